@@ -27,7 +27,7 @@ func Matches(word string, pin lock.Pin) bool {
 func (s *Session) pin(input, label string, request any, resolve func() (lock.Pin, error)) (lock.Pin, error) {
 	asked := lock.Pin{Input: input, For: label, Request: store.Key(input, request)[:32]}
 	return s.pins.do(asked.Label()+asked.Request, func() (lock.Pin, error) {
-		update := s.updates(asked)
+		update := slices.ContainsFunc(s.Options.Update, func(word string) bool { return Matches(word, asked) })
 		pin, found := s.Ledger.Find(asked)
 		if !found && s.Options.Locked {
 			return pin, s.Ledger.Stale(s.Ledger.Missing(asked))
@@ -44,10 +44,6 @@ func (s *Session) pin(input, label string, request any, resolve func() (lock.Pin
 		s.Ledger.Record(pin)
 		return pin, nil
 	})
-}
-
-func (s *Session) updates(pin lock.Pin) bool {
-	return slices.ContainsFunc(s.Options.Update, func(word string) bool { return Matches(word, pin) })
 }
 
 // Hold locks a choice of the stack, and returns the locked one, which only an update by name moves.

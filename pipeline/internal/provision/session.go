@@ -59,6 +59,7 @@ type Session struct {
 	roots       memo[engine.RootArchive]
 	packageDirs memo[string]
 	mirrors     memo[string]
+	sourceDirs  memo[Source]
 
 	engineMu sync.Mutex
 	engine   engine.Engine

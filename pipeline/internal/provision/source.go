@@ -127,7 +127,8 @@ func (s *Session) localSource(job *render.Job, origin spec.Origin, name string) 
 		return source, diag.At(origin.Pos, "cannot read the source: %v", err).WithFix("give its path from the stack file")
 	}
 	if info.IsDir() {
-		source.Dir, source.Digest, err = s.copySourceDir(name, origin.Pos)
+		source, err = s.sourceDir(name, origin.Pos)
+		source.Origin = origin.Name
 		return source, err
 	}
 	file, err := os.Open(name)

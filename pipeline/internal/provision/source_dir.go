@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -10,8 +9,17 @@ import (
 
 	"gdrstack/pipeline/internal/archive"
 	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/sign"
 	"gdrstack/pipeline/internal/store"
 )
+
+// sourceDir gives every job of a run the same copy of a user's directory.
+func (s *Session) sourceDir(dir string, at diag.Pos) (Source, error) {
+	return s.sourceDirs.do(dir, func() (source Source, err error) {
+		source.Dir, source.Digest, err = s.copySourceDir(dir, at)
+		return source, err
+	})
+}
 
 // copySourceDir copies a user's directory into the cache, so that an edit
 // during the build cannot get under the digest that was taken before it.
@@ -68,7 +76,7 @@ func holds(dir, file string) bool {
 
 // findSigningKey returns the first file that is an armored private key, from dir.
 func findSigningKey(dir string) (found string, err error) {
-	header := []byte("-----BEGIN PGP PRIVATE KEY BLOCK-----")
+	const firstLine = 64 // further on, the words may be a program's own
 	err = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
@@ -78,8 +86,8 @@ func findSigningKey(dir string) (found string, err error) {
 			return err
 		}
 		defer file.Close()
-		start, err := io.ReadAll(io.LimitReader(file, int64(len(header))))
-		if bytes.Equal(start, header) {
+		start, err := io.ReadAll(io.LimitReader(file, firstLine))
+		if sign.LooksPrivate(start) {
 			found = name[len(dir):]
 			return fs.SkipAll
 		}
