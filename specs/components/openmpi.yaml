@@ -70,6 +70,7 @@ jobs:
       - {when: opt_slurm, then: --with-slurm, else: --without-slurm}
       - {when: opt_oshmem, then: --enable-oshmem, else: --disable-oshmem}
       - {when: not opt_romio, then: --disable-io-romio}
+    varying_macros: ["*_CONFIGURE_CLI", OMPI_WRAPPER_*, OSHMEM_WRAPPER_*]
     license_files: LICENSE
     finish:
       # The wrappers fill this in as they run, so it is right in a moved tree too.

@@ -69,6 +69,7 @@ jobs:
       - when: opt_verbs and opt_mlx5
         then: {when: version >= 1.18, then: --with-mlx5, else: --with-mlx5-dv}
         else: {when: version >= 1.18, then: --without-mlx5, else: --without-mlx5-dv}
+    varying_macros: [UCX_CONFIGURE_FLAGS, HAVE_CU*, HAVE_DECL_CU*, HAVE_NVML*, HAVE_DECL_NVML*]
     license_files: LICENSE
     finish: '[ ! -d "$destdir$prefix/lib/ucx" ] || find "$destdir$prefix/lib/ucx" -type l -name "*.so" -delete'
 

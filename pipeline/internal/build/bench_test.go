@@ -2,6 +2,7 @@ package build
 
 import (
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -25,6 +26,7 @@ var (
 	oneCell    = benchMatrix{"latest", "12.2"}
 	twoKernels = benchMatrix{"[latest, 6.1.0-50-amd64]", "12.2"}
 	twoCUDAs   = benchMatrix{"latest", "[12.2, 12.8]"}
+	secondCUDA = benchMatrix{"latest", "12.8"}
 )
 
 // A benchSite starts with an empty cache, and measures each thing once.
@@ -86,6 +88,7 @@ func (s *benchSite) build(b *testing.B, matrix benchMatrix) float64 {
 
 // baseline is the plain script for one cell: each job's commands alone on all
 // cores, with no compiler cache, timed from inside a container that is ready.
+// It must install the bytes that gdrstack did, so it takes the cell that reused most.
 func (s *benchSite) baseline(b *testing.B) scriptSeconds {
 	const timed = `rm "$(command -v ccache)"
 began=$(date +%s%3N)
@@ -95,8 +98,12 @@ trap 'echo $(($(date +%s%3N) - began)) >` + render.OutDir + `/milliseconds' EXIT
 		return *s.script
 	}
 	s.build(b, oneCell)
+	cell := oneCell
+	if _, built := s.builds[twoCUDAs]; built {
+		cell = secondCUDA
+	}
 	var sum scriptSeconds
-	s.prepare(b, oneCell, func(prepared *Build) error {
+	s.prepare(b, cell, func(prepared *Build) error {
 		for _, u := range prepared.units {
 			u.compiledDir, _ = u.results.Tree(u.compileKey)
 			mounts, err := u.compileMounts(b.Context())
@@ -110,6 +117,7 @@ trap 'echo $(($(date +%s%3N) - began)) >` + render.OutDir + `/milliseconds' EXIT
 			milliseconds, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
 			testenv.Must(b, err)
 			fmt.Printf("%6.0f s  the script for %s\n", milliseconds/1000, u.job.ID)
+			wantSameFiles(b, u.job.ID, out, u.compiledDir)
 			if u.job.Spec.Module != nil {
 				sum.modules += milliseconds / 1000
 			} else {
@@ -120,6 +128,13 @@ trap 'echo $(($(date +%s%3N) - began)) >` + render.OutDir + `/milliseconds' EXIT
 	})
 	s.script = &sum
 	return sum
+}
+
+func wantSameFiles(b *testing.B, job, script, ours string) {
+	diff := exec.CommandContext(b.Context(), "diff", "-rq", "--no-dereference", filepath.Join(script, render.RootDir), filepath.Join(ours, render.RootDir))
+	if output, err := diff.CombinedOutput(); err != nil {
+		b.Errorf("the script for %s installs other files: %v\n%s", job, err, output)
+	}
 }
 
 func reportRatio(b *testing.B, ours, baseline float64) {
@@ -140,11 +155,11 @@ func benchmarkStack(b *testing.B, components string) {
 	testenv.NeedRoot(b)
 	testenv.Need(b, "runc", "mmdebstrap", "micromamba")
 	s := &benchSite{dir: b.TempDir(), components: components, builds: map[benchMatrix]float64{}}
+	b.Run("second-cuda", func(b *testing.B) { reportRatio(b, s.build(b, twoCUDAs), s.baseline(b).userSpace) })
 	b.Run("cold-cell", func(b *testing.B) {
 		script := s.baseline(b)
 		reportRatio(b, s.build(b, oneCell), script.userSpace+script.modules)
 	})
-	b.Run("second-cuda", func(b *testing.B) { reportRatio(b, s.build(b, twoCUDAs), s.baseline(b).userSpace) })
 	if !strings.Contains(components, "nvidia-open") {
 		return
 	}

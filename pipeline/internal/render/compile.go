@@ -29,7 +29,7 @@ func Phase(line string) (string, bool) {
 // Compile returns the script that builds and installs the job. The source is a
 // directory at SourceMount, or a file there when raw, and each patch a file in PatchesMount.
 func (j *Job) Compile(hasTree bool, patches []string) string {
-	lines := append(j.Environment(), `jobs=${`+JobsVariable+`:-1}`, `mkdir -p `+SourceDir+` "$destdir" "$keep"`, "cd "+SourceDir)
+	lines := append(j.environment(), `jobs=${`+JobsVariable+`:-1}`, `mkdir -p `+SourceDir+` "$destdir" "$keep"`, "cd "+SourceDir)
 	if hasTree {
 		// Times are kept, or make would run the autotools again.
 		lines = append(lines, phase("unpack"), "cp -dR --preserve=mode,timestamps "+SourceMount+"/. .", "chmod -R u+w .")
@@ -52,8 +52,8 @@ func (j *Job) Compile(hasTree bool, patches []string) string {
 
 func phase(name string) string { return "echo " + shell.Quote(PhaseMark+name) }
 
-// Environment returns the lines that put the compiler, the inputs and the used jobs in reach.
-func (j *Job) Environment() []string {
+// environment returns the lines that put the compiler, the inputs and the used jobs in reach.
+func (j *Job) environment() []string {
 	lines := []string{"export HOME=/build USER=gdrstack HOSTNAME=" + engine.Hostname, "mkdir -p /build/bin"}
 	if j.Compiler.Bin != "" {
 		lines = append(lines, "PATH="+shell.Quote(j.Compiler.Bin)+":$PATH")
@@ -61,13 +61,7 @@ func (j *Job) Environment() []string {
 	if suffix := j.Compiler.Suffix; suffix != "" {
 		lines = append(lines, "export "+shell.Join("CC=gcc"+suffix, "CXX=g++"+suffix, "FC=gfortran"+suffix))
 	}
-	lines = append(lines,
-		"if ccache=$(command -v ccache); then",
-		`  for tool in "$cc" "$cxx"; do ln -sf "$ccache" "/build/bin/$tool"; done`,
-		"  export CCACHE_DIR="+CacheMount+" CCACHE_COMPILERCHECK=content",
-		"fi",
-		"PATH=/build/bin:$PATH",
-	)
+	lines = append(append(lines, j.cacheFromStart()...), "PATH=/build/bin:$PATH")
 	for _, job := range plan.Closure(j.Job) {
 		if job != j.Job && job.Spec.Module == nil {
 			prefix := shell.Quote(job.Prefix)
@@ -128,6 +122,7 @@ func (j *Job) styleCommands() []string {
 	default:
 		return nil
 	}
+	lines = append(lines, j.cacheAfterConfigure()...)
 	lines = append(lines, phase("make"), `make -j"$jobs" `+shell.Join(targets...))
 	if len(install) == 0 && j.Spec.Style != "make" {
 		install = []string{"install", "DESTDIR=" + j.Values.Get("destdir")}

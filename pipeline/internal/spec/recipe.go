@@ -97,6 +97,7 @@ type JobRecipe struct {
 	Prepare     Lines     `yaml:"prepare" help:"Shell, in the source directory, after the patches"`
 	Style       string    `yaml:"style" enum:"autotools cmake make"`
 	Configure   Words     `yaml:"configure" help:"Arguments for configure or cmake"`
+	Varying     Words     `yaml:"varying_macros" help:"Macros in headers that differ between builds of one source; files that do not name them share the compiler cache"`
 	Make        Words     `yaml:"make" help:"Targets and variables for make"`
 	Install     Words     `yaml:"install" help:"Targets and variables for the make that installs"`
 	Script      Lines     `yaml:"script" help:"Shell, after the style's commands; it installs into $destdir and leaves files for later jobs in $keep"`
