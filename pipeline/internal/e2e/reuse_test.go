@@ -101,14 +101,16 @@ sleep 1 # ccache distrusts a header as new as the compile
 		"tested":   "#ifdef NEW_CUDA\nint new_cuda = 1;\n#endif",
 		"unlisted": "#include \"release.h\"\nconst char unlisted[] = RELEASE;",
 		"g3":       "int all_macros_are_recorded;",
+		"flag":     "const char flag[] = FROM_FLAG;",
+		"embedded": `__asm__(".section .rodata; .incbin \"release.h\"; .text");`,
 	}
 	for name, text := range sources {
 		s.write("libgreet/"+name+".c", fmt.Sprintf("#include \"config.h\"\n%s\nconst char unique_%s[] = %q;\n", text, name, s.dir))
 		s.write("libgreet/Makefile", s.read("libgreet/Makefile")+"libgreet.so.1: "+name+".o\n")
 	}
-	s.write("libgreet/Makefile", s.read("libgreet/Makefile")+"CC = gcc\nCFLAGS = -g -fPIC\ng3.o: CFLAGS += -g3\n")
-	// Only greet.c and shared.c are the same for both.
-	s.wantRunsForTwoCUDAs(len(sources)+1, len(sources)-1)
+	s.write("libgreet/Makefile", s.read("libgreet/Makefile")+"CC = gcc\nCFLAGS = -g -fPIC\ng3.o: CFLAGS += -g3\nflag.o: CFLAGS += -DFROM_FLAG=CONFIGURED_WITH\n")
+	// Only greet.c and shared.c are the same for both. embedded.c passes the cache by, and is not counted.
+	s.wantRunsForTwoCUDAs(len(sources), len(sources)-2)
 }
 
 func TestASecondKernelCompilesOnlyItsHalf(t *testing.T) {

@@ -20,7 +20,7 @@ const exportCache = "  export CCACHE_DIR=" + CacheMount + " CCACHE_COMPILERCHECK
 // cacheFromStart returns the lines that put ccache before the compilers.
 // No two kernels or drivers share an object, so modules would only pay for its misses.
 func (j *Job) cacheFromStart() []string {
-	if j.Spec.Module != nil || len(j.Words(j.Spec.Varying)) > 0 {
+	if j.Spec.Module != nil || len(j.varyingMacros()) > 0 {
 		return nil
 	}
 	return []string{
@@ -33,16 +33,24 @@ func (j *Job) cacheFromStart() []string {
 
 var macroGlob = regexp.MustCompile(`^[A-Za-z0-9_*]+$`)
 
-// cacheAfterConfigure returns the lines that start ccache for a job whose
-// headers differ between builds only in the macros that its recipe names.
-func (j *Job) cacheAfterConfigure() []string {
-	var patterns []string
+// varyingMacros returns a regular expression for each.
+func (j *Job) varyingMacros() (patterns []string) {
 	for _, glob := range j.Spec.Varying.Texts(j.Values, &j.Errs) {
-		if !macroGlob.MatchString(glob.Value) {
+		switch {
+		case j.Spec.Style != "autotools":
+			j.Errs.Add(glob.Pos, "varying_macros works only with the style autotools")
+		case !macroGlob.MatchString(glob.Value):
 			j.Errs.Add(glob.Pos, "%q is not a macro's name, with * for any letters", glob.Value)
 		}
 		patterns = append(patterns, strings.ReplaceAll(glob.Value, "*", "[A-Za-z0-9_]*"))
 	}
+	return patterns
+}
+
+// cacheAfterConfigure returns the lines that start ccache for a job whose
+// headers differ between builds only in the macros that its recipe names.
+func (j *Job) cacheAfterConfigure() []string {
+	patterns := j.varyingMacros()
 	if len(patterns) == 0 {
 		return nil
 	}
@@ -54,6 +62,9 @@ func (j *Job) cacheAfterConfigure() []string {
 		"  definition=" + shell.Quote(`^(#define|/\* #undef) `+macros+`( (.*[^\\])?)?$`),
 		`  headers=$(grep -rlE --include='*.h' "$definition" "$PWD" | grep -x '[A-Za-z0-9_./+-]*' || true)`,
 		"  mkdir -p /build/steady/compilers",
+		// A new header can change a compile that never read it: by hiding another, or through __has_include.
+		`  find /usr/include "$PWD" -name '*.h' | sort | sha256sum >/build/steady/names`,
+		"  export CCACHE_EXTRAFILES=/build/steady/names",
 		`  for header in $headers; do`,
 		`    mkdir -p "/build/steady${header%/*}"`,
 		`    sed -E "s@$definition@@" "$header" >"/build/steady$header"`,

@@ -3,8 +3,7 @@
 # ccache needs no run of the preprocessor, which on small files costs as much
 # as the compile.
 . /build/steady/settings
-compiler=/build/steady/compilers/${0##*/}
-read -r compiler <"$compiler"
+read -r compiler <"/build/steady/compilers/${0##*/}"
 case " $* " in
 # A list of the build's own must stay true, and -g3 records every macro.
 *" -M"* | *" -Wp,"* | *" -g3 "* | *" -ggdb3 "*) exec "$ccache" "$compiler" "$@" ;;
@@ -12,7 +11,6 @@ case " $* " in
 *) exec "$compiler" "$@" ;;
 esac
 for header in $headers; do
-  # shellcheck disable=SC3013 # dash and bash both have it
   [ ! "$header" -nt "/build/steady$header" ] || exec "$compiler" "$@"
 done
 export FILES_READ="/build/steady/$$.d" CCACHE_DEPEND=1 CCACHE_PREFIX=/build/steady/miss

@@ -7,13 +7,17 @@
 [ -f "$FILES_READ" ] || exit 0
 set -f
 files=$(sed 's/^[^ ]*://; s/\\$//' "$FILES_READ")
-# A name that grep cannot open counts as a mention.
-# shellcheck disable=SC2086
-if grep -ahwE "$macros" $files 2>&1 | grep -aqvE "$definition"; then exit 0; fi
+# The command line is searched too, and a name that grep cannot open counts as a mention.
+mentions=$(printf '%s\n' "$*" | grep -ahwE "$macros|incbin" - $files 2>&1 | grep -avE "$definition")
+case $mentions in
+"") ;;
+# The assembler reads a file that is on no list. Without a list, ccache keeps nothing.
+*incbin*) exec rm "$FILES_READ" ;;
+*) exit 0 ;;
+esac
 list=object:
 for file in $files; do
   for header in $headers; do
-    # shellcheck disable=SC3013 # dash and bash both have it
     [ ! "$file" -ef "$header" ] || file=/build/steady$header
   done
   list="$list $file"

@@ -59,7 +59,6 @@ func (j *Job) moduleCommands() []string {
 	}
 	lines := []string{
 		phase("modules"), "cd " + SourceDir, `KERNEL=$kernel JOBS=$jobs MODULES=$destdir`, j.helper(kernelHelper),
-		`[ -z "$ccache" ] || ln -sf "$ccache" "/build/bin/${KERNEL_CC##*/}"`, "hash -r",
 	}
 	return append(append(lines, j.moduleBuild()...),
 		"cd "+SourceDir,
