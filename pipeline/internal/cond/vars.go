@@ -17,16 +17,3 @@ type Vars map[string]string
 
 // Get implements Lookup.
 func (v Vars) Get(name string) string { return v[name] }
-
-// Scope is a stack of sets; the first that has a name wins.
-type Scope []Vars
-
-// Get implements Lookup.
-func (s Scope) Get(name string) string {
-	for _, vars := range s {
-		if value, ok := vars[name]; ok {
-			return value
-		}
-	}
-	return ""
-}
