@@ -18,23 +18,18 @@ type collector struct {
 
 	jobs         map[string]*Job
 	prefixes     map[place]*Job
-	refusals     map[refusalKey]*Refusal
+	refusals     map[messageKey]*Refusal
 	warnings     map[Warning]*Warning
 	jobWarnings  map[*Warning]*Warning
-	cellWarnings map[cellWarningKey]*Warning
+	cellWarnings map[messageKey]*Warning
 	firstRefusal map[*wish]*Refusal
 	planned      map[*wish]bool
 }
 
 type place struct{ distro, arch, prefix string }
 
-type refusalKey struct {
-	wish   *wish
-	at     coords
-	reason string
-}
-
-type cellWarningKey struct {
+// A messageKey tells one refusal or warning from another.
+type messageKey struct {
 	wish   *wish
 	at     coords
 	reason string
@@ -50,8 +45,8 @@ var waitingForKernel = &doubt{
 func newCollector(p *Plan, r *resolver, a *advisor) *collector {
 	return &collector{
 		Plan: p, resolver: r, advisor: a, wishes: a.wishes, jobs: map[string]*Job{}, prefixes: map[place]*Job{},
-		refusals: map[refusalKey]*Refusal{}, warnings: map[Warning]*Warning{}, jobWarnings: map[*Warning]*Warning{},
-		cellWarnings: map[cellWarningKey]*Warning{}, firstRefusal: map[*wish]*Refusal{}, planned: map[*wish]bool{},
+		refusals: map[messageKey]*Refusal{}, warnings: map[Warning]*Warning{}, jobWarnings: map[*Warning]*Warning{},
+		cellWarnings: map[messageKey]*Warning{}, firstRefusal: map[*wish]*Refusal{}, planned: map[*wish]bool{},
 	}
 }
 
@@ -147,7 +142,7 @@ func (c *collector) warnOfJob(warning *Warning) *Warning {
 }
 
 func (c *collector) warnOfCell(at *point, w *wish, d *doubt) *Warning {
-	key := cellWarningKey{w, at.cell.only(targetAxes | w.follows | d.axes), d.reason}
+	key := messageKey{w, at.cell.only(targetAxes | w.follows | d.axes), d.reason}
 	warning := c.cellWarnings[key]
 	if warning == nil {
 		warning = new(d.warning(key.at))
@@ -167,7 +162,7 @@ func (c *collector) refuseCell(cell *Cell, at *point, o *obstacle) {
 }
 
 func (c *collector) refuseJob(at *point, w *wish, kind *spec.JobRecipe, o *obstacle, result *outcome) *Refusal {
-	key := refusalKey{w, at.cell.only(o.axes), o.reason}
+	key := messageKey{w, at.cell.only(o.axes), o.reason}
 	refusal := c.refusals[key]
 	if refusal == nil {
 		refusal = c.refuse(w, key.at, o)
