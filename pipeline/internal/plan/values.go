@@ -103,10 +103,7 @@ func (t *valueTable) coords(axes spec.Axes) (c coords) {
 // rank adds the values that the catalogue knows, and returns each axis in version order.
 func (t *valueTable) rank() (sorted [spec.AxisCount][]*value) {
 	for axis := range spec.AxisCount {
-		texts := t.catalog.Known[axis].Keys()
-		if axis == spec.DistroAxis {
-			texts = t.catalog.DistroNames()
-		}
+		texts := t.catalog.ValuesOf(axis)
 		for text := range t.byText[axis] {
 			texts = append(texts, text)
 		}
