@@ -103,16 +103,15 @@ func (b *Build) cellMetas() []*meta {
 // newest of the component that the stack lists first.
 func oneOfEachModule(jobs []*plan.Job) []*plan.Job {
 	chosen := map[string]*plan.Job{}
-	slot := func(job *plan.Job) string { return cmp.Or(job.Spec.Module.Exclusive, job.Recipe.Name) }
 	for _, job := range jobs {
 		if job.Spec.Module == nil {
 			continue
 		}
-		if rival := chosen[slot(job)]; rival == nil || rival.Recipe == job.Recipe && vers.Compare(job.Version, rival.Version) > 0 {
-			chosen[slot(job)] = job
+		if rival := chosen[job.ModuleSlot()]; rival == nil || rival.Recipe == job.Recipe && vers.Compare(job.Version, rival.Version) > 0 {
+			chosen[job.ModuleSlot()] = job
 		}
 	}
-	return slices.DeleteFunc(jobs, func(job *plan.Job) bool { return job.Spec.Module != nil && chosen[slot(job)] != job })
+	return slices.DeleteFunc(jobs, func(job *plan.Job) bool { return job.Spec.Module != nil && chosen[job.ModuleSlot()] != job })
 }
 
 // wholePackage names the package that installs all of a job.

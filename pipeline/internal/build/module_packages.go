@@ -1,7 +1,6 @@
 package build
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,7 +30,7 @@ func (p *modules) relations(job *render.Job) pack.Package {
 		}
 	}
 	// A kernel has room for one module of a name, and DKMS takes it in every kernel.
-	slot := p.plan.Stack.Name.Value + "-" + cmp.Or(recipe.Exclusive, job.Recipe.Name) + "-for-"
+	slot := p.plan.Stack.Name.Value + "-" + job.ModuleSlot() + "-for-"
 	if job.ForKernel() {
 		own := slot + plan.PackageWord(job.Axes[spec.KernelAxis])
 		pkg.Depends = slices.Concat(parseRelations(job, spec.Words{{Pos: recipe.Pos, Text: "${image_relation}"}}), relations("kmod"), pkg.Depends)

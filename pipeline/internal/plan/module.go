@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"gdrstack/pipeline/internal/spec"
@@ -49,6 +50,9 @@ func (p *Plan) chooseAliased() {
 func (j *Job) IsPrebuiltModule() bool { return j.shipsModules() && j.Axes[spec.KernelAxis] != "" }
 
 func (j *Job) shipsModules() bool { return j.Spec.Module != nil && len(j.Spec.Module.Modules) > 0 }
+
+// ModuleSlot is the word that a job of the kernel side shares with those that it keeps off a node.
+func (j *Job) ModuleSlot() string { return cmp.Or(j.Spec.Module.Exclusive, j.Recipe.Name) }
 
 // ReliesOn reports whether the cell's nodes get their modules from this job: a
 // prebuilt one, or DKMS where the stack asks for nothing prebuilt.

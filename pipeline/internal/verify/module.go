@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -94,7 +93,7 @@ func rounds(subjects []subject) [][]subject {
 	rivals := map[string][]subject{}
 	count := 0
 	for _, s := range subjects {
-		slot := cmp.Or(s.Spec.Module.Exclusive, s.Recipe.Name)
+		slot := s.ModuleSlot()
 		if rivals[slot] == nil {
 			slots = append(slots, slot)
 		}
