@@ -30,7 +30,7 @@ type meta struct {
 
 func (b *Build) newMeta(name, version, summary string, axes spec.Axes, jobs ...*plan.Job) *meta {
 	return &meta{
-		target: spec.Axes{spec.DistroAxis: axes[spec.DistroAxis], spec.ArchAxis: axes[spec.ArchAxis]}, axes: axes, jobs: jobs,
+		target: axes.Only(spec.TargetAxes), axes: axes, jobs: jobs,
 		made: made{Role: report.Meta, Package: pack.Package{
 			Name: name, Version: packageVersion(version), Arch: axes[spec.ArchAxis], Summary: summary,
 			Description: "This package holds nothing; it installs others.", License: "CC0-1.0", Maintainer: b.maintainer(),
@@ -81,7 +81,7 @@ func (b *Build) cellMetas() []*meta {
 		byID[m.id()] = m
 		metas = append(metas, m)
 	}
-	userAxes := spec.AxisSet(0).With(spec.DistroAxis).With(spec.ArchAxis).With(spec.CUDAAxis).With(spec.OFEDAxis)
+	userAxes := spec.TargetAxes.With(spec.CUDAAxis).With(spec.OFEDAxis)
 	for _, cell := range b.plan.Cells {
 		userSpace := slices.DeleteFunc(slices.Clone(cell.Jobs), func(job *plan.Job) bool {
 			return !isUserSpace(job) || job.Axes != job.Axes.Only(userAxes)

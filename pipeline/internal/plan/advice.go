@@ -52,7 +52,7 @@ func newAdvisor(r *resolver, wishes []*wish, values [spec.AxisCount][]*value, so
 		clearing: map[clearingKey][]*value{},
 	}
 	for _, p := range sorted {
-		kernel, target := p.cell[spec.KernelAxis], p.cell.only(targetAxes)
+		kernel, target := p.cell[spec.KernelAxis], p.cell.only(spec.TargetAxes)
 		if known := a.kernels[target]; kernel != nil && !kernel.unknown && (len(known) == 0 || known[len(known)-1] != kernel) {
 			a.kernels[target] = append(known, kernel)
 		}
@@ -194,7 +194,7 @@ func (a *advisor) choices(cell coords, axis spec.Axis, o *obstacle) iter.Seq[cho
 
 // clearingValues returns the nearest values at which the obstacle's own rule may not hold.
 func (a *advisor) clearingValues(cell coords, axis spec.Axis, o *obstacle) []*value {
-	read := targetAxes.With(axis) | axesRead(o.names)
+	read := spec.TargetAxes.With(axis) | axesRead(o.names)
 	if o.culprit != nil {
 		read |= o.culprit.follows
 	}
@@ -205,7 +205,7 @@ func (a *advisor) clearingValues(cell coords, axis spec.Axis, o *obstacle) []*va
 	}
 	values := a.values[axis]
 	if axis == spec.KernelAxis {
-		values = a.kernels[cell.only(targetAxes)]
+		values = a.kernels[cell.only(spec.TargetAxes)]
 	}
 	at, found := slices.BinarySearchFunc(values, cell[axis], func(a, b *value) int { return a.rank - b.rank })
 	for cell[axis] = range outward(values, at, found) {

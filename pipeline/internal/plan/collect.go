@@ -142,7 +142,7 @@ func (c *collector) warnOfJob(warning *Warning) *Warning {
 }
 
 func (c *collector) warnOfCell(at *point, w *wish, d *doubt) *Warning {
-	key := messageKey{w, at.cell.only(targetAxes | w.follows | d.axes), d.reason}
+	key := messageKey{w, at.cell.only(spec.TargetAxes | w.follows | d.axes), d.reason}
 	warning := c.cellWarnings[key]
 	if warning == nil {
 		warning = new(d.warning(key.at))

@@ -24,7 +24,7 @@ type draft struct {
 }
 
 func newDraft(r *resolver, w *wish, kind *spec.JobRecipe, cell coords) *draft {
-	d := &draft{resolver: r, wish: w, kind: kind, result: &outcome{read: targetAxes | w.follows}, axes: targetAxes}
+	d := &draft{resolver: r, wish: w, kind: kind, result: &outcome{read: spec.TargetAxes | w.follows}, axes: spec.TargetAxes}
 	d.setup = r.setupOf(w, kind, w.versionIn(cell))
 	d.vars = facts{cell: cell, stack: r.stackFacts, own: d.setup.vars, read: &d.result.read}
 	for i := range w.component.Overrides {

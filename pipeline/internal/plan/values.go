@@ -25,10 +25,7 @@ type value struct {
 // coords are a cell of the matrix, or its projection. An absent axis is nil.
 type coords [spec.AxisCount]*value
 
-const (
-	targetAxes = spec.AxisSet(1<<spec.DistroAxis | 1<<spec.ArchAxis)
-	allAxes    = spec.AxisSet(1<<spec.AxisCount - 1)
-)
+const allAxes = spec.AxisSet(1<<spec.AxisCount - 1)
 
 func (c coords) only(set spec.AxisSet) coords {
 	for axis := range spec.AxisCount {

@@ -46,7 +46,7 @@ func (y *System) rootKey() string { return store.Key(y.Axes, y.Root.Value, y.Roo
 
 // Base pins the root for a cell's distro and architecture.
 func (s *Session) Base(ctx context.Context, cell spec.Axes, log io.Writer) (*System, error) {
-	axes := spec.Axes{spec.DistroAxis: cell[spec.DistroAxis], spec.ArchAxis: cell[spec.ArchAxis]}
+	axes := cell.Only(spec.TargetAxes)
 	d := s.Project.Catalog.Distros[axes[spec.DistroAxis]]
 	system := &System{Distro: d, Manager: distro.For(d.Manager), Axes: axes, vars: plan.Facts(s.Project.Stack, s.Project.Catalog, axes)}
 

@@ -59,6 +59,9 @@ type Axes [AxisCount]string
 // AxisSet is a set of axes.
 type AxisSet uint8
 
+// TargetAxes name the system that a job is for.
+const TargetAxes = AxisSet(1<<DistroAxis | 1<<ArchAxis)
+
 // With returns the set and one more axis.
 func (s AxisSet) With(axis Axis) AxisSet { return s | 1<<axis }
 

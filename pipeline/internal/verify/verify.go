@@ -94,7 +94,7 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 		}
 	}
 	// Two OFEDs cannot be on one node; all else for a target is installed side by side.
-	for _, group := range groupBy(userSpace, spec.OFEDAxis) {
+	for _, group := range groupBy(userSpace, spec.TargetAxes.With(spec.OFEDAxis)) {
 		if err := v.onEachNode(group, "user-space", func(n *node) error { return v.userSpace(ctx, n, group) }); err != nil {
 			return v.results, err
 		}
@@ -143,12 +143,8 @@ func (v *verifier) subjects(ctx context.Context) (subjects []subject, err error)
 	return subjects, nil
 }
 
-// groupBy splits subjects by target and by some axes. One without those axes joins every group of its target.
-func groupBy(subjects []subject, axes ...spec.Axis) [][]subject {
-	set := spec.AxisSet(0).With(spec.DistroAxis).With(spec.ArchAxis)
-	for _, axis := range axes {
-		set = set.With(axis)
-	}
+// groupBy splits subjects by some axes. One that lacks an axis joins every group that its other values fit.
+func groupBy(subjects []subject, set spec.AxisSet) [][]subject {
 	fits := func(s subject, key spec.Axes) bool {
 		for axis, value := range s.Axes.Only(set) {
 			if value != "" && value != key[axis] {
