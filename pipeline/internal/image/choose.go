@@ -44,7 +44,7 @@ func Choose(p *plan.Plan, choice Choice) ([]Wanted, error) {
 	byFlag := choice.Cell != spec.Axes{}
 	cells := slices.DeleteFunc(slices.Clone(p.Cells), func(cell *plan.Cell) bool {
 		if byFlag {
-			return !covers(choice.Cell, cell.Axes)
+			return !choice.Cell.Within(cell.Axes)
 		}
 		return !settings.When.Holds(plan.Facts(p.Stack, p.Catalog, cell.Axes))
 	})
@@ -79,17 +79,7 @@ func Choose(p *plan.Plan, choice Choice) ([]Wanted, error) {
 	return wanted, nil
 }
 
-// covers reports whether a cell has every value that some axes have.
-func covers(some, cell spec.Axes) bool {
-	for axis, value := range some {
-		if value != "" && value != cell[axis] {
-			return false
-		}
-	}
-	return true
-}
-
 // isOf looks at the jobs too, or a set without CUDA would pass for that of a cell with it.
 func isOf(set build.Set, cell *plan.Cell) bool {
-	return covers(set.Axes, cell.Axes) && !slices.ContainsFunc(set.Jobs, func(job *plan.Job) bool { return !slices.Contains(cell.Jobs, job) })
+	return set.Axes.Within(cell.Axes) && !slices.ContainsFunc(set.Jobs, func(job *plan.Job) bool { return !slices.Contains(cell.Jobs, job) })
 }

@@ -78,6 +78,16 @@ func (a Axes) Only(set AxisSet) Axes {
 	return a
 }
 
+// Within reports whether a cell has every value that these axes have.
+func (a Axes) Within(cell Axes) bool {
+	for axis, value := range a {
+		if value != "" && value != cell[axis] {
+			return false
+		}
+	}
+	return true
+}
+
 // Map returns the axes that have a value, by name.
 func (a Axes) Map() map[string]string {
 	values := map[string]string{}

@@ -145,14 +145,7 @@ func (v *verifier) subjects(ctx context.Context) (subjects []subject, err error)
 
 // groupBy splits subjects by some axes. One that lacks an axis joins every group that its other values fit.
 func groupBy(subjects []subject, set spec.AxisSet) [][]subject {
-	fits := func(s subject, key spec.Axes) bool {
-		for axis, value := range s.Axes.Only(set) {
-			if value != "" && value != key[axis] {
-				return false
-			}
-		}
-		return true
-	}
+	fits := func(s subject, key spec.Axes) bool { return s.Axes.Only(set).Within(key) }
 	var groups [][]subject
 	var seen []spec.Axes
 	for _, s := range subjects {
