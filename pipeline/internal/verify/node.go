@@ -95,12 +95,7 @@ func (n *node) run(ctx context.Context, v visit) error {
 	}
 	command.Mounts = append(slices.Clone(v.mounts), mount)
 	fmt.Fprintln(n.log, render.PhaseMark+v.name)
-	return n.session.RunInTemp(ctx, system, v.name, command, n.log, func(out *os.Root) error {
-		if v.read == nil {
-			return nil
-		}
-		return v.read(out.Name())
-	})
+	return n.session.RunInTemp(ctx, system, v.name, command, n.log, func(out *os.Root) error { return v.read(out.Name()) })
 }
 
 // vendorSources returns the repositories that the group was built from, which its nodes have too.

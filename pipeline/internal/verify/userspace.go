@@ -22,16 +22,16 @@ type trial struct {
 	prelude string
 }
 
-func (v *verifier) userSpace(ctx context.Context, n *node, group []subject) error {
+func (v *verifier) userSpace(ctx context.Context, n *node) error {
 	var everything, full []string
-	for _, s := range group {
+	for _, s := range n.group {
 		everything = append(everything, s.names(n.format, report.Runtime, report.Devel, report.Debug, report.Meta)...)
 		full = append(full, s.names(n.format, report.Meta)...)
 	}
 	if err := v.installAndRemove(ctx, n, everything); err != nil {
 		return err
 	}
-	return v.runChecks(ctx, n, group, full)
+	return v.runChecks(ctx, n, full)
 }
 
 // installAndRemove uses a root with no tools in it, where a missing dependency cannot hide.
@@ -63,14 +63,14 @@ func (v *verifier) installAndRemove(ctx context.Context, n *node, packages []str
 // loadModule starts Environment Modules as a login shell does.
 const loadModule = "set +e\n. /etc/profile.d/modules.sh\nmodule load %s || exit\nset -e"
 
-func (v *verifier) runChecks(ctx context.Context, n *node, group []subject, packages []string) error {
+func (v *verifier) runChecks(ctx context.Context, n *node, packages []string) error {
 	tools, err := n.translate("environment-modules")
 	if err != nil {
 		return err
 	}
 	var trials []trial
 	var mounts []engine.Mount
-	for _, s := range group {
+	for _, s := range n.group {
 		preludes := [][2]string{
 			{"module load", fmt.Sprintf(loadModule, shell.Quote(build.ModuleName(v.plan.Stack, s.Job.Job)))},
 			{"env.sh", ". " + shell.Quote(s.Prefix+"/env.sh")},

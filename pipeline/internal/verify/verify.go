@@ -95,7 +95,7 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 	}
 	// Two OFEDs cannot be on one node; all else for a target is installed side by side.
 	for _, group := range groupBy(userSpace, spec.TargetAxes.With(spec.OFEDAxis)) {
-		if err := v.onEachNode(group, "user-space", func(n *node) error { return v.userSpace(ctx, n, group) }); err != nil {
+		if err := v.onEachNode(group, "user-space", func(n *node) error { return v.userSpace(ctx, n) }); err != nil {
 			return v.results, err
 		}
 	}
