@@ -21,7 +21,7 @@ func (s *Session) KernelSources(distro *spec.Distro, vars cond.Lookup) Sources {
 	kernel, _ := s.Project.Stack.Modules.Kernels.Get(vars.Get(spec.KernelAxis.String()))
 	sources := Sources{Vars: vars}
 	if kernel.Snapshot.Value != "" {
-		sources = Sources{Repos: distro.Vaults, Vars: render.Layered(cond.Vars{"locked_at": kernel.Snapshot.Value}, vars), old: true}
+		sources = Sources{Repos: distro.Vaults, Vars: lockedAt(kernel.Snapshot.Value, vars), old: true}
 	}
 	for _, pkg := range kernel.Packages {
 		sources.files = append(sources.files, fetch.File{URL: pkg.URL.Value, SHA256: strings.ToLower(pkg.SHA256.Value)})

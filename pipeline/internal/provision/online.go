@@ -46,8 +46,9 @@ func (src Sources) varsOr(system *System) cond.Lookup {
 	return system.vars
 }
 
-func (y *System) vaultVars(pin lock.Pin) cond.Lookup {
-	return render.Layered(cond.Vars{"locked_at": pin.Date}, y.vars)
+// lockedAt adds the time at which a distro's vaults are read.
+func lockedAt(date string, vars cond.Lookup) cond.Lookup {
+	return render.Layered(cond.Vars{"locked_at": date}, vars)
 }
 
 // A wantedRepo is a repository as a spec asks for it: with no address of the user's in it.
@@ -138,7 +139,7 @@ func (s *Session) Online(ctx context.Context, system *System, sources Sources, l
 		return command, err
 	}
 	if pin := sources.vaultsAt; pin != nil {
-		vaults, err := s.repos(ctx, system.Distro.Vaults, render.Layered(cond.Vars{"locked_at": pin.Date}, vars))
+		vaults, err := s.repos(ctx, system.Distro.Vaults, lockedAt(pin.Date, vars))
 		if err != nil {
 			return command, err
 		}

@@ -107,7 +107,7 @@ func (s *Session) makeRoot(ctx context.Context, system *System, log io.Writer) (
 		wanted.SecurityMirror = s.Options.Settings.Mirror(recipe.Mirror + "-security")
 	}
 	root, err := rootfs.Bootstrap(ctx, s.Fetcher, wanted, log)
-	if vaults, _ := s.repos(ctx, system.Distro.Vaults, system.vaultVars(system.Root)); errors.Is(err, rootfs.ErrPinsGone) && len(vaults) > 0 {
+	if vaults, _ := s.repos(ctx, system.Distro.Vaults, lockedAt(system.Root.Date, system.vars)); errors.Is(err, rootfs.ErrPinsGone) && len(vaults) > 0 {
 		s.Fetcher.Noticef("the locked base packages have left the archive; trying %s", vaults[0].Name)
 		wanted.Mirror, wanted.SecurityMirror = vaults[0].URL, ""
 		if len(vaults) > 1 {
