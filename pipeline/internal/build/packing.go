@@ -149,6 +149,10 @@ func (b *Build) writePackages(ctx context.Context, packages []made, distro *spec
 			SBOM: path.Join(attestDir, distro.Name, filepath.Base(written.Path)+sbomSuffix),
 		})
 	}
+	return writePacked(dir, index)
+}
+
+func writePacked(dir string, index []report.Package) error {
 	data, err := json.Marshal(index)
 	if err != nil {
 		return err

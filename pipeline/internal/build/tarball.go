@@ -2,7 +2,6 @@ package build
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path"
@@ -121,11 +120,7 @@ func (b *Build) writeTarball(set Set, units []*unit, dir string) error {
 		return err
 	}
 	record.Path, record.SHA256, record.Size = path.Join(packagesDir, distro.Name, file), written.SHA256, written.Size
-	index, err := json.Marshal([]report.Package{record})
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, packedIndex), index, 0o644)
+	return writePacked(dir, []report.Package{record})
 }
 
 // shipped returns a job's packages but for the debug symbols.
