@@ -46,11 +46,15 @@ func (b *Build) CheckRelease(ctx context.Context, outputs report.Outputs) error 
 }
 
 func refuseRelease(dir, what string, lines []string) *diag.Error {
-	const shown = 10
+	return diag.Usage("the build in %s %s:%s", dir, what, listSome(lines, 10))
+}
+
+// listSome puts the first lines below a message, and counts the rest.
+func listSome(lines []string, shown int) string {
 	if len(lines) > shown {
 		lines = append(lines[:shown:shown], fmt.Sprintf("and %d more", len(lines)-shown))
 	}
-	return diag.Usage("the build in %s %s:\n    %s", dir, what, strings.Join(lines, "\n    "))
+	return "\n    " + strings.Join(lines, "\n    ")
 }
 
 func (m *meta) is(pkg report.Package) bool {

@@ -132,14 +132,10 @@ func (p *userSpace) inspect(ctx context.Context) (result inspection, err error) 
 }
 
 func inspectionError(problems []string) error {
-	const shown = 20
 	if len(problems) == 0 {
 		return nil
 	}
-	if len(problems) > shown {
-		problems = append(problems[:shown:shown], fmt.Sprintf("and %d more", len(problems)-shown))
-	}
-	return errors.New("inspection failed:\n    " + strings.Join(problems, "\n    "))
+	return errors.New("inspection failed:" + listSome(problems, 20))
 }
 
 func (p *userSpace) suffixOf(name string) string {
