@@ -76,7 +76,7 @@ func (c *Catalog) addFeeds(l *loader, layer Layer) {
 		c.Feeds = map[string][]Feed{}
 	}
 	for _, file := range readAll[FeedFile](l, layer, "feeds") {
-		if subjects := c.watchable(); !slices.Contains(subjects, file.Watch) {
+		if subjects := watchable(slices.Collect(maps.Keys(c.Recipes))); !slices.Contains(subjects, file.Watch) {
 			l.errs.Add(file.Pos, "%q is neither a component nor an axis with releases", file.Watch).Suggest(file.Watch, subjects)
 		}
 		for _, feed := range file.Feeds {
@@ -87,8 +87,9 @@ func (c *Catalog) addFeeds(l *loader, layer Layer) {
 	}
 }
 
-func (c *Catalog) watchable() []string {
-	subjects := slices.Sorted(maps.Keys(c.Recipes))
+// watchable returns the components, and the axes that have releases.
+func watchable(components []string) []string {
+	subjects := slices.Clone(components)
 	for _, axis := range WatchedAxes {
 		subjects = append(subjects, axis.String())
 	}
@@ -113,11 +114,7 @@ var validRange = regexp.MustCompile(`^(?:(?:mlnx|doca)|(?:mlnx-|doca-)?[0-9][0-9
 var anyTail = regexp.MustCompile(`([.-][x*])+$`)
 
 func (c stackChecker) checkWatch() {
-	var subjects []string
-	for _, axis := range WatchedAxes {
-		subjects = append(subjects, axis.String())
-	}
-	subjects = append(subjects, c.stack.Components.Keys()...)
+	subjects := watchable(c.stack.Components.Keys())
 	for i := 0; i < len(c.stack.Watch) && !c.full(); i++ {
 		entry := &c.stack.Watch[i]
 		entry.Key = strings.ReplaceAll(strings.ToLower(entry.Key), "_", "-")
