@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// engineFiles returns the files in the top two levels of the engine's
+// engineFiles returns the files in the top three levels of the engine's
 // directory, where its lock and its databases are.
 func (s *Store) engineFiles() []string {
-	return regularFiles(filepath.Join(s.dir, engineDir), 2)
+	return regularFiles(filepath.Join(s.dir, engineDir), 3)
 }
 
 func regularFiles(dir string, depth int) []string {

@@ -80,7 +80,7 @@ func TestPruneSparesWhatAnotherProcessUses(t *testing.T) {
 func TestPruneTakesTheEngineOnlyWhenFree(t *testing.T) {
 	s := open(t, t.TempDir())
 	state := filepath.Join(s.Dir(), engineDir, "buildkit-v1")
-	testenv.WriteFile(t, filepath.Join(state, "cache.db"), "12345")
+	testenv.WriteFile(t, filepath.Join(state, "runc-overlayfs", "cache.db"), "12345")
 	held, err := lock(filepath.Join(state, "lock"), os.O_CREATE|os.O_RDWR, syscall.LOCK_EX)
 	testenv.Must(t, err)
 	if pruned := prune(t, s, PruneOptions{All: true}); pruned.InUse.Engine != (Amount{1, 5}) {
