@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"time"
 )
 
 // A Build is one run that made files from inputs.
@@ -13,15 +12,11 @@ type Build struct {
 	Subjects []File
 	// Inputs are the sources, patches, recipes, roots and packages that it read.
 	Inputs []Input
-	// Parameters are what the user chose, such as the component and its axes.
+	// Parameters are what the user chose, such as the stack and its jobs' axes.
 	Parameters map[string]string
 	// Builder is a URI for the system that ran it, such as a CI workflow.
 	Builder     string
 	ToolVersion string
-	// Invocation, Started and Finished are optional. They make the record
-	// differ between two runs of the same build.
-	Invocation        string
-	Started, Finished time.Time
 }
 
 const (
@@ -46,15 +41,8 @@ type statement struct {
 					Tool string `json:"gdrstack"`
 				} `json:"version,omitzero"`
 			} `json:"builder"`
-			Metadata runMetadata `json:"metadata,omitzero"`
 		} `json:"runDetails"`
 	} `json:"predicate"`
-}
-
-type runMetadata struct {
-	Invocation string `json:"invocationId,omitempty"`
-	Started    string `json:"startedOn,omitempty"`
-	Finished   string `json:"finishedOn,omitempty"`
 }
 
 type resource struct {
@@ -111,6 +99,5 @@ func newStatement(build Build) (statement, error) {
 		definition.Dependencies = append(definition.Dependencies, resolved)
 	}
 	run.Builder.ID, run.Builder.Version.Tool = cmp.Or(build.Builder, defaultBuilder), build.ToolVersion
-	run.Metadata = runMetadata{build.Invocation, timestamp(build.Started), timestamp(build.Finished)}
 	return document, nil
 }

@@ -128,7 +128,7 @@ func TestCycloneDXIsValidAndMatchesThePackage(t *testing.T) {
 func sampleBuild() Build {
 	return Build{
 		Subjects: []File{{"a.deb", sum("deb")}, {"a.rpm", sum("rpm")}}, Inputs: inputs(),
-		Parameters: map[string]string{"component": "a", "cuda": "12.10"}, ToolVersion: "1.0", Started: fixedTime,
+		Parameters: map[string]string{"component": "a", "cuda": "12.10"}, ToolVersion: "1.0",
 	}
 }
 
@@ -150,8 +150,7 @@ func TestProvenanceIsValid(t *testing.T) {
 	resolved := predicate.BuildDefinition.ResolvedDependencies
 	if statement.Subject[1].Digest["sha256"] != sum("rpm") || resolved[0].Uri != "https://example.org/a.tar" || resolved[0].Digest["sha256"] != sum("a") ||
 		resolved[1].Uri != "pkg:generic/b" || resolved[1].DownloadLocation != "mirror:debian/pool/b%20c.tar" ||
-		predicate.BuildDefinition.ExternalParameters.Fields["cuda"].GetStringValue() != "12.10" ||
-		!predicate.RunDetails.Metadata.StartedOn.AsTime().Equal(fixedTime) {
+		predicate.BuildDefinition.ExternalParameters.Fields["cuda"].GetStringValue() != "12.10" {
 		t.Errorf("got:\n%s", document)
 	}
 
