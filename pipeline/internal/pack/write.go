@@ -47,16 +47,12 @@ func ArchName(arch string, format Format) string {
 	return pkgver.Machines[arch]
 }
 
-// FileName returns the name that Write gives the package's file.
-func FileName(pkg Package, format Format) string {
+// fileName returns the name that Write gives the package's file.
+func fileName(pkg Package, format Format) string {
 	if format == RPM {
 		return fmt.Sprintf("%s-%s-%s.%s.rpm", pkg.Name, pkg.Version, pkg.Release, ArchName(pkg.Arch, RPM))
 	}
-	extension := string(format)
-	if format == Tar {
-		extension = "tar.gz"
-	}
-	return fmt.Sprintf("%s_%s-%s_%s.%s", pkg.Name, pkg.Version, pkg.Release, pkg.Arch, extension)
+	return fmt.Sprintf("%s_%s-%s_%s.deb", pkg.Name, pkg.Version, pkg.Release, pkg.Arch)
 }
 
 // Write writes the package into dir, whole or not at all. Its bytes depend on
@@ -67,7 +63,7 @@ func Write(pkg Package, opt Options, dir string) (Written, error) {
 	}
 	written, err := write(pkg, opt, dir)
 	if err != nil {
-		return Written{}, fmt.Errorf("packing %s: %w", FileName(pkg, opt.Format), err)
+		return Written{}, fmt.Errorf("packing %s: %w", fileName(pkg, opt.Format), err)
 	}
 	return written, nil
 }
@@ -81,7 +77,7 @@ func write(pkg Package, opt Options, dir string) (Written, error) {
 	if err != nil {
 		return Written{}, err
 	}
-	return writeAtomically(filepath.Join(dir, FileName(pkg, opt.Format)), func(out io.Writer) error {
+	return writeAtomically(filepath.Join(dir, fileName(pkg, opt.Format)), func(out io.Writer) error {
 		// The metadata comes first but holds the payload's digests, so the
 		// payload waits here. The temporary directory may be in memory.
 		spool, err := os.CreateTemp(dir, ".payload-*")
