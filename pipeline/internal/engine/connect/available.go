@@ -13,10 +13,10 @@ import (
 
 // A Status says whether this machine has what one kind of engine needs.
 type Status struct {
-	Name   string `json:"name"`
-	Usable bool   `json:"usable"`
-	Detail string `json:"detail"`
-	Fix    string `json:"fix,omitempty"`
+	Name   string
+	Usable bool
+	Detail string
+	Fix    string
 }
 
 // Available describes the engines that need no address. It dials none, so a
