@@ -48,8 +48,3 @@ func (a *app) keygenCommand() *cobra.Command {
 	command.Flags().StringVar(&name, "name", "gdrstack package signing", "the key's user id")
 	return command
 }
-
-// loadKey reads the key at path or, with no path, the one in the environment.
-func loadKey(path string) (*sign.Key, error) {
-	return sign.FromSettings(path, os.Getenv)
-}

@@ -79,7 +79,7 @@ func (r *repoApp) publishStack(ctx context.Context, from []string) error {
 	if err != nil {
 		return err
 	}
-	opt := repo.Options{Key: key, Waiting: func() { r.note("waiting for another writer to finish") }}
+	opt := repo.Options{Key: key, Waiting: r.noteWait}
 	return r.withSession(ctx, provision.Options{Locked: true}, false, func(session *provision.Session, planned *plan.Plan) error {
 		scratch, err := session.Store.TempDir()
 		if err != nil {
@@ -167,9 +167,7 @@ func (r *repoApp) publishAll(ctx context.Context, source string, places []spec.D
 			failures = append(failures, fmt.Errorf("publishing to %s: %w", place.To.Value, err))
 			continue
 		}
-		for _, warning := range change.Warnings {
-			r.note("warning: %s", warning)
-		}
+		r.noteWarnings(change)
 		done = append(done, published{place.To.Value, change})
 	}
 	result := struct {

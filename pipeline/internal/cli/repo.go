@@ -55,6 +55,14 @@ func (r *repoApp) where() string {
 
 func (r *repoApp) open() (*repo.Repo, error) { return publish.Open(r.where(), os.Getenv) }
 
+func (r *repoApp) noteWait() { r.note("waiting for another writer to finish") }
+
+func (r *repoApp) noteWarnings(change repo.Change) {
+	for _, warning := range change.Warnings {
+		r.note("warning: %s", warning)
+	}
+}
+
 // A repoWrite is the work of a command that changes a repository.
 type repoWrite func(ctx context.Context, target *repo.Repo, args []string) (repo.Change, error)
 
@@ -66,20 +74,18 @@ func (r *repoApp) writing(command *cobra.Command, write repoWrite) *cobra.Comman
 		if err != nil {
 			return err
 		}
-		if r.options.Key, err = loadKey(r.keyFile); err != nil {
+		if r.options.Key, err = sign.FromSettings(r.keyFile, os.Getenv); err != nil {
 			return err
 		}
 		if err := refuseKeyIn(r.where(), r.keyFile); err != nil {
 			return err
 		}
-		r.options.Waiting = func() { r.note("waiting for another writer to finish") }
+		r.options.Waiting = r.noteWait
 		change, err := write(command.Context(), target, args)
 		if err != nil {
 			return err
 		}
-		for _, warning := range change.Warnings {
-			r.note("warning: %s", warning)
-		}
+		r.noteWarnings(change)
 		return show(r.app, change, func(w io.Writer) {
 			printDifference(w, change.Added, change.Removed)
 			if len(change.Deleted) > 0 {
