@@ -75,16 +75,17 @@ type arrival struct {
 // digestKey finds a record by any of its digests.
 type digestKey struct{ distro, digest string }
 
+func (r *record) contentKey() digestKey { return digestKey{r.Distro, r.content()} }
+
 // admit lists the packages in the draft, and returns their records.
 func (d *draft) admit(ctx context.Context, offers []offer) (map[*record]bool, error) {
 	known := map[digestKey]*record{}
-	families := map[family][]*record{}
+	families := d.next.families()
 	for _, r := range d.next.Packages {
-		families[r.family()] = append(families[r.family()], r)
 		known[digestKey{r.Distro, r.Input}] = r
 		// Starting over must give what a fresh repository would, signatures included.
 		if d.mode != startOver {
-			known[digestKey{r.Distro, r.content()}] = r
+			known[r.contentKey()] = r
 		}
 		if d.mode != startOver || r.Input == "" {
 			known[digestKey{r.Distro, r.SHA256}] = r

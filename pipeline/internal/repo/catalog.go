@@ -143,6 +143,14 @@ func (c *catalog) where(keep func(*record) bool) []*record {
 
 func (c *catalog) listed() []*record { return c.where((*record).listed) }
 
+func (c *catalog) families() map[family][]*record {
+	families := map[family][]*record{}
+	for _, r := range c.Packages {
+		families[r.family()] = append(families[r.family()], r)
+	}
+	return families
+}
+
 // portable lists the packages that may be copied to another repository.
 func (c *catalog) portable() []*record {
 	return c.where(func(r *record) bool { return r.listed() && !r.Generated })

@@ -128,9 +128,7 @@ func newDraft(r *Repo, base *state, action string, m mode, opt Options) *draft {
 		}
 	} else {
 		d.keys = slices.Clone(base.keys)
-		for _, s := range base.Suites {
-			d.arches.add(s.area(), s.Arches...)
-		}
+		d.takeArches(base)
 	}
 	d.next.Name = cmp.Or(d.next.Name, opt.Name, defaultName)
 	if opt.Name != "" && opt.Name != d.next.Name {

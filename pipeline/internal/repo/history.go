@@ -74,9 +74,9 @@ func difference(before, after []*record) (added, removed []Package) {
 	without := func(records, others []*record) []Package {
 		gone := make(map[digestKey]bool, len(others))
 		for _, r := range others {
-			gone[digestKey{r.Distro, r.content()}] = true
+			gone[r.contentKey()] = true
 		}
-		return packagesOf(slices.DeleteFunc(slices.Clone(records), func(r *record) bool { return gone[digestKey{r.Distro, r.content()}] }))
+		return packagesOf(slices.DeleteFunc(slices.Clone(records), func(r *record) bool { return gone[r.contentKey()] }))
 	}
 	return without(after, before), without(before, after)
 }

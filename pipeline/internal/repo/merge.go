@@ -73,12 +73,12 @@ func (c *catalog) withdrawn(r *record) bool {
 func (d *draft) withoutWithdrawn(offered []*record) []*record {
 	withdrawn := map[digestKey]bool{}
 	for _, r := range d.base.where(d.base.withdrawn) {
-		withdrawn[digestKey{r.Distro, r.content()}] = true
+		withdrawn[r.contentKey()] = true
 	}
 	var kept []*record
 	var names []string
 	for _, r := range offered {
-		if withdrawn[digestKey{r.Distro, r.content()}] {
+		if withdrawn[r.contentKey()] {
 			names = append(names, r.String())
 		} else {
 			kept = append(kept, r)
@@ -179,10 +179,7 @@ func (d *draft) takeExtras(ctx context.Context, sources []*state) error {
 
 // takeSnapshots copies the snapshots that are new, once none of them is refused.
 func (d *draft) takeSnapshots(ctx context.Context, source *state) error {
-	families := map[family][]*record{}
-	for _, r := range d.next.Packages {
-		families[r.family()] = append(families[r.family()], r)
-	}
+	families := d.next.families()
 	var names []string
 	var states []*state
 	for _, snapshot := range source.snapshots() {
