@@ -13,6 +13,7 @@ const Version = "0.1.0"
 
 // ExecutableID tells this binary from another build of the same Version, so
 // that what one of them packed is never passed off as the other's work.
+// A binary that is not ELF, as on macOS, has only its Version.
 var ExecutableID = sync.OnceValue(func() string {
 	path, err := os.Executable()
 	if err != nil {
