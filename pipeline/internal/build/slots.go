@@ -51,7 +51,7 @@ type kin struct {
 // followKin lets the first of a kin fill the compiler cache before the others
 // start, since side by side they would all miss it. Call done when the compile ends.
 func (s *slots) followKin(ctx context.Context, job *plan.Job, runner engine.Info) (done func()) {
-	// The cache holds no device code, nothing that two kernels share, and only one worker's work.
+	// The cache holds no device code, no kernel module, and only one worker's work.
 	if s.cores > fewCores || runner.Workers > 1 || job.Spec.Module != nil || !job.Spec.Compiler.IsZero() {
 		return func() {}
 	}

@@ -32,8 +32,8 @@ type Job struct {
 }
 
 // A Part is one package of a job. The first part with a matching glob takes a
-// file. A part whose globs take nothing is left out, and so are needs on it,
-// except that the runtime package stays for the sake of its Extra files.
+// file. A part whose globs take nothing is left out, and so are needs on it.
+// Extra files keep the runtime package, and a part that has no globs.
 type Part struct {
 	// Suffix follows the name and a dash. It is empty for the runtime package.
 	Suffix  string

@@ -121,7 +121,8 @@ type JobRecipe struct {
 const MainKind = "library"
 
 // A Use names another job that this one is built against, if the stack lists
-// its component. It sets <as> to that job's version, and <as>_prefix and <as>_keep.
+// its component. It sets <as> to that job's version, and <as>_prefix,
+// <as>_package and <as>_keep.
 type Use struct {
 	Pos       diag.Pos
 	Component string    `yaml:"component,required,short"`

@@ -4,7 +4,7 @@
 // Fields are named by tags: `yaml:"name,required,short"`. A struct with a
 // short field may be written as that field's value alone. Any list may be
 // written as its one element. `enum:"a b"` limits text, `help:"..."` describes
-// a field in the schema, and a field of type diag.Pos gets the struct's place.
+// a field in the schema, and a diag.Pos named Pos gets the struct's place.
 package yamlfile
 
 import (
