@@ -226,6 +226,8 @@ func TestStacksThatCannotBePlanned(t *testing.T) {
 		"two releases with one name": {"matrix: {distro: rocky9, cuda: 12.8}\ncomponents: {nccl: [2.29.7-1, 2.29.7-2]}", "differ in version"},
 		"two kernels with one name":  {"matrix: {distro: rocky9, driver: 570.26, kernel: [6.1.0_1, 6.1.0.1]}\ncomponents: {nvidia-open: }", "differ in axes"},
 		"a login in an address":      {"matrix: {distro: rocky9}\ncomponents: {ucx: {version: 1.18.1, source: 'https://ci:word@example.org/ucx.tar.gz'}}", "holds a login"},
+		"a login in a mirror":        {"mirrors: {debian: 'https://ci:word@example.org'}\nmatrix: {distro: rocky9}\n" + ucx, "stack.yaml:3:19: this address holds a login"},
+		"a mirror with no scheme":    {"mirrors: {debian: example.org/debian}\nmatrix: {distro: rocky9}\n" + ucx, "stack.yaml:3:19: this is not an http"},
 		"no cell":                    {"matrix: {distro: rocky9, exclude: {distro: rocky9}}\n" + ucx, "leave no cell"},
 		"too many cells":             {fmt.Sprintf("matrix: {distro: rocky9, kernel: %s, driver: %s}\n", list("6.1.%d", 1001), list("570.%d", 100)) + ucx, "limit of 100000 cells"},
 		"cells past an integer": {fmt.Sprintf("matrix: {distro: rocky9, kernel: %s, driver: %s, cuda: %s, ofed: %s}\n",

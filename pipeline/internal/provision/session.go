@@ -76,7 +76,7 @@ func Open(p *project.Project, opt Options) *Session {
 			opt.Settings.Mirrors = map[string]string{}
 		}
 		if opt.Settings.Mirror(mirror.Key) == "" {
-			opt.Settings.Mirrors[mirror.Key] = mirror.Value
+			opt.Settings.Mirrors[mirror.Key] = mirror.Value.Value
 		}
 	}
 	opt.Engine.StateDir, opt.Engine.Notice = filepath.Join(opt.Store.Dir(), "engine"), opt.Notice

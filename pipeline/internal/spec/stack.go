@@ -19,7 +19,7 @@ type Stack struct {
 	Formats   []Text                `yaml:"formats" enum:"deb rpm tar" help:"Default: each distro's own"`
 	Prefix    Text                  `yaml:"prefix" help:"Default: /opt/<name>"`
 	Providers yamlfile.Map[[]Text]  `yaml:"providers" help:"For an input (root, source, cuda, ...), the providers to try in order"`
-	Mirrors   yamlfile.Map[string]  `yaml:"mirrors" help:"Addresses of named mirrors; the user's settings win"`
+	Mirrors   yamlfile.Map[Text]    `yaml:"mirrors" help:"Addresses of named mirrors; the user's settings win"`
 	Specs     []Text                `yaml:"specs" help:"Directories that add to or override the catalogue"`
 	Waive     []Text                `yaml:"waive" help:"Ids of rules that should warn and not refuse"`
 	Sign      Sign                  `yaml:"sign"`

@@ -33,6 +33,7 @@ func ParseStack(name string, data []byte, load CatalogLoader) (*Stack, *Catalog,
 	c.checkMatrix()
 	c.checkComponents()
 	c.checkProviders()
+	c.checkMirrors()
 	stack.Modules.check(&errs)
 	c.checkWatch()
 	ids := catalog.ruleIDs()
@@ -256,6 +257,19 @@ func (c stackChecker) checkOptions(recipe *Recipe, options yamlfile.Map[Text]) {
 		case len(option.Values) > 0 && !slices.Contains(option.Values, entry.Value.Value):
 			c.errs.Add(entry.Pos, "%q is not a value for the option %s", entry.Value.Value, entry.Key).Suggest(entry.Value.Value, option.Values)
 		}
+	}
+}
+
+var validMirror = regexp.MustCompile(`^(https?://[^/\s]|file:///\S)\S*$`)
+
+// checkMirrors never quotes an address, which may hold a password.
+func (c stackChecker) checkMirrors() {
+	for i := range c.stack.Mirrors {
+		address := &c.stack.Mirrors[i].Value
+		if address.Value = strings.TrimRight(address.Value, "/"); !validMirror.MatchString(address.Value) {
+			c.errs.Add(address.Pos, "this is not an http, https or file address").WithFix("write it like https://mirror.example.org/path or file:///srv/mirror")
+		}
+		checkNoLogin(*address, c.errs)
 	}
 }
 
