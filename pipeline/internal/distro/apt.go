@@ -93,9 +93,14 @@ func (apt) configure(repos []Repo, user settings.Settings) (string, []engine.Sec
 	return "", files
 }
 
-// MoveMirror returns shell that points a root's own apt sources at another address.
-func MoveMirror(from, to string) string {
-	escape := strings.NewReplacer(`\`, `\\`, "|", `\|`, "&", `\&`)
+// MoveMirror returns shell that points a root's own apt sources at another
+// address. The security archive beside it moves along, unless it has its own.
+func MoveMirror(from, to, security string) string {
+	escape := strings.NewReplacer(`\`, `\\`, "|", `\|`, "&", `\&`).Replace
+	program := "s|" + escape(from) + "|" + escape(to) + "|g"
+	if security != "" {
+		program = "s|" + escape(from) + "-security|" + escape(security) + "|g;t;" + program
+	}
 	return "for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do\n" +
-		`  [ ! -w "$file" ] || sed -i ` + shell.Quote("s|"+escape.Replace(from)+"|"+escape.Replace(to)+"|g") + ` "$file"` + "\ndone"
+		`  [ ! -w "$file" ] || sed -i ` + shell.Quote(program) + ` "$file"` + "\ndone"
 }

@@ -155,7 +155,8 @@ func (s *Session) Online(ctx context.Context, system *System, sources Sources, l
 		if err != nil {
 			return command, err
 		}
-		start = append(start, distro.MoveMirror(own, s.Options.Settings.Mirror(recipe.Mirror)))
+		mirror := s.Options.Settings.Mirror
+		start = append(start, distro.MoveMirror(own, mirror(recipe.Mirror), mirror(recipe.Mirror+"-security")))
 	}
 	command = Shell(render.Script(s.Project.Catalog, vars, slices.Concat(start, system.Distro.Prepare.Select(vars), []string{system.Manager.Refresh()}, lines)...))
 	command.Network, command.Secrets = true, secrets
