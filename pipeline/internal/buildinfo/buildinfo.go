@@ -2,6 +2,7 @@
 package buildinfo
 
 import (
+	"crypto/sha256"
 	"debug/elf"
 	"encoding/hex"
 	"os"
@@ -13,21 +14,33 @@ const Version = "0.1.0"
 
 // ExecutableID tells this binary from another build of the same Version, so
 // that what one of them packed is never passed off as the other's work.
-// A binary that is not ELF, as on macOS, has only its Version.
 var ExecutableID = sync.OnceValue(func() string {
 	path, err := os.Executable()
 	if err != nil {
 		return Version
 	}
-	file, err := elf.Open(path)
+	if id := elfBuildID(path); id != nil {
+		return hex.EncodeToString(id)
+	}
+	// macOS has no ELF, and hashing takes longer.
+	program, err := os.ReadFile(path)
 	if err != nil {
 		return Version
 	}
-	defer file.Close()
-	if note := file.Section(".note.go.buildid"); note != nil {
-		if id, err := note.Data(); err == nil {
-			return hex.EncodeToString(id)
-		}
-	}
-	return Version
+	sum := sha256.Sum256(program)
+	return hex.EncodeToString(sum[:])
 })
+
+func elfBuildID(path string) []byte {
+	file, err := elf.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	note := file.Section(".note.go.buildid")
+	if note == nil {
+		return nil
+	}
+	id, _ := note.Data()
+	return id
+}
