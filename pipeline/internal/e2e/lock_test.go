@@ -148,6 +148,15 @@ func TestBundleBuildsTheSameBytesWithNoNetwork(t *testing.T) {
 		flipByte(t, bundle)
 		s.in(t).elsewhere().exits(1, "build", "--offline", "--cache-from", bundle).says("inputs.tar", "damaged")
 	})
+	t.Run("prune takes the real engine's state", func(t *testing.T) {
+		state := filepath.Join(other.cache, "engine", "buildkit-v1")
+		_, err := os.Stat(state)
+		testenv.Must(t, err)
+		other.in(t).run("cache", "prune", "--all")
+		if _, err := os.Stat(state); err == nil {
+			t.Error("it is still there")
+		}
+	})
 }
 
 // checkAttestations reads the bills of materials and the provenance, and holds them against the packages.
