@@ -28,7 +28,7 @@ test:
 
 test-full:
 	@scripts/setup.sh test
-	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 GDRSTACK_TEST_FULL=1 go test -p 1 -timeout 8h ./...
+	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 GDRSTACK_TEST_FULL=1 go test -timeout 8h ./...
 
 lint:
 	@scripts/setup.sh lint
