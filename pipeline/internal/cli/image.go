@@ -61,7 +61,7 @@ func (a *app) imageCommand() *cobra.Command {
 	flags.StringSliceVar(&choice.Kinds, "kind", nil, "runtime, devel or modules (default: images.kinds in the stack, else runtime and devel)")
 	flags.StringVar(&cell, "cell", "", "only the cells with these values, such as distro=rocky9,cuda=12.8 (default: those of images.when in the stack)")
 	flags.StringVar(&opt.Repository, "repository", "", "the images' name without a tag (default: images.repository in the stack)")
-	flags.BoolVar(&opt.Push, "push", false, "push the images, with Docker's login, in place of writing them")
+	flags.BoolVar(&opt.Push, "push", false, "push the images in place of writing them, with a login from the settings or from Docker")
 	flags.BoolVar(&opt.Layout, "layout", false, "write each image as an OCI layout directory, not as a .tar")
 	command.MarkFlagsMutuallyExclusive("push", "layout")
 	_ = command.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(spec.ImageKinds, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.

@@ -15,7 +15,7 @@ import (
 // engineFlags adds the flags of a command that may run containers.
 func engineFlags(command *cobra.Command, opt *provision.Options) {
 	flags := command.Flags()
-	flags.StringSliceVar(&opt.Engine.Addresses, "engine", nil, "embedded, docker, dagger, or a buildkitd address; repeat it for several workers (default: $GDRSTACK_ENGINE, else the first usable)")
+	flags.StringSliceVar(&opt.Engine.Addresses, "engine", nil, "embedded, docker, dagger, or a buildkitd address; repeat it for several workers (default: $GDRSTACK_ENGINE, else dagger under dagger run, else embedded)")
 	flags.StringVar(&opt.Engine.TLSCA, "tls-ca", "", "the CA certificate of tcp:// engines")
 	flags.StringVar(&opt.Engine.TLSCert, "tls-cert", "", "the client certificate for tcp:// engines")
 	flags.StringVar(&opt.Engine.TLSKey, "tls-key", "", "the client key for tcp:// engines")

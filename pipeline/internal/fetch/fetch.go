@@ -1,5 +1,5 @@
 // Package fetch downloads files into the cache and checks them before use.
-// All of gdrstack's own traffic goes through it, so that the user's mirrors,
+// All of a build's own traffic goes through it, so that the user's mirrors,
 // proxy, CA and credentials apply everywhere, and offline means offline.
 package fetch
 

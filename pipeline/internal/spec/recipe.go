@@ -109,7 +109,7 @@ type JobRecipe struct {
 	Features []Feature `yaml:"features" help:"What inspection must find"`
 	Unlinked []Unlinks `yaml:"must_not_need"`
 	Packages []Part    `yaml:"packages" help:"The first whose glob matches takes a file; with none the job ships nothing"`
-	Prepend  Words     `yaml:"prepend" help:"NAME=directory for env.sh and the modulefile, beside bin, man and pkgconfig"`
+	Prepend  Words     `yaml:"prepend" help:"NAME=directory for env.sh and the modulefile, beside bin and pkgconfig"`
 	Set      Words     `yaml:"set" help:"NAME=value for env.sh and the modulefile"`
 	Checks   []Check   `yaml:"checks" help:"What verify runs on the installed packages"`
 
@@ -161,7 +161,7 @@ type Part struct {
 	NeedsUsed  Words     `yaml:"needs_used" help:"Packages of jobs that it uses, as <as> or <as>/<suffix>"`
 	Depends    Words     `yaml:"depends" help:"System packages, by the names that distros translate"`
 	Recommends Words     `yaml:"recommends"`
-	Devel      bool      `yaml:"devel" help:"For building programs: left out of runtime images and meta packages"`
+	Devel      bool      `yaml:"devel" help:"For building programs: left out of runtime images"`
 }
 
 // A Check is a test of installed packages, on a node with no driver.
