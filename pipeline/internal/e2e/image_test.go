@@ -211,7 +211,9 @@ func TestModulesImageCarriesThePackagedModules(t *testing.T) {
 	kernel := jobOf(t, r, "gdrcopy", "module").Axes["kernel"]
 	made := s.images(1, "--kind", "modules")[0]
 	image := pull(t, "docker-archive:"+s.path(made.Path))
-	output := image.run(t.TempDir(), "modprobe -d /opt -S "+kernel+` --show-depends gdrdrv
+	output := image.run(t.TempDir(), "show='-S "+kernel+` --show-depends'
+# gdrdrv is loaded by a modprobe in its install line.
+$(modprobe -d /opt $show gdrdrv | sed -n 's/^install \(.*\) .CMDLINE_OPTS.*/\1/p') $show
 modinfo -b /opt -k `+kernel+` -F signer gdrdrv
 find /opt -name '*.ko*' -printf '%f\n'; echo "kernels: [$(ls /boot)]"`).
 		says("insmod /opt/lib/modules/"+kernel+"/updates/site-gdrcopy-module", "site modules", "/nvidia.ko", "nvidia-peermem.ko", "kernels: []")
