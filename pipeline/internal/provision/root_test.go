@@ -1,0 +1,36 @@
+package provision
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"gdrstack/pipeline/internal/project"
+	"gdrstack/pipeline/internal/rootfs"
+	"gdrstack/pipeline/internal/store"
+	"gdrstack/pipeline/internal/testenv"
+)
+
+func TestARootReadOnlyForItsMirrorStaysOutOfTheLock(t *testing.T) {
+	root, _ := testenv.DebianRoot(t)
+	want, err := rootfs.AptMirror(root)
+	testenv.Must(t, err)
+	file := filepath.Join(t.TempDir(), "stack.yaml")
+	testenv.WriteFile(t, file, "{format: 1, name: site, matrix: {distro: rocky9}, providers: {root: bootstrap}, components: {ucx: 1.13.1}}")
+	loaded, err := project.Load(file)
+	testenv.Must(t, err)
+	// The end-to-end tests' cache, so that Debian is bootstrapped once for both.
+	cache, err := store.Open(testenv.Cached(t, "e2e", func(path string) { testenv.Must(t, os.Mkdir(path, 0o755)) }))
+	testenv.Must(t, err)
+	defer cache.Close()
+
+	for _, locked := range []bool{false, true} {
+		session := Open(loaded, Options{Store: cache, Locked: locked})
+		if got, err := session.defaultMirror(t.Context(), "debian"); err != nil || got != want {
+			t.Errorf("locked %v: the mirror is %q, %v; want %q", locked, got, err, want)
+		}
+		if changes := session.Ledger.Changes(); len(changes) > 0 {
+			t.Errorf("locked %v: the lock changed: %q", locked, changes)
+		}
+	}
+}
