@@ -3,7 +3,7 @@ name: nccl
 summary: NVIDIA Collective Communications Library
 homepage: https://github.com/NVIDIA/nccl
 license: [BSD-3-Clause, {when: version >= 2.29, then: Apache-2.0}]
-proof: {level: real, note: "with a few collective kernels; never the whole library"}
+proof: real
 
 origins:
   - name: upstream
@@ -19,7 +19,7 @@ versions:
   2.27.7-1: {sha256: {upstream: 98e6262bd55932c51e7c8ffc50cc764f019e4b94a8fd6694d839ae828ec8d128}}
   2.28.7-1: {sha256: {upstream: 1d2d1dd53e6c6bb42c200d9b934fa31fd528cbf3c6443581519aa628fcbd618a}}
   2.29.7-1:
-    proof: {level: real, note: "for sm_75, with ONLY_FUNCS naming a few collective kernels"}
+    proof: {level: real, note: for sm_90}
     sha256: {debian: e67239212c395bfdb398a7519491840d06fdf6b599c299f97c7ed0109777bba1}
   2.30.4-1: {sha256: {upstream: fe12cb244a4aea4c802d0a18d1072e10f102fc39c2530a8251c2abdaeea9ecba}}
   2.30.7-1: {sha256: {upstream: 292a7f7a27b6754acaf46b5506a60758ca7b18cc1dfbd3d1d4e1e229d0863b4e}}
