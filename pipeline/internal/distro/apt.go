@@ -99,7 +99,8 @@ func MoveMirror(from, to, security string) string {
 	escape := strings.NewReplacer(`\`, `\\`, "|", `\|`, "&", `\&`).Replace
 	program := "s|" + escape(from) + "|" + escape(to) + "|g"
 	if security != "" {
-		program = "s|" + escape(from) + "-security|" + escape(security) + "|g;t;" + program
+		// Only the whole address: a bootstrapped root has the user's own, which may start alike.
+		program = fmt.Sprintf("s|%[1]s-security/*$|%[2]s|;t;s|%[1]s-security/* |%[2]s |;t;%[3]s", escape(from), escape(security), program)
 	}
 	return "for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do\n" +
 		`  [ ! -w "$file" ] || sed -i ` + shell.Quote(program) + ` "$file"` + "\ndone"

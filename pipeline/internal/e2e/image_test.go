@@ -214,9 +214,10 @@ func TestModulesImageCarriesThePackagedModules(t *testing.T) {
 	output := image.run(t.TempDir(), "show='-S "+kernel+` --show-depends'
 # gdrdrv is loaded by a modprobe in its install line.
 $(modprobe -d /opt $show gdrdrv | sed -n 's/^install \(.*\) .CMDLINE_OPTS.*/\1/p') $show
+echo "astray: [$(grep -ohP '/sbin/modprobe (?!-d /opt ).*' /usr/lib/modprobe.d/*site* 2>&1)]"
 modinfo -b /opt -k `+kernel+` -F signer gdrdrv
 find /opt -name '*.ko*' -printf '%f\n'; echo "kernels: [$(ls /boot)]"`).
-		says("insmod /opt/lib/modules/"+kernel+"/updates/site-gdrcopy-module", "site modules", "/nvidia.ko", "nvidia-peermem.ko", "kernels: []")
+		says("insmod /opt/lib/modules/"+kernel+"/updates/site-gdrcopy-module", "site modules", "/nvidia.ko", "nvidia-peermem.ko", "kernels: []", "astray: []")
 	if strings.Contains(output.stdout, "nv_peer_mem") {
 		t.Errorf("it has both modules that serve peer memory:\n%s", output.stdout)
 	}

@@ -202,7 +202,7 @@ func (d *draft) modules(base *provision.System, dir string) (filling, error) {
 			// The modes of the host's directories depend on its umask.
 			"cp -dR " + modulesMount + " /tmp/files", "chmod -R go+rX /tmp/files",
 			// modprobe does not pass -d on to the modprobe that an install or remove line runs.
-			"find /tmp/files -type f -path '*/modprobe.d/*' -exec sed -i 's| /sbin/modprobe | /sbin/modprobe -d " + modulesBase + " |' {} +",
+			"find /tmp/files -type f -path '*/modprobe.d/*' -exec sed -i 's| /sbin/modprobe | /sbin/modprobe -d " + modulesBase + " |g' {} +",
 			"mv /tmp/files/lib " + modulesBase + "/",
 			`for top in /tmp/files/*; do cp -dR "$top/." "/${top##*/}/"; done`,
 			// depmod warns without these, which belong to the kernel's own package.

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -150,13 +151,13 @@ func (s *Session) Online(ctx context.Context, system *System, sources Sources, l
 	}
 	prelude, secrets := distro.Online(system.Manager, append(repos, sources.Ready...), s.Options.Settings)
 	start := []string{prelude}
-	if recipe := system.Distro.Bootstrap; recipe != nil && s.Options.Settings.Mirror(recipe.Mirror) != "" {
+	mirror := s.Options.Settings.Mirror
+	if recipe := system.Distro.Bootstrap; recipe != nil && mirror(recipe.Mirror)+mirror(recipe.Mirror+"-security") != "" {
 		own, err := s.ownMirror(ctx, system, log)
 		if err != nil {
 			return command, err
 		}
-		mirror := s.Options.Settings.Mirror
-		start = append(start, distro.MoveMirror(own, mirror(recipe.Mirror), mirror(recipe.Mirror+"-security")))
+		start = append(start, distro.MoveMirror(own, cmp.Or(mirror(recipe.Mirror), own), mirror(recipe.Mirror+"-security")))
 	}
 	command = Shell(render.Script(s.Project.Catalog, vars, slices.Concat(start, system.Distro.Prepare.Select(vars), []string{system.Manager.Refresh()}, lines)...))
 	command.Network, command.Secrets = true, secrets

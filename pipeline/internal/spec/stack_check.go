@@ -266,6 +266,9 @@ var validMirror = regexp.MustCompile(`^(https?://[^/\s]|file:///\S)\S*$`)
 func (c stackChecker) checkMirrors() {
 	for i := range c.stack.Mirrors {
 		address := &c.stack.Mirrors[i].Value
+		if address.Pos.Line == 0 && !c.decoded || c.full() {
+			continue
+		}
 		if address.Value = strings.TrimRight(address.Value, "/"); !validMirror.MatchString(address.Value) {
 			c.errs.Add(address.Pos, "this is not an http, https or file address").WithFix("write it like https://mirror.example.org/path or file:///srv/mirror")
 		}
