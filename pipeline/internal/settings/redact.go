@@ -83,11 +83,29 @@ func (w *redactWriter) Write(data []byte) (int, error) {
 		return len(data), w.flush(before + end + 1)
 	}
 	if len(w.pending) > longestLine {
-		// Whole secrets go first; the half that stays holds any unfinished one.
-		w.pending = []byte(redact(string(w.pending), w.secrets))
-		return len(data), w.flush(len(w.pending) / 2)
+		// Whole secrets go first; what stays holds any unfinished secret or login.
+		end := w.settled()
+		head := redact(string(w.pending[:end]), w.secrets)
+		w.pending = append([]byte(head), w.pending[end:]...)
+		return len(data), w.flush(len(head) / 2)
 	}
 	return len(data), nil
+}
+
+// settled returns how much of pending can be redacted whatever follows: a
+// secret at its very end may be the start of a longer one.
+func (w *redactWriter) settled() int {
+	if len(w.secrets) == 0 {
+		return len(w.pending)
+	}
+	end := max(len(w.pending)-len(w.secrets[0]), 0)
+	splits := func(secret string) bool {
+		return bytes.Contains(w.pending[max(end-len(secret)+1, 0):end+len(secret)-1], []byte(secret))
+	}
+	for end > 0 && slices.ContainsFunc(w.secrets, splits) {
+		end--
+	}
+	return end
 }
 
 func (w *redactWriter) flush(length int) error {

@@ -124,12 +124,29 @@ func TestRedactHidesEveryForm(t *testing.T) {
 	}
 }
 
+func TestRedactWriterHidesASecretThatAnOverlongLineSplits(t *testing.T) {
+	const tail = "s3cr/t +x and then some more words"
+	filler := strings.Repeat(".", longestLine+1)
+	for split := range len(tail) {
+		var out strings.Builder
+		w := withSecrets.RedactWriter(&out)
+		for _, part := range []string{filler + tail[:split], tail[split:]} {
+			_, err := w.Write([]byte(part))
+			testenv.Must(t, err)
+		}
+		testenv.Must(t, w.Close())
+		if got := strings.TrimPrefix(out.String(), filler); got != "*** and then some more words" {
+			t.Errorf("split at %d: got %.60q", split, got)
+		}
+	}
+}
+
 func TestRedactWriterWhereverWritesSplit(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
 	for text, step := range map[string]int{
 		strings.Repeat("get s3cr/t +x\nhttp://u:p@h/ 10%\r", 200) + "end pr0xy": 9,
 		strings.Repeat("no line end s3cr/t +x ", longestLine/10):                1 << 16,
 	} {
+		random := rand.New(rand.NewPCG(1, 2))
 		var out strings.Builder
 		w := withSecrets.RedactWriter(&out)
 		for rest := text; rest != ""; {
