@@ -55,7 +55,7 @@ func newSite(t testing.TB, stack string) *site {
 	testenv.NeedRoot(t)
 	testenv.Need(t, "runc", "mmdebstrap")
 	s := &site{t: t, dir: t.TempDir(), engine: cmp.Or(os.Getenv("GDRSTACK_TEST_ENGINE"), "embedded")}
-	s.cache = testenv.Cached(t, "e2e", func(path string) { testenv.Must(t, os.Mkdir(path, 0o755)) })
+	s.cache = testenv.SharedCache(t)
 	s.key = filepath.Join(testenv.Cached(t, "e2e-key", func(path string) {
 		key, err := sign.Generate("gdrstack tests", time.Now())
 		testenv.Must(t, err)

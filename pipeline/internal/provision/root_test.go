@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -19,8 +18,7 @@ func TestARootReadOnlyForItsMirrorStaysOutOfTheLock(t *testing.T) {
 	testenv.WriteFile(t, file, "{format: 1, name: site, matrix: {distro: rocky9}, providers: {root: bootstrap}, components: {ucx: 1.13.1}}")
 	loaded, err := project.Load(file)
 	testenv.Must(t, err)
-	// The end-to-end tests' cache, so that Debian is bootstrapped once for both.
-	cache, err := store.Open(testenv.Cached(t, "e2e", func(path string) { testenv.Must(t, os.Mkdir(path, 0o755)) }))
+	cache, err := store.Open(testenv.SharedCache(t))
 	testenv.Must(t, err)
 	defer cache.Close()
 

@@ -69,6 +69,12 @@ func Cached(t testing.TB, name string, create func(path string)) string {
 	return path
 }
 
+// SharedCache returns the gdrstack cache that tests share, so that roots and toolchains are made once.
+func SharedCache(t testing.TB) string {
+	t.Helper()
+	return Cached(t, "e2e", func(path string) { Must(t, os.Mkdir(path, 0o755)) })
+}
+
 // DebianRoot returns a tar of a minimal Debian 12 with apt, and its sha256.
 func DebianRoot(t testing.TB) (path, sum string) {
 	t.Helper()
