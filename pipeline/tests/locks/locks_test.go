@@ -1,0 +1,96 @@
+// Package locks holds today's code to the digests in released locks.
+package locks
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"gdrstack/pipeline/internal/buildinfo"
+	"gdrstack/pipeline/internal/cli"
+	"gdrstack/pipeline/internal/lock"
+	"gdrstack/pipeline/internal/testenv"
+)
+
+const released = "testdata/format1"
+
+func eachStack(t *testing.T, test func(t *testing.T, name string)) {
+	stacks, err := filepath.Glob(filepath.Join(released, "*.yaml"))
+	if err != nil || len(stacks) == 0 {
+		t.Fatalf("no stacks in %s: %v", released, err)
+	}
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	t.Setenv("GDRSTACK_SIGNING_KEY", "")
+	for _, stack := range stacks {
+		name := strings.TrimSuffix(filepath.Base(stack), ".yaml")
+		t.Run(name, func(t *testing.T) { test(t, name) })
+	}
+}
+
+// relock runs gdrstack lock on a copy of a released stack, and returns its lock before and after.
+// It is refused every download and container, so it can only answer from the lock.
+func relock(t *testing.T, name string, releasedCatalog bool) (before, after *lock.File, output string) {
+	t.Helper()
+	dir := t.TempDir()
+	testenv.Must(t, os.CopyFS(dir, os.DirFS(released)))
+	stack, lockFile := filepath.Join(dir, name+".yaml"), filepath.Join(dir, name+".lock")
+	if releasedCatalog {
+		testenv.Need(t, "tar")
+		testenv.Run(t, "tar", "-xzf", filepath.Join(dir, "catalog.tar.gz"), "-C", dir, "--one-top-level=specs")
+		text, err := os.ReadFile(stack)
+		testenv.Must(t, err)
+		testenv.WriteFile(t, stack, string(text)+"specs: specs\n")
+	}
+	before, err := lock.Read(lockFile)
+	testenv.Must(t, err)
+
+	run := func(args ...string) (int, string) {
+		var output bytes.Buffer
+		args = append(args, "-f", stack, "--cache", filepath.Join(dir, "cache"), "--engine", "unix://"+filepath.Join(dir, "no-engine"))
+		return cli.Run(t.Context(), args, &output, &output), output.String()
+	}
+	// With --locked, a request that the lock lacks is named, and is not looked up.
+	if _, text := run("build", "--locked", "--offline", "--out", filepath.Join(dir, "out")); strings.Contains(text, "asks for something else") || strings.Contains(text, ": new") {
+		t.Fatalf("the lock has lost pins:\n%s", text)
+	}
+	code, output := run("lock")
+	if code != 0 {
+		t.Fatalf("lock ended with %d:\n%s", code, output)
+	}
+	after, err = lock.Read(lockFile)
+	testenv.Must(t, err)
+	if !reflect.DeepEqual(before.Pins, after.Pins) {
+		t.Errorf("the pins moved:\n%s", output)
+	}
+	return before, after, output
+}
+
+func TestAReleasedLockKeepsEveryPin(t *testing.T) {
+	eachStack(t, func(t *testing.T, name string) {
+		_, _, output := relock(t, name, false)
+		t.Log(output)
+	})
+}
+
+// Recipes may change, and then rightly raise releases. With the recipes of that time, only gdrstack's version may.
+func TestReleasesRiseOnlyForTheNewVersion(t *testing.T) {
+	eachStack(t, func(t *testing.T, name string) {
+		before, after, output := relock(t, name, true)
+		want := map[string]lock.Release{}
+		for id, release := range before.Releases {
+			if release.Inputs["gdrstack"] != buildinfo.Version {
+				release.Release++
+				release.Inputs = maps.Clone(release.Inputs)
+				release.Inputs["gdrstack"] = buildinfo.Version
+			}
+			want[id] = release
+		}
+		if !reflect.DeepEqual(after.Releases, want) {
+			t.Errorf("digests have changed:\n%s", output)
+		}
+	})
+}
