@@ -16,12 +16,12 @@ import (
 
 	"gdrstack/pipeline/internal/archive"
 	"gdrstack/pipeline/internal/buildinfo"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/fetch"
 	"gdrstack/pipeline/internal/pack"
 	"gdrstack/pipeline/internal/provision"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/sbom"
-	"gdrstack/pipeline/internal/store"
 )
 
 // The record of what went in lies in the repository, so that publishing takes it along.
@@ -128,7 +128,7 @@ func (b *Build) attest(ctx context.Context, r *report.Report, packages []packed)
 		return err
 	}
 	// It is named by its content, so that builds that publish to one place keep theirs apart.
-	r.Provenance = path.Join(attestDir, "provenance-"+store.Key(text)[:16]+".intoto.json")
+	r.Provenance = path.Join(attestDir, "provenance-"+digest.Bytes(text)[:16]+".intoto.json")
 	return b.writeIfChanged(r.Provenance, text)
 }
 

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/pack"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/store"
 	"gdrstack/pipeline/internal/vers"
 )
 
@@ -55,7 +55,7 @@ func (b *Build) planMetas() error {
 		}
 		seen[m.id()] = true
 		distro := b.plan.Catalog.Distros[m.target[spec.DistroAxis]]
-		m.Release = packageRelease(b.session.Ledger.Release(m.id(), map[string]string{"packaging": store.Key(m.Package, distro.Compression)}), distro)
+		m.Release = packageRelease(b.session.Ledger.Release(m.id(), digest.Meta(hashedPackage(m.Package), distro.Compression)), distro)
 		b.metas = append(b.metas, m)
 	}
 	return nil

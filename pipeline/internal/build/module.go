@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/kmod"
 	"gdrstack/pipeline/internal/pack"
 	"gdrstack/pipeline/internal/render"
@@ -65,16 +66,27 @@ func newModules(u *unit) (_ product, err error) {
 }
 
 // description includes the generated scripts and files, so that a change in them raises the release.
-func (p *modules) description() any {
-	if len(p.shipped.Wants) == 0 {
-		return p.usersDepend
+func (p *modules) description() digest.Packaging {
+	d, shipped := digest.Modules{UsersDepend: hashedRelations(p.usersDepend)}, p.shipped
+	if len(shipped.Wants) == 0 {
+		return d
 	}
-	parts := []any{p.shipped, p.usersDepend}
-	for _, format := range []pack.Format{pack.Deb, pack.RPM} {
+	d.Package = &digest.ModulePackage{
+		Node:      digest.Node{Load: shipped.Node.Load, Modprobe: shipped.Node.Modprobe},
+		Relations: hashedPackage(shipped.Relations), DKMSBuild: shipped.DKMSBuild, DKMSAfter: shipped.DKMSAfter, Certificate: shipped.Certificate,
+	}
+	for _, m := range shipped.Wants {
+		d.Package.Modules = append(d.Package.Modules, digest.Module{Name: m.Name, Version: m.Version, Imports: m.Imports, Info: m.Info})
+	}
+	for _, device := range shipped.Node.Devices {
+		d.Package.Node.Devices = append(d.Package.Node.Devices, digest.Device{Module: device.Module, Name: device.Name})
+	}
+	generated := func(format pack.Format) digest.Generated {
 		files, scripts := p.generated(format)
-		parts = append(parts, files, scripts)
+		return digest.Generated{Files: hashedFiles(files), Scripts: hashedScripts(scripts)}
 	}
-	return parts
+	d.Deb, d.RPM = generated(pack.Deb), generated(pack.RPM)
+	return d
 }
 
 func (p *modules) proofs() any { return nil }

@@ -13,12 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"gdrstack/pipeline/internal/buildinfo"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/pack"
 	"gdrstack/pipeline/internal/render"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/store"
 	"gdrstack/pipeline/internal/yamlfile"
 )
 
@@ -115,7 +114,7 @@ func (b *Build) packedKey(format pack.Format, inputs ...any) string {
 	if format == pack.RPM {
 		inputs = append(inputs, b.opt.Key.Fingerprint())
 	}
-	return store.Key("pack", format, buildinfo.ExecutableID(), inputs)
+	return digest.ThisBinary("pack", format, inputs)
 }
 
 // writePackages fills a tree of the cache. from is nil for packages that belong to no job.

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"time"
 
-	"gdrstack/pipeline/internal/buildinfo"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/layout"
 	"gdrstack/pipeline/internal/pack"
@@ -21,7 +21,6 @@ import (
 	"gdrstack/pipeline/internal/provision"
 	"gdrstack/pipeline/internal/render"
 	"gdrstack/pipeline/internal/report"
-	"gdrstack/pipeline/internal/store"
 )
 
 var errSkipped = errors.New("not built")
@@ -58,7 +57,7 @@ type unit struct {
 // A product is the way from a compiled tree to packages: user space has one, kernel modules another.
 type product interface {
 	// description returns all that decides the packages, beside the compiled tree and their base.
-	description() any
+	description() digest.Packaging
 	// proofs returns all that decides the inspection, beside the description.
 	proofs() any
 	inspect(ctx context.Context) (inspection, error)
@@ -119,7 +118,8 @@ func (u *unit) describe() (err error) {
 		trees = append(trees, in.Trees[input].Mount, in.Trees[input].Key())
 	}
 	u.script = in.Compile(in.Source.Digest != "" && !in.Source.Raw, patchNames)
-	u.compileKey = store.Key("compile", in.System.Key(), trees, in.Source.Digest, patchSums, u.script, usedKeys)
+	compile := digest.Compile{System: in.System.Key(), Trees: trees, Source: in.Source.Digest, Patches: patchSums, Script: u.script, Uses: usedKeys}
+	u.compileKey = compile.Key()
 
 	if u.job.Spec.Module != nil {
 		u.product, err = newModules(u)
@@ -129,12 +129,11 @@ func (u *unit) describe() (err error) {
 	if err = cmp.Or(in.Err(), err); err != nil {
 		return err
 	}
-	digests := map[string]string{
-		"system": store.Key(in.System.Key(), trees), "source": store.Key(in.Source.Digest), "patches": store.Key(patchSums),
-		"recipe": store.Key(u.script), "uses": store.Key(usedDigests),
-		"packaging": store.Key(u.basePackage(), u.job.Distro.Compression, u.product.description()),
-	}
-	u.digest = store.Key(digests)
+	digests := digest.Job{
+		Compile: compile, Uses: usedDigests, Base: hashedPackage(u.basePackage()),
+		Compression: u.job.Distro.Compression, Packaging: u.product.description(),
+	}.Inputs()
+	u.digest = digests.Sum()
 	u.release = u.session.Ledger.Release(u.job.ID, digests)
 	return nil
 }
@@ -170,7 +169,7 @@ func (u *unit) compileAndInspect(ctx context.Context) (err error) {
 	if u.compiledDir, err = u.makeTree(u.compileKey, func(dir string) error { return u.compile(ctx, dir) }); err != nil {
 		return err
 	}
-	key := store.Key("inspect", u.digest, u.product.proofs(), buildinfo.ExecutableID())
+	key := digest.ThisBinary("inspect", u.digest, u.product.proofs())
 	if found, err := u.results.Get("inspection", key, &u.inspected); err != nil {
 		return err
 	} else if found && u.finishedDir() != "" {

@@ -10,14 +10,15 @@ import (
 	"strconv"
 	"strings"
 
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/envfile"
 	"gdrstack/pipeline/internal/inspect"
 	"gdrstack/pipeline/internal/layout"
 	"gdrstack/pipeline/internal/pack"
 	"gdrstack/pipeline/internal/provision"
 	"gdrstack/pipeline/internal/render"
 	"gdrstack/pipeline/internal/shell"
-	"gdrstack/pipeline/internal/store"
 )
 
 // DriverLibraries come with a node's driver, whatever installed it, so no package may require them.
@@ -55,8 +56,24 @@ func newUserSpace(u *unit) (product, error) {
 	return p, nil
 }
 
-func (p *userSpace) description() any {
-	return []any{p.parts, p.finish, p.runPath, p.envs, p.inputs.Prebuilt(), p.job.Distro.ModulePath}
+func (p *userSpace) description() digest.Packaging {
+	variables := func(vars []envfile.Var) []digest.Variable {
+		return digest.Map(vars, func(v envfile.Var) digest.Variable { return digest.Variable{Name: v.Name, Value: v.Value} })
+	}
+	d := digest.UserSpace{
+		Finish: p.finish, RunPath: p.runPath, Environments: map[string]digest.Environment{},
+		Prebuilt: p.inputs.Prebuilt(), ModulePath: p.job.Distro.ModulePath,
+	}
+	for _, part := range p.parts {
+		d.Parts = append(d.Parts, digest.Part{
+			Suffix: part.Suffix, Summary: part.Summary, Files: part.Files, Config: part.Config, Needs: part.Needs,
+			Depends: hashedRelations(part.Depends), Recommends: hashedRelations(part.Recommends), Devel: part.Devel, NeedsUsed: part.NeedsUsed,
+		})
+	}
+	for format, env := range p.envs {
+		d.Environments[string(format)] = digest.Environment{Prepend: variables(env.Prepend), Set: variables(env.Set)}
+	}
+	return d
 }
 
 func (p *userSpace) proofs() any { return []any{p.features, p.unlinked} }
@@ -158,7 +175,7 @@ func (p *userSpace) finishTree(ctx context.Context, job layout.Job, result *insp
 		[]string{"mkdir -p " + destdir, "cp -dR --preserve=mode " + compiledMount + "/. " + destdir},
 		p.finish,
 	)...) + layout.FinishScript(job, tree)
-	result.Tree = store.Key("finish", p.compileKey, script)
+	result.Tree = digest.Of("finish", p.compileKey, script)
 	return p.makeTree(result.Tree, func(dir string) error {
 		command, err := p.session.LongShell(script)
 		if err != nil {
@@ -191,7 +208,7 @@ func (p *userSpace) missingFeatures(ctx context.Context, tree *inspect.Tree, fin
 		return problems, nil
 	}
 	script := p.inputs.Script(probes...)
-	dir, err := p.makeTree(store.Key("probe", finishKey, script), func(dir string) (err error) {
+	dir, err := p.makeTree(digest.Of("probe", finishKey, script), func(dir string) (err error) {
 		command := provision.Shell(script)
 		if command.Mounts, err = p.mounts(ctx, (*unit).finishedDir); err != nil {
 			return err

@@ -14,7 +14,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
 	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/store"
+	"gdrstack/pipeline/internal/digest"
 )
 
 // ErrWrongKey is wrapped when a vendor's key file lacks the pinned key.
@@ -33,7 +33,7 @@ func (f *Fetcher) Key(ctx context.Context, address, fingerprint string) (armored
 	if want != "" && !fingerprintPattern.MatchString(want) {
 		return nil, diag.Usage("%q is not a key's fingerprint", fingerprint).WithFix("give all 40 hex digits, as gpg --show-keys prints them")
 	}
-	id := store.Key(address, want)
+	id := digest.Of(address, want)
 	data, err := f.Bytes(ctx, address)
 	if err != nil {
 		if found, _ := f.store.Get(keyRecord, id, &data); !found || ctx.Err() != nil {

@@ -70,10 +70,12 @@ func (p Pin) Label() string { return p.Input + " " + p.For }
 // A Package is a build-time package. It is written on one line, to diff well.
 type Package struct{ Name, Version, Arch, SHA256 string }
 
-// MarshalText implements encoding.TextMarshaler.
-func (p Package) MarshalText() ([]byte, error) {
-	return []byte(strings.Join([]string{p.Name, p.Version, p.Arch, p.SHA256}, " ")), nil
+func (p Package) String() string {
+	return strings.Join([]string{p.Name, p.Version, p.Arch, p.SHA256}, " ")
 }
+
+// MarshalText implements encoding.TextMarshaler.
+func (p Package) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (p *Package) UnmarshalText(text []byte) error {

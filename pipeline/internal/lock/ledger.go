@@ -9,6 +9,7 @@ import (
 
 	"gdrstack/pipeline/internal/buildinfo"
 	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/digest"
 )
 
 // A Ledger is a lock at work: it answers from the lock on disk, and notes what
@@ -106,12 +107,12 @@ func (l *Ledger) UseKey(fingerprint string) { l.key = fingerprint }
 
 // Release returns the counter for a name: the locked one while its inputs and
 // the key are the same, else the next.
-func (l *Ledger) Release(name string, inputs map[string]string) int {
+func (l *Ledger) Release(name string, inputs digest.Inputs) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := map[string]string{"gdrstack": buildinfo.Version}
-	for kind, digest := range inputs {
-		now[kind] = digest[:min(len(digest), 32)]
+	for kind, sum := range inputs {
+		now[kind] = digest.Short(sum)
 	}
 	if l.key != "" {
 		now["key"] = l.key

@@ -12,42 +12,33 @@ import (
 
 	"gdrstack/pipeline/internal/archive"
 	"gdrstack/pipeline/internal/cond"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/fetch"
 	"gdrstack/pipeline/internal/render"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/store"
 )
 
-// A wantedArchive is an origin with every value filled in.
-type wantedArchive struct {
-	File       fetch.File
-	Conda      []string
-	Manifest   string
-	Platform   string
-	Components []string
-	Arch       string
-}
-
-func wantArchive(job *render.Job, origin spec.Origin, sum string) wantedArchive {
+// wantArchive fills in every value of an origin.
+func wantArchive(job *render.Job, origin spec.Origin, sum string) digest.Archive {
 	switch {
 	case len(origin.Conda) > 0:
-		return wantedArchive{Conda: job.Words(origin.Conda), Arch: job.Axes[spec.ArchAxis]}
+		return digest.Archive{Conda: job.Words(origin.Conda), Arch: job.Axes[spec.ArchAxis]}
 	case origin.Redist != nil:
-		return wantedArchive{
+		return digest.Archive{
 			Manifest: job.Expand(origin.Redist.Manifest, origin.Pos),
 			Platform: first(job.Words(origin.Redist.Platform)), Components: job.Words(origin.Redist.Components),
 		}
 	}
-	file := fetch.File{URL: first(job.Words(origin.URL)), Mirror: origin.Mirror, Path: first(job.Words(origin.Path)), SHA256: strings.ToLower(sum)}
+	file := digest.Download{URL: first(job.Words(origin.URL)), Mirror: origin.Mirror, Path: first(job.Words(origin.Path)), SHA256: strings.ToLower(sum)}
 	if file.URL == "" && (file.Mirror == "" || file.Path == "") {
 		job.Errs.Add(origin.Pos, "this origin has no url, and no mirror and path, for %s", job.ID)
 	}
-	return wantedArchive{File: file}
+	return digest.Archive{File: file}
 }
 
 // files lists an archive's files with their sums. With prove it also fetches
 // them, since only that shows whether an origin is in reach.
-func (s *Session) files(ctx context.Context, wanted wantedArchive, prove bool) (files []fetch.File, err error) {
+func (s *Session) files(ctx context.Context, wanted digest.Archive, prove bool) (files []fetch.File, err error) {
 	switch {
 	case len(wanted.Conda) > 0:
 		if _, found := fetch.CondaClient(); !found {
@@ -57,7 +48,7 @@ func (s *Session) files(ctx context.Context, wanted wantedArchive, prove bool) (
 	case wanted.Manifest != "":
 		return s.Fetcher.Redist(ctx, wanted.Manifest, wanted.Components, wanted.Platform)
 	}
-	file := wanted.File
+	file := fetch.File{URL: wanted.File.URL, Mirror: wanted.File.Mirror, Path: wanted.File.Path, SHA256: wanted.File.SHA256}
 	if file.SHA256 == "" || prove {
 		if _, file.SHA256, err = s.Fetcher.Get(ctx, file); err != nil {
 			return nil, err
@@ -84,7 +75,7 @@ func (t Tree) Key() string {
 	for _, file := range t.Files {
 		sums = append(sums, file.SHA256)
 	}
-	return store.Key("unpacked", sums, t.Strip, t.Links)
+	return digest.Unpacked(sums, t.Strip, t.Links)
 }
 
 // Fetch returns a pinned file's place in the cache.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/lock"
 	"gdrstack/pipeline/internal/plan"
@@ -80,16 +81,17 @@ func (s *Session) provide(ctx context.Context, in *Inputs, input string) error {
 	if len(providers) == 0 {
 		return diag.At(in.Spec.Pos, "no provider has the input %s for %s", input, in.ID).WithFix("add to the job's axes those that the providers depend on")
 	}
-	var request []any
+	label := strings.TrimSpace(in.Values.Get(input) + " " + plan.Target(in.Axes))
+	request := digest.ProviderRequest{Label: label}
 	var candidates []candidate
 	for _, provider := range providers {
-		var archives []wantedArchive
+		var archives []digest.Archive
 		for _, origin := range provider.Archives {
 			if origin.When.Holds(in.Values) {
 				archives = append(archives, wantArchive(in.Job, origin, origin.SHA256.Value))
 			}
 		}
-		request = append(request, provider.Name, archives)
+		request.Providers = append(request.Providers, digest.Provider{Name: provider.Name, Archives: archives})
 		candidates = append(candidates, candidate{provider.Name, func() (pin lock.Pin, err error) {
 			// A repository whose key is out of reach is out of reach.
 			if _, err := s.repos(ctx, provider.Repos, in.Values); err != nil {
@@ -108,8 +110,7 @@ func (s *Session) provide(ctx context.Context, in *Inputs, input string) error {
 	if err := in.Err(); err != nil {
 		return err
 	}
-	label := strings.TrimSpace(in.Values.Get(input) + " " + plan.Target(in.Axes))
-	pin, err := s.pin(input, label, []any{label, request}, func() (lock.Pin, error) { return s.firstUsable(ctx, input+" "+label, candidates) })
+	pin, err := s.pin(input, label, request, func() (lock.Pin, error) { return s.firstUsable(ctx, input+" "+label, candidates) })
 	if err != nil {
 		return err
 	}

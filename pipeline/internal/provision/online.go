@@ -12,6 +12,7 @@ import (
 
 	"gdrstack/pipeline/internal/cond"
 	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/distro"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/fetch"
@@ -52,24 +53,18 @@ func lockedAt(date string, vars cond.Lookup) cond.Lookup {
 	return render.Layered(cond.Vars{"locked_at": date}, vars)
 }
 
-// A wantedRepo is a repository as a spec asks for it: with no address of the user's in it.
-type wantedRepo struct {
-	distro.Repo
-	Mirror     string
-	VendorKeys [][2]string
-}
-
-func wantRepos(repos []spec.Repo, vars cond.Lookup) ([]wantedRepo, error) {
-	var wanted []wantedRepo
+// wantRepos fills in the repositories that apply, with no address of the user's yet.
+func wantRepos(repos []spec.Repo, vars cond.Lookup) ([]digest.Repo, error) {
+	var wanted []digest.Repo
 	var errs diag.List
 	for _, repo := range repos {
-		if !repo.When.Holds(vars) || slices.ContainsFunc(wanted, func(w wantedRepo) bool { return w.Name == repo.Name }) {
+		if !repo.When.Holds(vars) || slices.ContainsFunc(wanted, func(w digest.Repo) bool { return w.Name == repo.Name }) {
 			continue
 		}
-		w := wantedRepo{Mirror: repo.Mirror, Repo: distro.Repo{
+		w := digest.Repo{
 			Name: repo.Name, URL: first(repo.URL.Expand(vars, &errs)), Suite: first(repo.Suite.Expand(vars, &errs)),
-			Components: repo.Components, Preferred: repo.Preferred, Optional: repo.Optional,
-		}}
+			Components: repo.Components, Preferred: repo.Preferred, Optional: repo.Optional, Mirror: repo.Mirror,
+		}
 		if w.URL == "" && w.Mirror == "" || strings.ContainsAny(w.Name+w.URL+w.Suite, " \t\r\n") {
 			errs.Add(repo.Pos, "the repository %s needs a url or a mirror, with no space in it", repo.Name)
 		}
@@ -83,7 +78,7 @@ func wantRepos(repos []spec.Repo, vars cond.Lookup) ([]wantedRepo, error) {
 	return wanted, errs.Err()
 }
 
-func (src Sources) describe(system *System) ([]wantedRepo, error) {
+func (src Sources) describe(system *System) ([]digest.Repo, error) {
 	wanted, err := wantRepos(slices.Concat(src.Repos, system.Distro.Repos), src.varsOr(system))
 	for i, repo := range wanted {
 		wanted[i].Old = src.old && slices.ContainsFunc(src.Repos, func(own spec.Repo) bool { return own.Name == repo.Name })
@@ -91,7 +86,7 @@ func (src Sources) describe(system *System) ([]wantedRepo, error) {
 	for _, other := range src.Others {
 		more, otherErr := other.describe(system)
 		for _, repo := range more {
-			if !slices.ContainsFunc(wanted, func(w wantedRepo) bool { return w.Name == repo.Name }) {
+			if !slices.ContainsFunc(wanted, func(w digest.Repo) bool { return w.Name == repo.Name }) {
 				wanted = append(wanted, repo)
 			}
 		}
@@ -109,21 +104,22 @@ func (s *Session) repos(ctx context.Context, specs []spec.Repo, vars cond.Lookup
 	return s.reach(ctx, wanted)
 }
 
-func (s *Session) reach(ctx context.Context, wanted []wantedRepo) (repos []distro.Repo, err error) {
+func (s *Session) reach(ctx context.Context, wanted []digest.Repo) (repos []distro.Repo, err error) {
 	for _, w := range wanted {
 		if w.URL = s.Options.Settings.Rewrite(w.URL); w.Mirror != "" {
 			if w.URL, err = s.Fetcher.MirrorURL(ctx, w.Mirror); err != nil {
 				return nil, err
 			}
 		}
+		repo := distro.Repo{Name: w.Name, URL: w.URL, Suite: w.Suite, Components: w.Components, Preferred: w.Preferred, Optional: w.Optional, Old: w.Old}
 		for _, key := range w.VendorKeys {
 			armored, err := s.Fetcher.Key(ctx, key[0], key[1])
 			if err != nil {
 				return nil, fmt.Errorf("the key of the repository %s: %w", w.Name, err)
 			}
-			w.Keys = append(w.Keys, armored)
+			repo.Keys = append(repo.Keys, armored)
 		}
-		repos = append(repos, w.Repo)
+		repos = append(repos, repo)
 	}
 	return repos, nil
 }
@@ -192,7 +188,7 @@ func (s *Session) latestKernel(ctx context.Context, cell spec.Axes) (string, err
 	if i < 0 {
 		return "", diag.At(s.Project.Stack.Pos, "no provider can tell the latest kernel of %s", target).WithFix("name the kernel as uname -r prints it")
 	}
-	pin, err := s.pin(lock.LatestInput, target, target, func() (pin lock.Pin, err error) {
+	pin, err := s.pin(lock.LatestInput, target, digest.LatestRequest(target), func() (pin lock.Pin, err error) {
 		s.Fetcher.Noticef("looking up the latest kernel of %s", target)
 		command, err := s.Online(ctx, system, Sources{}, &log, "(\n"+providers[i].Latest+"\n) >"+render.OutDir+"/latest")
 		if err != nil {

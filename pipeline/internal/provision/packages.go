@@ -12,12 +12,12 @@ import (
 	"strings"
 	"time"
 
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/lock"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/render"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/store"
 )
 
 const (
@@ -30,6 +30,8 @@ type Layer struct {
 	lock.Pin
 	sources Sources
 }
+
+func (l Layer) lines() []string { return digest.Map(l.Packages, lock.Package.String) }
 
 func today() string { return time.Now().UTC().Format("20060102T150405Z") }
 
@@ -45,10 +47,10 @@ func (s *Session) Extend(ctx context.Context, base *System, label string, names 
 		return nil, err
 	}
 	label += " " + plan.Target(base.Axes)
-	request := []any{base.Key(), names, repos, base.Distro.Prepare.Select(sources.varsOr(base))}
+	request := digest.PackagesRequest{System: base.Key(), Names: names, Repos: repos, Prepare: base.Distro.Prepare.Select(sources.varsOr(base))}
 	files := sources.allFiles()
 	for _, file := range files {
-		request = append(request, file.SHA256)
+		request.Files = append(request.Files, file.SHA256)
 	}
 	pin, err := s.pin(lock.PackagesInput, label, request, func() (lock.Pin, error) {
 		s.Fetcher.Noticef("choosing packages for %s", label)
@@ -112,7 +114,7 @@ func (s *Session) step(ctx context.Context, system *System, log io.Writer) (step
 	for i, layer := range system.Layers {
 		below := *system
 		below.Layers = system.Layers[:i]
-		dir, err := s.packageDirs.do(store.Key(layer.Packages), func() (string, error) { return s.gather(ctx, &below, layer, log) })
+		dir, err := s.packageDirs.do(digest.List(layer.lines()), func() (string, error) { return s.gather(ctx, &below, layer, log) })
 		if err != nil {
 			return step, err
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/fetch"
 	"gdrstack/pipeline/internal/lock"
 	"gdrstack/pipeline/internal/store"
@@ -24,8 +25,8 @@ func Matches(word string, pin lock.Pin) bool {
 }
 
 // pin answers a request from the lock, else from the cache, else with resolve.
-func (s *Session) pin(input, label string, request any, resolve func() (lock.Pin, error)) (lock.Pin, error) {
-	asked := lock.Pin{Input: input, For: label, Request: store.Key(input, request)[:32]}
+func (s *Session) pin(input, label string, request digest.Request, resolve func() (lock.Pin, error)) (lock.Pin, error) {
+	asked := lock.Pin{Input: input, For: label, Request: digest.OfRequest(input, request)}
 	return s.pins.do(asked.Label()+asked.Request, func() (lock.Pin, error) {
 		update := slices.ContainsFunc(s.Options.Update, func(word string) bool { return Matches(word, asked) })
 		pin, found := s.Ledger.Find(asked)
@@ -48,7 +49,7 @@ func (s *Session) pin(input, label string, request any, resolve func() (lock.Pin
 
 // Hold locks a choice of the stack, and returns the locked one, which only an update by name moves.
 func (s *Session) Hold(input, label, value string) string {
-	pin := lock.Pin{Input: input, For: label, Request: store.Key(input)[:32], Value: value}
+	pin := lock.Pin{Input: input, For: label, Request: digest.OfChoice(input), Value: value}
 	if old, found := s.Ledger.Find(pin); found && !slices.Contains(s.Options.Update, input) {
 		pin = old
 	}
@@ -58,7 +59,7 @@ func (s *Session) Hold(input, label, value string) string {
 
 // cachedPin shares one answer among the labels that ask the same.
 func (s *Session) cachedPin(asked lock.Pin, fresh bool, resolve func() (lock.Pin, error)) (lock.Pin, error) {
-	key := store.Key(asked.Request)
+	key := digest.Of(asked.Request)
 	return s.pins.do(fmt.Sprint(key, fresh), func() (pin lock.Pin, err error) {
 		if found, err := s.Store.Get("pin", key, &pin); err != nil || found && !fresh {
 			return pin, err

@@ -10,13 +10,13 @@ import (
 
 	"gdrstack/pipeline/internal/cond"
 	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/distro"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/lock"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/rootfs"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/store"
 )
 
 // A System is a pinned base root with pinned packages on top.
@@ -34,15 +34,14 @@ type System struct {
 
 // Key is a digest of all that is in the system.
 func (y *System) Key() string {
-	parts := []any{y.rootKey()}
-	for _, layer := range y.Layers {
-		parts = append(parts, layer.Packages)
-	}
-	return store.Key(parts...)
+	return digest.System(y.rootKey(), digest.Map(y.Layers, Layer.lines))
 }
 
-// rootKey leaves out the tar's own sum, which differs with the mirror that it names.
-func (y *System) rootKey() string { return store.Key(y.Axes, y.Root.Value, y.Root.Bootstrap) }
+func (y *System) rootKey() string { return digest.Root(y.target(), y.Root.Value, y.Root.Bootstrap) }
+
+func (y *System) target() digest.Target {
+	return digest.Target{Distro: y.Axes[spec.DistroAxis], Arch: y.Axes[spec.ArchAxis]}
+}
 
 // Base pins the root for a cell's distro and architecture.
 func (s *Session) Base(ctx context.Context, cell spec.Axes, log io.Writer) (*System, error) {
@@ -81,8 +80,12 @@ func (s *Session) Base(ctx context.Context, cell spec.Axes, log io.Writer) (*Sys
 	if len(candidates) == 0 {
 		return nil, diag.At(s.Project.Stack.Pos, "none of the root providers %v has %s", providers, d.Name).WithFix("allow another under providers: root")
 	}
+	request := digest.RootRequest{Target: system.target(), Providers: providers, Image: image}
+	if b := d.Bootstrap; b != nil {
+		request.Bootstrap = &digest.Bootstrap{Suite: b.Suite, Mirror: b.Mirror, Components: b.Components}
+	}
 	var err error
-	system.Root, err = s.pin(spec.RootInput, plan.Target(axes), []any{axes, providers, image, d.Bootstrap}, func() (lock.Pin, error) {
+	system.Root, err = s.pin(spec.RootInput, plan.Target(axes), request, func() (lock.Pin, error) {
 		return s.firstUsable(ctx, "a root for "+plan.Target(axes), candidates)
 	})
 	return system, err

@@ -3,8 +3,6 @@ package provision
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io/fs"
 	"os"
@@ -14,12 +12,12 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/fetch"
 	"gdrstack/pipeline/internal/lock"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/render"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/store"
 )
 
 // A Source is what a job compiles: archives, or a directory on this machine.
@@ -94,11 +92,11 @@ func (s *Session) source(ctx context.Context, job *render.Job) (Source, error) {
 		return s.recipeSource(job, origins[0])
 	}
 
-	var request []any
+	var request digest.SourceRequest
 	var candidates []candidate
 	for _, origin := range origins {
 		wanted := wantArchive(job, origin, origin.SHA256.Value)
-		request = append(request, origin.Name, wanted)
+		request = append(request, digest.Origin{Name: origin.Name, Archive: wanted})
 		candidates = append(candidates, candidate{origin.Name, func() (lock.Pin, error) {
 			files, err := s.files(ctx, wanted, true)
 			return lock.Pin{Files: files}, err
@@ -156,14 +154,14 @@ func (s *Session) recipeSource(job *render.Job, origin spec.Origin) (source Sour
 				return err
 			}
 			data, err := fs.ReadFile(files, name)
-			sums = append(sums, name, sumOf(data))
+			sums = append(sums, name, digest.Bytes(data))
 			return err
 		})
 	}
 	if err != nil {
 		return source, diag.At(origin.Pos, "cannot read the directory %s: %v", origin.Dir, err)
 	}
-	source.Digest = store.Key("recipe source", sums)
+	source.Digest = digest.RecipeSource(sums)
 	source.Dir, err = s.Store.MakeTree(source.Digest, func(dir string) error { return os.CopyFS(dir, files) })
 	return source, err
 }
@@ -199,15 +197,10 @@ func (s *Session) patches(job *render.Job) []Patch {
 			if err != nil {
 				job.Errs.Add(name.Pos, "cannot read the patch: %v", err)
 			}
-			patches = append(patches, Patch{fmt.Sprintf("%02d-%s", len(patches)+1, path.Base(name.Value)), data, sumOf(data)})
+			patches = append(patches, Patch{fmt.Sprintf("%02d-%s", len(patches)+1, path.Base(name.Value)), data, digest.Bytes(data)})
 		}
 	}
 	add(job.Spec.Patches, func(name string) ([]byte, error) { return job.Catalog.Patch(job.Recipe.Name, name) })
 	add(job.Wish.Patches, func(name string) ([]byte, error) { return os.ReadFile(s.Project.Path(name)) })
 	return patches
-}
-
-func sumOf(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
 }

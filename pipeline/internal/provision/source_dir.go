@@ -9,8 +9,8 @@ import (
 
 	"gdrstack/pipeline/internal/archive"
 	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/sign"
-	"gdrstack/pipeline/internal/store"
 )
 
 // sourceDir gives every job of a run the same copy of a user's directory.
@@ -23,7 +23,7 @@ func (s *Session) sourceDir(dir string, at diag.Pos) (Source, error) {
 
 // copySourceDir copies a user's directory into the cache, so that an edit
 // during the build cannot get under the digest that was taken before it.
-func (s *Session) copySourceDir(dir string, at diag.Pos) (copied, digest string, err error) {
+func (s *Session) copySourceDir(dir string, at diag.Pos) (copied, sum string, err error) {
 	private := []string{s.Project.Stack.Pos.File}
 	if boot := s.Project.Stack.Modules.SecureBoot; boot != nil {
 		private = append(private, s.Project.Path(boot.Key.Value))
@@ -33,10 +33,10 @@ func (s *Session) copySourceDir(dir string, at diag.Pos) (copied, digest string,
 			return "", "", refuseToPublish(at, file)
 		}
 	}
-	if digest, err = archive.DigestDir(dir); err != nil {
+	if sum, err = archive.DigestDir(dir); err != nil {
 		return "", "", err
 	}
-	copied, err = s.Store.MakeTree(store.Key("source directory", digest), func(to string) error {
+	copied, err = s.Store.MakeTree(digest.Of("source directory", sum), func(to string) error {
 		if err := archive.CopyDir(dir, to); err != nil {
 			return err
 		}
@@ -46,12 +46,12 @@ func (s *Session) copySourceDir(dir string, at diag.Pos) (copied, digest string,
 			return refuseToPublish(at, filepath.Join(dir, key))
 		}
 		again, err := archive.DigestDir(to)
-		if err == nil && again != digest {
+		if err == nil && again != sum {
 			err = fmt.Errorf("%s changed while it was read; run the command again", dir)
 		}
 		return err
 	})
-	return copied, digest, err
+	return copied, sum, err
 }
 
 func refuseToPublish(at diag.Pos, file string) error {

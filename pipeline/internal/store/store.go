@@ -4,9 +4,6 @@
 package store
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -130,17 +127,6 @@ func Exists(dir string) bool {
 
 // Dir returns the cache's directory as an absolute path.
 func (s *Store) Dir() string { return s.dir }
-
-// Key returns the sha256 of the parts' JSON. It panics on a part that has no
-// JSON form, which is a fault in the caller.
-func Key(parts ...any) string {
-	text, err := json.Marshal(parts)
-	if err != nil {
-		panic(fmt.Sprintf("store.Key: %v", err))
-	}
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
-}
 
 // IsSum reports whether text is a sha256 in lower-case hex.
 func IsSum(text string) bool { return sumPattern.MatchString(text) }

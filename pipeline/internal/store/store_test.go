@@ -17,6 +17,7 @@ import (
 	"testing/iotest"
 
 	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/testenv"
 )
 
@@ -76,7 +77,7 @@ func TestChangedByteIsCaughtAndRemoved(t *testing.T) {
 func TestFailedWritesLeaveNothing(t *testing.T) {
 	s, broken := open(t, t.TempDir()), errors.New("broken")
 	_, blobErr := s.PutBlob(io.MultiReader(strings.NewReader("half"), iotest.ErrReader(broken)))
-	_, treeErr := s.MakeTree(Key(1), func(dir string) error { return errors.Join(fillWith("half")(dir), broken) })
+	_, treeErr := s.MakeTree(digest.Of("1"), func(dir string) error { return errors.Join(fillWith("half")(dir), broken) })
 	if !errors.Is(blobErr, broken) || !errors.Is(treeErr, broken) {
 		t.Errorf("got %v and %v", blobErr, treeErr)
 	}
@@ -86,7 +87,7 @@ func TestFailedWritesLeaveNothing(t *testing.T) {
 }
 
 func TestRecords(t *testing.T) {
-	s, key := open(t, t.TempDir()), Key("a", 1)
+	s, key := open(t, t.TempDir()), digest.Of("a")
 	var got []string
 	if found, err := s.Get("job", key, &got); found || err != nil {
 		t.Fatalf("before Put: %v, %v", found, err)
@@ -114,12 +115,6 @@ func TestNamesCannotBePaths(t *testing.T) {
 	}
 }
 
-func TestKeyKeepsPartsApart(t *testing.T) {
-	if Key("ab", "c") == Key("a", "bc") || Key("1") == Key(1) || !IsSum(Key()) {
-		t.Error("different parts share a key")
-	}
-}
-
 func TestOneMakerPerTree(t *testing.T) {
 	dir := t.TempDir()
 	var makers atomic.Int32
@@ -128,7 +123,7 @@ func TestOneMakerPerTree(t *testing.T) {
 		s := open(t, dir)
 		for range 4 {
 			group.Go(func() {
-				tree, err := s.MakeTree(Key(1), func(dir string) error {
+				tree, err := s.MakeTree(digest.Of("1"), func(dir string) error {
 					makers.Add(1)
 					return fillWith("built")(dir)
 				})
@@ -147,7 +142,7 @@ func TestOneMakerPerTree(t *testing.T) {
 func TestKilledMakerLeavesNothing(t *testing.T) {
 	const variable = "GDRSTACK_TEST_MAKER"
 	if dir := os.Getenv(variable); dir != "" {
-		_, _ = open(t, dir).MakeTree(Key(1), func(dir string) error {
+		_, _ = open(t, dir).MakeTree(digest.Of("1"), func(dir string) error {
 			testenv.Must(t, fillWith("half")(dir))
 			fmt.Println(dir)
 			_, err := io.ReadAll(os.Stdin)
@@ -177,7 +172,7 @@ func TestKilledMakerLeavesNothing(t *testing.T) {
 	if _, err := os.Stat(partial); err == nil {
 		t.Error("the dead process's files are still there")
 	}
-	tree, err := s.MakeTree(Key(1), fillWith("whole"))
+	tree, err := s.MakeTree(digest.Of("1"), fillWith("whole"))
 	if text, _ := os.ReadFile(filepath.Join(tree, "file")); err != nil || string(text) != "whole" {
 		t.Errorf("got %q, %v", text, err)
 	}
@@ -189,11 +184,11 @@ func TestUsedListsOnlyThisProcess(t *testing.T) {
 	put(t, first, "not read")
 	second := open(t, first.Dir())
 	second.HasBlob(read)
-	second.Tree(Key("absent"))
-	testenv.Must(t, second.Put("job", Key(2), 2))
-	_, err := second.MakeTree(Key(3), fillWith(""))
+	second.Tree(digest.Of("absent"))
+	testenv.Must(t, second.Put("job", digest.Of("2"), 2))
+	_, err := second.MakeTree(digest.Of("3"), fillWith(""))
 	testenv.Must(t, err)
-	want := Selection{Blobs: []string{read}, Records: []RecordID{{"job", Key(2)}}, Trees: []string{Key(3)}}
+	want := Selection{Blobs: []string{read}, Records: []RecordID{{"job", digest.Of("2")}}, Trees: []string{digest.Of("3")}}
 	if got := second.Used(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/digest"
 	"gdrstack/pipeline/internal/fetch"
 	"gdrstack/pipeline/internal/fixture"
 	"gdrstack/pipeline/internal/settings"
@@ -39,7 +40,7 @@ func newMachine(t *testing.T) *machine {
 	return m
 }
 
-var jobKey = store.Key("job")
+var jobKey = digest.Of("job")
 
 // built returns a machine with two blobs, one of them empty, a tree and a record.
 func built(t *testing.T) *machine {
