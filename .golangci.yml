@@ -6,9 +6,9 @@ linters:
     errcheck:
       # These return the error that they have already recorded, so that a fix can be added.
       exclude-functions:
-        - (*gdrstack/pipeline/internal/diag.List).Add
-        - (*gdrstack/pipeline/internal/diag.Error).WithFix
-        - (*gdrstack/pipeline/internal/diag.Error).Suggest
+        - (*gdrstack/pipeline/internal/base/diag.List).Add
+        - (*gdrstack/pipeline/internal/base/diag.Error).WithFix
+        - (*gdrstack/pipeline/internal/base/diag.Error).Suggest
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -6,11 +6,11 @@ import (
 	"context"
 	"os"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/project"
-	"gdrstack/pipeline/internal/provision"
 	"gdrstack/pipeline/internal/report"
 )
 

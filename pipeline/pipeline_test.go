@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"gdrstack/pipeline"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 func Example() {

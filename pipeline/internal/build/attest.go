@@ -14,14 +14,14 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
-	"gdrstack/pipeline/internal/archive"
-	"gdrstack/pipeline/internal/buildinfo"
-	"gdrstack/pipeline/internal/digest"
-	"gdrstack/pipeline/internal/fetch"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/provision"
+	"gdrstack/pipeline/internal/base/archive"
+	"gdrstack/pipeline/internal/base/buildinfo"
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/sbom"
 	"gdrstack/pipeline/internal/report"
-	"gdrstack/pipeline/internal/sbom"
 )
 
 // The record of what went in lies in the repository, so that publishing takes it along.
@@ -52,7 +52,7 @@ func (u *unit) materials() materials {
 	for _, patch := range in.Patches {
 		m.patches = append(m.patches, sbom.Input{Name: patch.Name, SHA256: patch.SHA256})
 	}
-	format, vendor := pack.Format(u.job.Distro.NativeFormat()), u.job.Distro.Name
+	format, vendor := pkgfmt.Format(u.job.Distro.NativeFormat()), u.job.Distro.Name
 	if image, digest, ok := strings.Cut(in.System.Root.Value, "@sha256:"); ok {
 		m.packages = append(m.packages, sbom.Input{Name: image, SHA256: digest})
 	}
@@ -72,7 +72,7 @@ func (u *unit) materials() materials {
 }
 
 // writeSBOM puts a package's bill of materials beside its file.
-func (b *Build) writeSBOM(pkg pack.Package, format pack.Format, written pack.Written, m materials) error {
+func (b *Build) writeSBOM(pkg pkgfmt.Package, format pkgfmt.Format, written pkgfmt.Written, m materials) error {
 	subject, err := sbom.ForPackage(pkg, format, written, b.plan.Stack.Name.Value)
 	if err != nil {
 		return err

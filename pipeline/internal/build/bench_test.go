@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
+	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/project"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/render"
-	"gdrstack/pipeline/internal/repo/repotest"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/plan/render"
+	"gdrstack/pipeline/internal/testkit/repotest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 // A benchMatrix is the kernels and CUDA releases of specs/stacks/reference.yaml, or more of them.

@@ -13,13 +13,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/kmod"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
 	"gdrstack/pipeline/internal/report"
-	"gdrstack/pipeline/internal/sign"
-	"gdrstack/pipeline/internal/store"
 )
 
 // Options say what to build, and where to.
@@ -34,7 +34,7 @@ type Options struct {
 	// KeyConfigured is false for the key that gdrstack made up.
 	KeyConfigured bool
 	// Fresh, if set, takes the place of the cache for results, and the compiler cache is not used.
-	Fresh *store.Store
+	Fresh *cache.Store
 	// Events is called from any goroutine.
 	Events func(Event)
 }
@@ -54,7 +54,7 @@ type Build struct {
 	plan    *plan.Plan
 	opt     Options
 	// results holds what steps made.
-	results *store.Store
+	results *cache.Store
 
 	units []*unit
 	byID  map[string]*unit
@@ -199,8 +199,8 @@ func (b *Build) Run(ctx context.Context) (*report.Report, error) {
 func (b *Build) isWhole() bool { return len(b.opt.Only) == 0 && b.opt.Shard.Count == 0 }
 
 // Results selects from the cache what another machine needs to repeat this build without compiling.
-func (b *Build) Results() store.Selection {
-	selection := store.Selection{Records: b.session.Store.Used().Records}
+func (b *Build) Results() cache.Selection {
+	selection := cache.Selection{Records: b.session.Store.Used().Records}
 	for _, u := range b.units {
 		selection.Trees = append(selection.Trees, u.trees...)
 	}

@@ -1,15 +1,15 @@
 package build
 
 import (
-	"gdrstack/pipeline/internal/digest"
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/pkgfmt"
 )
 
-var fileKinds = map[pack.FileKind]digest.FileKind{
-	pack.Regular: digest.Regular, pack.Config: digest.Config, pack.Symlink: digest.Symlink, pack.Dir: digest.Dir,
+var fileKinds = map[pkgfmt.FileKind]digest.FileKind{
+	pkgfmt.Regular: digest.Regular, pkgfmt.Config: digest.Config, pkgfmt.Symlink: digest.Symlink, pkgfmt.Dir: digest.Dir,
 }
 
-func hashedPackage(p pack.Package) digest.Package {
+func hashedPackage(p pkgfmt.Package) digest.Package {
 	return digest.Package{
 		Name: p.Name, Version: p.Version, Release: p.Release, Arch: p.Arch,
 		Summary: p.Summary, Description: p.Description, License: p.License, Homepage: p.Homepage, Maintainer: p.Maintainer,
@@ -19,19 +19,19 @@ func hashedPackage(p pack.Package) digest.Package {
 	}
 }
 
-func hashedFiles(files []pack.File) []digest.File {
-	return digest.Map(files, func(f pack.File) digest.File {
+func hashedFiles(files []pkgfmt.File) []digest.File {
+	return digest.Map(files, func(f pkgfmt.File) digest.File {
 		return digest.File{Path: f.Path, Kind: fileKinds[f.Kind], Mode: uint32(f.Mode), Source: f.Source, Content: f.Content, Target: f.Target}
 	})
 }
 
-func hashedRelations(relations []pack.Relation) []digest.Relation {
-	return digest.Map(relations, func(r pack.Relation) digest.Relation {
+func hashedRelations(relations []pkgfmt.Relation) []digest.Relation {
+	return digest.Map(relations, func(r pkgfmt.Relation) digest.Relation {
 		return digest.Relation{Name: r.Name, Op: r.Op, Version: r.Version, Or: hashedRelations(r.Or)}
 	})
 }
 
-func hashedScripts(s pack.Scripts) digest.Scripts {
+func hashedScripts(s pkgfmt.Scripts) digest.Scripts {
 	return digest.Scripts{
 		PreInstall: s.PreInstall, PostInstall: s.PostInstall,
 		PreRemove: s.PreRemove, PostRemove: s.PostRemove, PostTransaction: s.PostTransaction,

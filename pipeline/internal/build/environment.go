@@ -3,13 +3,13 @@ package build
 import (
 	"path"
 
-	"gdrstack/pipeline/internal/cond"
-	"gdrstack/pipeline/internal/envfile"
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/build/envfile"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
+	"gdrstack/pipeline/internal/spec/cond"
 )
 
 // searchPaths are set for each of these directories that a prefix has.
@@ -18,7 +18,7 @@ var searchPaths = []envfile.Var{{Name: "PATH", Value: "bin"}, {Name: "PKG_CONFIG
 // An environment is what a recipe adds to a user's.
 type environment struct{ Prepend, Set []envfile.Var }
 
-func renderEnvironment(in *provision.Inputs, format pack.Format) environment {
+func renderEnvironment(in *provision.Inputs, format pkgfmt.Format) environment {
 	job := *in.Job
 	job.Values = render.Layered(cond.Vars{"format": string(format)}, in.Values)
 	vars := func(words spec.Words) (list []envfile.Var) {
@@ -39,12 +39,12 @@ func ModuleName(stack *spec.Stack, job *plan.Job) string {
 
 // environmentFiles returns env.sh and the modulefile. Each sets up the jobs
 // below this one too, so that one command gives a whole, matching stack.
-func (p *userSpace) environmentFiles(format pack.Format) ([]pack.File, error) {
+func (p *userSpace) environmentFiles(format pkgfmt.Format) ([]pkgfmt.File, error) {
 	stack := p.plan.Stack
 	name := ModuleName(stack, p.job)
 	env := envfile.Env{
 		Name: name, Summary: p.job.Recipe.Summary + " " + p.job.Version, Root: stack.Root(),
-		Relocatable: format == pack.Tar, Conflicts: []string{path.Dir(name)},
+		Relocatable: format == pkgfmt.Tar, Conflicts: []string{path.Dir(name)},
 	}
 	for _, u := range append(p.below(), p.unit) {
 		u.addEnvironment(&env, format)
@@ -55,19 +55,19 @@ func (p *userSpace) environmentFiles(format pack.Format) ([]pack.File, error) {
 	if err := script.Validate(); err != nil {
 		return nil, err
 	}
-	files := []pack.File{{Path: script.Self, Content: envfile.Shell(script)}, {Path: module.Self, Content: envfile.Modulefile(module)}}
+	files := []pkgfmt.File{{Path: script.Self, Content: envfile.Shell(script)}, {Path: module.Self, Content: envfile.Modulefile(module)}}
 	// A copy on the default MODULEPATH makes module load work with no module use.
-	if dir := p.job.Distro.ModulePath; dir != "" && format != pack.Tar {
+	if dir := p.job.Distro.ModulePath; dir != "" && format != pkgfmt.Tar {
 		files = append(files,
-			pack.File{Path: path.Join(dir, stack.Name.Value), Kind: pack.Dir},
-			pack.File{Path: path.Join(dir, path.Dir(name)), Kind: pack.Dir},
-			pack.File{Path: path.Join(dir, name), Content: envfile.Modulefile(module)})
+			pkgfmt.File{Path: path.Join(dir, stack.Name.Value), Kind: pkgfmt.Dir},
+			pkgfmt.File{Path: path.Join(dir, path.Dir(name)), Kind: pkgfmt.Dir},
+			pkgfmt.File{Path: path.Join(dir, name), Content: envfile.Modulefile(module)})
 	}
 	return files, nil
 }
 
 // addEnvironment adds what this job alone sets.
-func (u *unit) addEnvironment(env *envfile.Env, format pack.Format) {
+func (u *unit) addEnvironment(env *envfile.Env, format pkgfmt.Format) {
 	space, ok := u.product.(*userSpace)
 	if !ok || len(space.parts) == 0 {
 		return

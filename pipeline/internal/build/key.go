@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/project"
-	"gdrstack/pipeline/internal/sign"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 )
 
 // KeySettings are the places where a signing key may be named.

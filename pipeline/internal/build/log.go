@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/plan/render"
 )
 
 const (

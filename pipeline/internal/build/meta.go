@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/digest"
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 // A meta is a package that belongs to no one job. It follows from the plan
@@ -23,7 +23,7 @@ type meta struct {
 	// axes are all those that it stands for.
 	axes spec.Axes
 	// only limits it to one format.
-	only pack.Format
+	only pkgfmt.Format
 	// jobs must have been built for it to install.
 	jobs []*plan.Job
 }
@@ -31,7 +31,7 @@ type meta struct {
 func (b *Build) newMeta(name, version, summary string, axes spec.Axes, jobs ...*plan.Job) *meta {
 	return &meta{
 		target: axes.Only(spec.TargetAxes), axes: axes, jobs: jobs,
-		made: made{Role: report.Meta, Package: pack.Package{
+		made: made{Role: report.Meta, Package: pkgfmt.Package{
 			Name: name, Version: packageVersion(version), Arch: axes[spec.ArchAxis], Summary: summary,
 			Description: "This package holds nothing; it installs others.", License: "CC0-1.0", Maintainer: b.maintainer(),
 		}},
@@ -92,9 +92,9 @@ func (b *Build) cellMetas() []*meta {
 	}
 	for _, m := range metas {
 		for _, job := range m.jobs {
-			m.Depends = append(m.Depends, pack.Relation{Name: wholePackage(job)})
+			m.Depends = append(m.Depends, pkgfmt.Relation{Name: wholePackage(job)})
 		}
-		slices.SortFunc(m.Depends, func(a, b pack.Relation) int { return strings.Compare(a.Name, b.Name) })
+		slices.SortFunc(m.Depends, func(a, b pkgfmt.Relation) int { return strings.Compare(a.Name, b.Name) })
 	}
 	return metas
 }

@@ -12,10 +12,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"gdrstack/pipeline/internal/digest"
-	"gdrstack/pipeline/internal/kmod"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
 )
 
@@ -25,7 +25,7 @@ type modules struct {
 	shipped     moduleDescription
 	certificate *x509.Certificate
 	// usersDepend is what the packages of the jobs that use this one require.
-	usersDepend []pack.Relation
+	usersDepend []pkgfmt.Relation
 	// finished holds the modules, signed and compressed, once a format has needed them.
 	finished []kmod.File
 }
@@ -34,7 +34,7 @@ type modules struct {
 type moduleDescription struct {
 	Wants       []kmod.Want
 	Node        kmod.Node
-	Relations   pack.Package
+	Relations   pkgfmt.Package
 	DKMSBuild   string
 	DKMSAfter   []string
 	Certificate []byte
@@ -81,11 +81,11 @@ func (p *modules) description() digest.Packaging {
 	for _, device := range shipped.Node.Devices {
 		d.Package.Node.Devices = append(d.Package.Node.Devices, digest.Device{Module: device.Module, Name: device.Name})
 	}
-	generated := func(format pack.Format) digest.Generated {
+	generated := func(format pkgfmt.Format) digest.Generated {
 		files, scripts := p.generated(format)
 		return digest.Generated{Files: hashedFiles(files), Scripts: hashedScripts(scripts)}
 	}
-	d.Deb, d.RPM = generated(pack.Deb), generated(pack.RPM)
+	d.Deb, d.RPM = generated(pkgfmt.Deb), generated(pkgfmt.RPM)
 	return d
 }
 
@@ -241,7 +241,7 @@ func (p *modules) checkWritten(_ made, file string) error {
 		return nil
 	}
 	var files []kmod.File
-	err := pack.ReadBack(file, func(file pack.File, content io.Reader) error {
+	err := pkgfmt.ReadBack(file, func(file pkgfmt.File, content io.Reader) error {
 		if !file.HasContent() || !kmod.IsModuleFile(file.Path) {
 			return nil
 		}

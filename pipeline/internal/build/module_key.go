@@ -5,8 +5,8 @@ import (
 	"os"
 	"slices"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/kmod"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
 )
 
 const makeModuleKey = "make a pair with: openssl req -x509 -newkey rsa:2048 -nodes -days 3650 -subj /CN=modules " +

@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/cond"
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/kmod"
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 // moduleMetas returns the packages that follow kernel updates, and the aliases.
@@ -25,7 +25,7 @@ func (b *Build) moduleMetas() ([]*meta, error) {
 			metas = append(metas, b.seriesMeta(job))
 		}
 	}
-	for _, format := range []pack.Format{pack.Deb, pack.RPM} {
+	for _, format := range []pkgfmt.Format{pkgfmt.Deb, pkgfmt.RPM} {
 		metas = append(metas, b.aliases(format, &errs)...)
 	}
 	return metas, errs.Err()
@@ -48,7 +48,7 @@ func (b *Build) seriesMeta(job *plan.Job) *meta {
 
 var unitForm = regexp.MustCompile(`^([A-Za-z0-9_-]+)=([A-Za-z0-9_-]+)$`)
 
-func (b *Build) aliases(format pack.Format, errs *diag.List) []*meta {
+func (b *Build) aliases(format pkgfmt.Format, errs *diag.List) []*meta {
 	var metas []*meta
 	companions := map[*meta][]string{}
 	for _, job := range b.plan.Jobs {
@@ -67,7 +67,7 @@ func (b *Build) aliases(format pack.Format, errs *diag.List) []*meta {
 	for m, names := range companions {
 		for _, name := range names {
 			if slices.ContainsFunc(metas, func(other *meta) bool { return other.Name == name && other.target == m.target }) {
-				m.Depends = append(m.Depends, pack.Relation{Name: name})
+				m.Depends = append(m.Depends, pkgfmt.Relation{Name: name})
 			}
 		}
 	}
@@ -90,7 +90,7 @@ func (b *Build) alias(job *plan.Job, alias spec.Alias, vars cond.Lookup, errs *d
 	}
 	m.Role, m.Depends = report.Alias, relations(job.Package)
 	for _, suffix := range alias.Of {
-		m.Depends = append(m.Depends, pack.Relation{Name: job.Package + "-" + suffix})
+		m.Depends = append(m.Depends, pkgfmt.Relation{Name: job.Package + "-" + suffix})
 	}
 	for _, unit := range alias.Units.Texts(vars, errs) {
 		if match := unitForm.FindStringSubmatch(unit.Value); match != nil {

@@ -9,18 +9,18 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/kmod"
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
 )
 
 // relations returns a package with only its relations set.
-func (p *modules) relations(job *render.Job) pack.Package {
+func (p *modules) relations(job *render.Job) pkgfmt.Package {
 	recipe := job.Spec.Module
-	pkg := pack.Package{
+	pkg := pkgfmt.Package{
 		Depends: parseRelations(job, recipe.Depends), Recommends: parseRelations(job, recipe.Recommends),
 		Provides: parseRelations(job, recipe.Provides), Conflicts: parseRelations(job, recipe.Conflicts),
 	}
@@ -44,8 +44,8 @@ func (p *modules) relations(job *render.Job) pack.Package {
 	return pkg
 }
 
-func parseRelations(job *render.Job, words spec.Words) []pack.Relation {
-	var list []pack.Relation
+func parseRelations(job *render.Job, words spec.Words) []pkgfmt.Relation {
+	var list []pkgfmt.Relation
 	for _, text := range words.Texts(job.Values, &job.Errs) {
 		relation, err := parseRelation(text.Value)
 		if err != nil {
@@ -58,14 +58,14 @@ func parseRelations(job *render.Job, words spec.Words) []pack.Relation {
 
 var relationForm = regexp.MustCompile(`^\s*([^\s()]+)\s*(?:\((=|>=|<=|>|<) ([^\s()]+)\))?\s*$`)
 
-func parseRelation(text string) (pack.Relation, error) {
-	var choices []pack.Relation
+func parseRelation(text string) (pkgfmt.Relation, error) {
+	var choices []pkgfmt.Relation
 	for choice := range strings.SplitSeq(text, "|") {
 		match := relationForm.FindStringSubmatch(choice)
 		if match == nil {
-			return pack.Relation{}, fmt.Errorf("%q is not a package relation", text)
+			return pkgfmt.Relation{}, fmt.Errorf("%q is not a package relation", text)
 		}
-		choices = append(choices, pack.Relation{Name: match[1], Op: match[2], Version: match[3]})
+		choices = append(choices, pkgfmt.Relation{Name: match[1], Op: match[2], Version: match[3]})
 	}
 	first := choices[0]
 	first.Or = choices[1:]
@@ -73,7 +73,7 @@ func parseRelation(text string) (pack.Relation, error) {
 }
 
 // foundDepends returns what the used jobs learned only as they ran, such as the exact OFED package.
-func (p *modules) foundDepends() (list []pack.Relation, err error) {
+func (p *modules) foundDepends() (list []pkgfmt.Relation, err error) {
 	for _, used := range p.uses {
 		text, err := used.kept(render.DependsFile)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -110,7 +110,7 @@ func (p *modules) dkms() kmod.DKMS {
 }
 
 // generated returns the package's scripts, and its files but for sources and licences.
-func (p *modules) generated(format pack.Format, built ...kmod.File) ([]pack.File, pack.Scripts) {
+func (p *modules) generated(format pkgfmt.Format, built ...kmod.File) ([]pkgfmt.File, pkgfmt.Scripts) {
 	if p.inputs.ForDKMS() {
 		return p.dkms().Files(), p.dkms().Scripts(format)
 	}
@@ -118,8 +118,8 @@ func (p *modules) generated(format pack.Format, built ...kmod.File) ([]pack.File
 	return prebuilt.Files(format), prebuilt.Scripts(format)
 }
 
-func (p *modules) packages(format pack.Format) ([]made, error) {
-	if len(p.shipped.Wants) == 0 || format == pack.Tar {
+func (p *modules) packages(format pkgfmt.Format) ([]made, error) {
+	if len(p.shipped.Wants) == 0 || format == pkgfmt.Tar {
 		return nil, nil
 	}
 	pkg, role, related := p.releasedBase(), report.Module, p.shipped.Relations
@@ -129,7 +129,7 @@ func (p *modules) packages(format pack.Format) ([]made, error) {
 	}
 	pkg.Depends, pkg.Recommends, pkg.Provides, pkg.Conflicts = slices.Concat(related.Depends, found), related.Recommends, related.Provides, related.Conflicts
 
-	var sources []pack.File
+	var sources []pkgfmt.File
 	if p.inputs.ForDKMS() {
 		role, pkg.Summary = report.DKMS, pkg.Summary+": sources for DKMS"
 		sources, err = p.sourceFiles()
@@ -141,12 +141,12 @@ func (p *modules) packages(format pack.Format) ([]made, error) {
 		return nil, err
 	}
 	licenseDir := "/usr/share/doc/" + pkg.Name
-	if format == pack.RPM {
+	if format == pkgfmt.RPM {
 		licenseDir = "/usr/share/licenses/" + pkg.Name
 	}
 	licenses, err := p.licenseFiles(licenseDir)
 	pkg.Files, pkg.Scripts = p.generated(format, p.finished...)
-	pkg.Files = slices.Concat(pkg.Files, sources, licenses, []pack.File{{Path: licenseDir, Kind: pack.Dir}})
+	pkg.Files = slices.Concat(pkg.Files, sources, licenses, []pkgfmt.File{{Path: licenseDir, Kind: pkgfmt.Dir}})
 	return []made{{pkg, role}}, err
 }
 
@@ -184,16 +184,16 @@ func (p *modules) finish() error {
 	return nil
 }
 
-func (p *modules) sourceFiles() (files []pack.File, err error) {
+func (p *modules) sourceFiles() (files []pkgfmt.File, err error) {
 	dir := p.dkms().Dir()
 	err = p.walkInstalled(func(name string, entry fs.DirEntry) error {
 		info, err := entry.Info()
 		if err != nil {
 			return err
 		}
-		file := pack.File{Path: path.Join(dir, name), Kind: pack.Dir}
+		file := pkgfmt.File{Path: path.Join(dir, name), Kind: pkgfmt.Dir}
 		if !entry.IsDir() {
-			file.Kind, file.Source = pack.Regular, p.installed(name)
+			file.Kind, file.Source = pkgfmt.Regular, p.installed(name)
 		}
 		if info.Mode()&0o100 != 0 {
 			file.Mode = 0o755

@@ -12,14 +12,14 @@ import (
 	"slices"
 	"time"
 
-	"gdrstack/pipeline/internal/buildinfo"
-	"gdrstack/pipeline/internal/disk"
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/base/buildinfo"
+	"gdrstack/pipeline/internal/base/disk"
+	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/store"
 )
 
 // RepoDir is the repository's directory in the output.
@@ -93,7 +93,7 @@ func (b *Build) writeOutput(ctx context.Context, r, previous *report.Report) err
 
 	var inputs []repo.Input
 	for _, pkg := range r.Packages() {
-		if pkg.Format != string(pack.Tar) {
+		if pkg.Format != string(pkgfmt.Tar) {
 			inputs = append(inputs, repo.Input{Path: filepath.Join(b.opt.Out, pkg.Path), Distro: pkg.Distro, SHA256: pkg.SHA256})
 		}
 	}
@@ -176,9 +176,9 @@ func place(from, to, sum string) error {
 		return err
 	}
 	return disk.Replace(to, filepath.Dir(to), func(partial *os.File) error {
-		_, err := io.Copy(partial, store.CheckedReader(source, sum))
-		if wrong := new(store.WrongSumError); errors.As(err, &wrong) {
-			err = fmt.Errorf("%s is %w\n  fix: remove its directory, or run gdrstack cache prune --all", from, store.ErrCorrupt)
+		_, err := io.Copy(partial, cache.CheckedReader(source, sum))
+		if wrong := new(cache.WrongSumError); errors.As(err, &wrong) {
+			err = fmt.Errorf("%s is %w\n  fix: remove its directory, or run gdrstack cache prune --all", from, cache.ErrCorrupt)
 		}
 		return errors.Join(err, os.Chtimes(partial.Name(), want.ModTime(), want.ModTime()))
 	})

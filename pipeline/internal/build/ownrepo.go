@@ -4,24 +4,24 @@ import (
 	"os"
 	"path/filepath"
 
-	"gdrstack/pipeline/internal/distro"
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/sign"
+	"gdrstack/pipeline/internal/input/pkgmgr"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/spec"
 )
 
 // OwnRepo returns a build's repository as a container's package manager sees
 // it, with every signature check on, and the mount that puts it there.
-func OwnRepo(outDir string, d *spec.Distro, arch string, format pack.Format) (distro.Repo, engine.Mount, error) {
+func OwnRepo(outDir string, d *spec.Distro, arch string, format pkgfmt.Format) (pkgmgr.Repo, engine.Mount, error) {
 	const target = "/inputs/repo"
 	dir, err := filepath.Abs(filepath.Join(outDir, RepoDir))
 	if err != nil {
-		return distro.Repo{}, engine.Mount{}, err
+		return pkgmgr.Repo{}, engine.Mount{}, err
 	}
 	key, err := os.ReadFile(filepath.Join(dir, sign.PublicFile))
-	ours := distro.Repo{Name: "built", Keys: [][]byte{key}, SignedIndex: true}
-	if format == pack.Deb {
+	ours := pkgmgr.Repo{Name: "built", Keys: [][]byte{key}, SignedIndex: true}
+	if format == pkgfmt.Deb {
 		ours.URL, ours.Suite, ours.Components = "file:"+target, d.Name, []string{"main"}
 		return ours, engine.Mount{Source: filepath.Join(dir, "apt"), Target: target}, err
 	}

@@ -13,12 +13,12 @@ import (
 	"strings"
 	"time"
 
-	"gdrstack/pipeline/internal/digest"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 const (
@@ -31,7 +31,7 @@ var buildTime = time.Unix(render.Epoch, 0).UTC()
 
 // A made package is described in full, and not yet written.
 type made struct {
-	pack.Package
+	pkgfmt.Package
 	Role report.Role
 }
 
@@ -46,15 +46,15 @@ func (p packed) source() string { return filepath.Join(p.dir, path.Base(p.Path))
 
 // Formats returns the package formats that a stack wants for a distro. A deb
 // needs dpkg's record of the build root, so other distros get their own format in its place.
-func Formats(stack *spec.Stack, distro *spec.Distro) []pack.Format {
+func Formats(stack *spec.Stack, distro *spec.Distro) []pkgfmt.Format {
 	wanted := yamlfile.Values(stack.Formats)
-	native := pack.Format(distro.NativeFormat())
-	var formats []pack.Format
-	if len(wanted) == 0 || slices.Contains(wanted, string(pack.Deb)) {
+	native := pkgfmt.Format(distro.NativeFormat())
+	var formats []pkgfmt.Format
+	if len(wanted) == 0 || slices.Contains(wanted, string(pkgfmt.Deb)) {
 		formats = append(formats, native)
 	}
-	if slices.Contains(wanted, string(pack.RPM)) {
-		formats = append(formats, pack.RPM)
+	if slices.Contains(wanted, string(pkgfmt.RPM)) {
+		formats = append(formats, pkgfmt.RPM)
 	}
 	return slices.Compact(formats)
 }
@@ -71,16 +71,16 @@ func packageRelease(counter int, distro *spec.Distro) string {
 }
 
 // basePackage returns what all packages of the job share, but for the release.
-func (u *unit) basePackage() pack.Package {
+func (u *unit) basePackage() pkgfmt.Package {
 	job := u.job
-	return pack.Package{
+	return pkgfmt.Package{
 		Name: job.Package, Version: packageVersion(job.Version), Arch: job.Axes[spec.ArchAxis],
 		Summary: job.Recipe.Summary, Description: fmt.Sprintf("%s %s, built by gdrstack for %s.", job.Recipe.Summary, job.Version, job.Axes),
 		License: strings.Join(u.inputs.Words(job.Recipe.License), " AND "), Homepage: job.Recipe.Homepage, Maintainer: u.maintainer(),
 	}
 }
 
-func (u *unit) releasedBase() pack.Package {
+func (u *unit) releasedBase() pkgfmt.Package {
 	base := u.basePackage()
 	base.Release = packageRelease(u.release, u.job.Distro)
 	return base
@@ -110,21 +110,21 @@ func (u *unit) pack(ctx context.Context) error {
 }
 
 // packedKey is the cache key of some package files. Only an rpm is signed itself.
-func (b *Build) packedKey(format pack.Format, inputs ...any) string {
-	if format == pack.RPM {
+func (b *Build) packedKey(format pkgfmt.Format, inputs ...any) string {
+	if format == pkgfmt.RPM {
 		inputs = append(inputs, b.opt.Key.Fingerprint())
 	}
 	return digest.ThisBinary("pack", format, inputs)
 }
 
 // writePackages fills a tree of the cache. from is nil for packages that belong to no job.
-func (b *Build) writePackages(ctx context.Context, packages []made, distro *spec.Distro, format pack.Format, dir string, from *unit) error {
+func (b *Build) writePackages(ctx context.Context, packages []made, distro *spec.Distro, format pkgfmt.Format, dir string, from *unit) error {
 	var inputs materials
 	if from != nil {
 		inputs = from.materials()
 	}
-	opt := pack.Options{Format: format, Compression: distro.Compression, Time: buildTime}
-	if format == pack.RPM {
+	opt := pkgfmt.Options{Format: format, Compression: distro.Compression, Time: buildTime}
+	if format == pkgfmt.RPM {
 		opt.SignRPM = func(data io.Reader) ([]byte, error) { return b.opt.Key.Detached(data, buildTime) }
 	}
 	index := []report.Package{}
@@ -132,7 +132,7 @@ func (b *Build) writePackages(ctx context.Context, packages []made, distro *spec
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		written, err := pack.Write(pkg.Package, opt, dir)
+		written, err := pkgfmt.Write(pkg.Package, opt, dir)
 		if err == nil && from != nil {
 			err = from.product.checkWritten(pkg, written.Path)
 		}

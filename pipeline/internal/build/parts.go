@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/layout"
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/build/layout"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
 )
 
@@ -56,16 +56,16 @@ func renderParts(in *provision.Inputs) []part {
 	return parts
 }
 
-func relations(names ...string) []pack.Relation {
-	var list []pack.Relation
+func relations(names ...string) []pkgfmt.Relation {
+	var list []pkgfmt.Relation
 	for _, name := range names {
-		list = append(list, pack.Relation{Name: name})
+		list = append(list, pkgfmt.Relation{Name: name})
 	}
 	return list
 }
 
 // usedPackage returns the package that a needs_used entry means, if that job made it.
-func (p *userSpace) usedPackage(need string) []pack.Relation {
+func (p *userSpace) usedPackage(need string) []pkgfmt.Relation {
 	alias, suffix, _ := strings.Cut(need, "/")
 	for i, used := range p.uses {
 		if p.job.Uses[i].Alias == alias && slices.Contains(used.inspected.Parts, suffix) {
@@ -75,7 +75,7 @@ func (p *userSpace) usedPackage(need string) []pack.Relation {
 	return nil
 }
 
-func (p *userSpace) packages(format pack.Format) ([]made, error) {
+func (p *userSpace) packages(format pkgfmt.Format) ([]made, error) {
 	if len(p.parts) == 0 {
 		return nil, nil
 	}
@@ -107,7 +107,7 @@ func (p *userSpace) packages(format pack.Format) ([]made, error) {
 		role := p.roleOf(p.suffixOf(pkg.Name))
 		all = append(all, made{pkg, role})
 		if role != report.Debug {
-			full.Depends = append(full.Depends, pack.Relation{Name: pkg.Name, Op: "=", Version: pkg.Version + "-" + pkg.Release})
+			full.Depends = append(full.Depends, pkgfmt.Relation{Name: pkg.Name, Op: "=", Version: pkg.Version + "-" + pkg.Release})
 		}
 	}
 	return append(all, made{full, report.Meta}), nil
@@ -124,7 +124,7 @@ func (p *userSpace) roleOf(suffix string) report.Role {
 }
 
 // licenseFiles returns the source's licence files, to be installed in dir.
-func (u *unit) licenseFiles(dir string) ([]pack.File, error) {
+func (u *unit) licenseFiles(dir string) ([]pkgfmt.File, error) {
 	from, ok := subdirectory(u.compiledDir, render.LicenseDir)
 	if !ok {
 		return nil, nil
@@ -133,10 +133,10 @@ func (u *unit) licenseFiles(dir string) ([]pack.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	var files []pack.File
+	var files []pkgfmt.File
 	for _, entry := range entries {
 		if entry.Type().IsRegular() {
-			files = append(files, pack.File{Path: path.Join(dir, entry.Name()), Source: filepath.Join(from, entry.Name())})
+			files = append(files, pkgfmt.File{Path: path.Join(dir, entry.Name()), Source: filepath.Join(from, entry.Name())})
 		}
 	}
 	return files, nil

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"

@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/envfile"
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/build/envfile"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // plainArch is the architecture that a tarball's name leaves unsaid.
@@ -23,7 +23,7 @@ const plainArch = "amd64"
 
 // packTarballs writes a tarball for each user space whose jobs the report has.
 func (b *Build) packTarballs(r *report.Report) ([]packed, error) {
-	if !slices.Contains(yamlfile.Values(b.plan.Stack.Formats), string(pack.Tar)) {
+	if !slices.Contains(yamlfile.Values(b.plan.Stack.Formats), string(pkgfmt.Tar)) {
 		return nil, nil
 	}
 	var all []packed
@@ -57,7 +57,7 @@ func (b *Build) tarballTree(set Set, r *report.Report) (string, error) {
 			units = append(units, u)
 		}
 	}
-	key := b.packedKey(pack.Tar, set.Name, set.Axes, digests)
+	key := b.packedKey(pkgfmt.Tar, set.Name, set.Axes, digests)
 	switch {
 	case len(units) == len(jobs) && len(digests) == len(jobs):
 		return b.results.MakeTree(key, func(dir string) error { return b.writeTarball(set, units, dir) })
@@ -75,15 +75,15 @@ func (b *Build) tarballTree(set Set, r *report.Report) (string, error) {
 
 func (b *Build) writeTarball(set Set, units []*unit, dir string) error {
 	distro, arch, root := set.Jobs[0].Distro, set.Axes[spec.ArchAxis], b.plan.Stack.Root()
-	record := report.Package{Name: set.Name, Distro: distro.Name, Arch: arch, Format: string(pack.Tar), Role: report.Bundle}
-	var contents, native []pack.Package
+	record := report.Package{Name: set.Name, Distro: distro.Name, Arch: arch, Format: string(pkgfmt.Tar), Role: report.Bundle}
+	var contents, native []pkgfmt.Package
 	for _, u := range units {
-		movable, err := shipped(u, pack.Tar)
+		movable, err := shipped(u, pkgfmt.Tar)
 		if err != nil {
 			return err
 		}
 		// Only the distro's own format says what the files need of the system.
-		related, err := shipped(u, pack.Format(distro.NativeFormat()))
+		related, err := shipped(u, pkgfmt.Format(distro.NativeFormat()))
 		if err != nil {
 			return err
 		}
@@ -96,17 +96,17 @@ func (b *Build) writeTarball(set Set, units []*unit, dir string) error {
 			}
 		}
 	}
-	record.SystemPackages = outsideNeeds(native, func(pkg pack.Package) []pack.Relation { return pkg.Depends })
-	advised := outsideNeeds(native, func(pkg pack.Package) []pack.Relation { return pkg.Recommends })
+	record.SystemPackages = outsideNeeds(native, func(pkg pkgfmt.Package) []pkgfmt.Relation { return pkg.Depends })
+	advised := outsideNeeds(native, func(pkg pkgfmt.Package) []pkgfmt.Relation { return pkg.Recommends })
 
 	env := envfile.Env{Name: set.Name, Summary: "all user space for " + set.Axes.String(), Root: root, Self: path.Join(root, "env.sh"), Relocatable: true}
 	for _, job := range set.Active() {
-		b.byID[job.ID].addEnvironment(&env, pack.Tar)
+		b.byID[job.ID].addEnvironment(&env, pkgfmt.Tar)
 	}
 	if err := env.Validate(); err != nil {
 		return err
 	}
-	contents = append(contents, pack.Package{Name: set.Name, Files: []pack.File{
+	contents = append(contents, pkgfmt.Package{Name: set.Name, Files: []pkgfmt.File{
 		{Path: env.Self, Content: envfile.Shell(env)},
 		{Path: path.Join(root, "README"), Content: b.tarballReadme(set, record.SystemPackages, advised)},
 	}})
@@ -115,7 +115,7 @@ func (b *Build) writeTarball(set Set, units []*unit, dir string) error {
 	if arch != plainArch {
 		file = set.Name + "-" + arch + ".tar.gz"
 	}
-	written, err := pack.WriteTar(contents, root, pack.Options{Time: buildTime}, filepath.Join(dir, file))
+	written, err := pkgfmt.WriteTar(contents, root, pkgfmt.Options{Time: buildTime}, filepath.Join(dir, file))
 	if err != nil {
 		return err
 	}
@@ -124,12 +124,12 @@ func (b *Build) writeTarball(set Set, units []*unit, dir string) error {
 }
 
 // shipped returns a job's packages but for the debug symbols.
-func shipped(u *unit, format pack.Format) ([]pack.Package, error) {
+func shipped(u *unit, format pkgfmt.Format) ([]pkgfmt.Package, error) {
 	all, err := u.product.packages(format)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", u.job.ID, err)
 	}
-	var packages []pack.Package
+	var packages []pkgfmt.Package
 	for _, pkg := range all {
 		if pkg.Role == report.Runtime || pkg.Role == report.Devel {
 			packages = append(packages, pkg.Package)
@@ -142,11 +142,11 @@ func shipped(u *unit, format pack.Format) ([]pack.Package, error) {
 var symbolVersion = regexp.MustCompile(`\([^)]+\)\(`)
 
 // outsideNeeds names, once each, the relations that none of the packages meets.
-func outsideNeeds(packages []pack.Package, relationsOf func(pack.Package) []pack.Relation) []string {
+func outsideNeeds(packages []pkgfmt.Package, relationsOf func(pkgfmt.Package) []pkgfmt.Relation) []string {
 	var names []string
 	for _, pkg := range packages {
 		for _, need := range relationsOf(pkg) {
-			ours := slices.ContainsFunc(packages, func(other pack.Package) bool { return other.Name == need.Name })
+			ours := slices.ContainsFunc(packages, func(other pkgfmt.Package) bool { return other.Name == need.Name })
 			if !ours && !symbolVersion.MatchString(need.Name) {
 				names = append(names, need.Name)
 			}
@@ -159,7 +159,7 @@ func outsideNeeds(packages []pack.Package, relationsOf func(pack.Package) []pack
 var ownDirectory = map[string]string{".pc": "${pcfiledir}", ".cmake": "${CMAKE_CURRENT_LIST_DIR}"}
 
 // relocate makes a pkg-config or CMake file find the root from its own place.
-func relocate(file *pack.File, root string) (err error) {
+func relocate(file *pkgfmt.File, root string) (err error) {
 	here, ok := ownDirectory[path.Ext(file.Path)]
 	below, inside := strings.CutPrefix(file.Path, root+"/")
 	if !ok || !inside || !file.HasContent() {

@@ -13,13 +13,13 @@ import (
 	"strconv"
 	"time"
 
-	"gdrstack/pipeline/internal/digest"
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/build/layout"
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/layout"
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
 )
 
@@ -61,7 +61,7 @@ type product interface {
 	// proofs returns all that decides the inspection, beside the description.
 	proofs() any
 	inspect(ctx context.Context) (inspection, error)
-	packages(format pack.Format) ([]made, error)
+	packages(format pkgfmt.Format) ([]made, error)
 	// checkWritten looks at a finished package file.
 	checkWritten(pkg made, path string) error
 }

@@ -10,15 +10,15 @@ import (
 	"strconv"
 	"strings"
 
-	"gdrstack/pipeline/internal/digest"
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/build/envfile"
+	"gdrstack/pipeline/internal/build/inspect"
+	"gdrstack/pipeline/internal/build/layout"
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/envfile"
-	"gdrstack/pipeline/internal/inspect"
-	"gdrstack/pipeline/internal/layout"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/render"
-	"gdrstack/pipeline/internal/shell"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/plan/render"
 )
 
 // DriverLibraries come with a node's driver, whatever installed it, so no package may require them.
@@ -34,14 +34,14 @@ type userSpace struct {
 	runPath  []string
 	features []render.Feature
 	unlinked []unlinked
-	envs     map[pack.Format]environment
+	envs     map[pkgfmt.Format]environment
 }
 
 type unlinked struct{ Files, Libraries []string }
 
 func newUserSpace(u *unit) (product, error) {
 	in := u.inputs
-	p := &userSpace{unit: u, parts: renderParts(in), features: in.Features(), runPath: in.Words(in.Spec.RunPath), envs: map[pack.Format]environment{}}
+	p := &userSpace{unit: u, parts: renderParts(in), features: in.Features(), runPath: in.Words(in.Spec.RunPath), envs: map[pkgfmt.Format]environment{}}
 	if lines := in.Spec.Finish.Select(in.Values); len(lines) > 0 {
 		p.finish = []string{"(\n" + in.Script(lines...) + ")"}
 	}
@@ -50,7 +50,7 @@ func newUserSpace(u *unit) (product, error) {
 			p.unlinked = append(p.unlinked, unlinked{in.Words(rule.Files), in.Words(rule.Libraries)})
 		}
 	}
-	for _, format := range []pack.Format{pack.Deb, pack.RPM, pack.Tar} {
+	for _, format := range []pkgfmt.Format{pkgfmt.Deb, pkgfmt.RPM, pkgfmt.Tar} {
 		p.envs[format] = renderEnvironment(in, format)
 	}
 	return p, nil
@@ -127,14 +127,14 @@ func (p *userSpace) inspect(ctx context.Context) (result inspection, err error) 
 	if err := inspectionError(problems); err != nil {
 		return result, err
 	}
-	packages, err := layout.Packages(job, dir, pack.Format(p.job.Distro.NativeFormat()))
+	packages, err := layout.Packages(job, dir, pkgfmt.Format(p.job.Distro.NativeFormat()))
 	if err != nil {
 		return result, fmt.Errorf("inspection failed: %w", err)
 	}
 	for _, pkg := range packages {
 		result.Parts = append(result.Parts, p.suffixOf(pkg.Name))
 		for _, need := range pkg.Depends {
-			if p.job.Distro.NativeFormat() == string(pack.Deb) && !strings.HasPrefix(need.Name, p.plan.Stack.Name.Value+"-") {
+			if p.job.Distro.NativeFormat() == string(pkgfmt.Deb) && !strings.HasPrefix(need.Name, p.plan.Stack.Name.Value+"-") {
 				result.SystemPackages = append(result.SystemPackages, need.Name)
 			}
 		}

@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/cache/transfer"
+	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/report"
-	"gdrstack/pipeline/internal/transfer"
 )
 
 type buildFlags struct {

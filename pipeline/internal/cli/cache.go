@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/store"
+	"gdrstack/pipeline/internal/cache"
 )
 
 // cachePath returns the directory that --cache names, or the default one.
@@ -16,27 +16,27 @@ func (a *app) cachePath() (string, error) {
 	if a.cacheDir != "" {
 		return filepath.Abs(a.cacheDir)
 	}
-	return store.DefaultDir()
+	return cache.DefaultDir()
 }
 
-func (a *app) openStore() (*store.Store, error) {
+func (a *app) openStore() (*cache.Store, error) {
 	dir, err := a.cachePath()
 	if err != nil {
 		return nil, err
 	}
-	return store.Open(dir)
+	return cache.Open(dir)
 }
 
 // withExistingStore calls use only if there is a cache, so that looking never makes one.
-func (a *app) withExistingStore(use func(*store.Store) error) (dir string, err error) {
+func (a *app) withExistingStore(use func(*cache.Store) error) (dir string, err error) {
 	if dir, err = a.cachePath(); err != nil {
 		return "", err
 	}
-	if !store.Exists(dir) {
+	if !cache.Exists(dir) {
 		a.note("%s holds no cache", dir)
 		return dir, nil
 	}
-	cache, err := store.Open(dir)
+	cache, err := cache.Open(dir)
 	if err != nil {
 		return "", err
 	}
@@ -61,8 +61,8 @@ func (a *app) cacheCommand() *cobra.Command {
 }
 
 func (a *app) showCache() error {
-	var usage store.Usage
-	dir, err := a.withExistingStore(func(cache *store.Store) (err error) {
+	var usage cache.Usage
+	dir, err := a.withExistingStore(func(cache *cache.Store) (err error) {
 		usage, err = cache.Usage()
 		return err
 	})
@@ -72,20 +72,20 @@ func (a *app) showCache() error {
 	result := struct {
 		Dir   string      `json:"dir"`
 		Bytes int64       `json:"bytes"`
-		Kinds store.Usage `json:"kinds"`
+		Kinds cache.Usage `json:"kinds"`
 	}{dir, usage.Bytes(), usage}
 	return show(a, result, func(w io.Writer) {
 		fmt.Fprintf(w, "%s\n\n", dir)
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-		row := func(kind string, amount store.Amount, holds string) {
-			fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", kind, amount.Count, store.FormatSize(amount.Bytes), holds)
+		row := func(kind string, amount cache.Amount, holds string) {
+			fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", kind, amount.Count, cache.FormatSize(amount.Bytes), holds)
 		}
 		fmt.Fprintln(table, "KIND\tCOUNT\tSIZE\tHOLDS")
 		row("files", usage.Blobs, "downloads, base roots, packages")
 		row("trees", usage.Trees, "what jobs built or unpacked")
 		row("records", usage.Records, "which inputs gave which results")
 		row("engine", usage.Engine, "the embedded engine's layers")
-		fmt.Fprintf(table, "total\t\t%s\n", store.FormatSize(usage.Bytes()))
+		fmt.Fprintf(table, "total\t\t%s\n", cache.FormatSize(usage.Bytes()))
 		table.Flush()
 	})
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/cache/transfer"
+	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/transfer"
 )
 
 func (a *app) cacheExportCommand() *cobra.Command {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/fetch"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/settings"
-	"gdrstack/pipeline/internal/transfer"
+	"gdrstack/pipeline/internal/cache/transfer"
+	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/input/settings"
 )
 
 func (a *app) cacheImportCommand() *cobra.Command {

@@ -9,13 +9,13 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/store"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/cache"
 )
 
 func (a *app) cachePruneCommand() *cobra.Command {
 	var (
-		opt       store.PruneOptions
+		opt       cache.PruneOptions
 		olderThan age
 		maxSize   string
 	)
@@ -46,7 +46,7 @@ func (a *app) cachePruneCommand() *cobra.Command {
 // A size needs a unit: a bare 30, read as bytes, would empty the cache.
 var cacheSizePattern = regexp.MustCompile(`(?i)^\d{1,6}(\.\d+)? ?([kmgt](i?b)?|b)$`)
 
-func setPruneLimits(opt *store.PruneOptions, maxSize string) error {
+func setPruneLimits(opt *cache.PruneOptions, maxSize string) error {
 	switch limited := !opt.UnusedSince.IsZero() || maxSize != ""; {
 	case !limited && !opt.All:
 		return diag.Usage("cache prune needs a limit").WithFix("add --older-than 30d, --max-size 50G or --all")
@@ -63,27 +63,27 @@ func setPruneLimits(opt *store.PruneOptions, maxSize string) error {
 	return nil
 }
 
-func (a *app) pruneCache(opt store.PruneOptions) error {
+func (a *app) pruneCache(opt cache.PruneOptions) error {
 	result := struct {
 		DryRun bool `json:"dry_run"`
-		store.Pruned
+		cache.Pruned
 	}{DryRun: opt.DryRun}
-	_, err := a.withExistingStore(func(cache *store.Store) (err error) {
+	_, err := a.withExistingStore(func(cache *cache.Store) (err error) {
 		result.Pruned, err = cache.Prune(opt)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if result.InUse != (store.Usage{}) {
-		a.note("%s is in use by a running gdrstack, and stays", store.FormatSize(result.InUse.Bytes()))
+	if result.InUse != (cache.Usage{}) {
+		a.note("%s is in use by a running gdrstack, and stays", cache.FormatSize(result.InUse.Bytes()))
 	}
 	return show(a, result, func(w io.Writer) {
 		verb, removed := "removed", result.Removed
 		if opt.DryRun {
 			verb = "would remove"
 		}
-		fmt.Fprintf(w, "%s %s (files: %d, trees: %d, records: %d, engine: %d), leaving %s\n", verb, store.FormatSize(removed.Bytes()),
-			removed.Blobs.Count, removed.Trees.Count, removed.Records.Count, removed.Engine.Count, store.FormatSize(result.Left.Bytes()))
+		fmt.Fprintf(w, "%s %s (files: %d, trees: %d, records: %d, engine: %d), leaving %s\n", verb, cache.FormatSize(removed.Bytes()),
+			removed.Blobs.Count, removed.Trees.Count, removed.Records.Count, removed.Engine.Count, cache.FormatSize(result.Left.Bytes()))
 	})
 }

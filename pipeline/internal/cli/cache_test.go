@@ -8,14 +8,14 @@ import (
 	"testing"
 	"time"
 
-	"gdrstack/pipeline/internal/store"
-	"gdrstack/pipeline/internal/testenv"
-	"gdrstack/pipeline/internal/transfer"
+	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/cache/transfer"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 func TestCacheCommands(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
-	source, err := store.Open(t.TempDir())
+	source, err := cache.Open(t.TempDir())
 	testenv.Must(t, err)
 	defer source.Close()
 	_, err = source.PutBlob(strings.NewReader(strings.Repeat("x", 2048)))
@@ -53,7 +53,7 @@ func TestCacheCommands(t *testing.T) {
 
 	var shown struct {
 		Bytes int64
-		Kinds map[string]store.Amount
+		Kinds map[string]cache.Amount
 	}
 	testenv.Must(t, json.Unmarshal([]byte(run(0, dir, "--json")), &shown))
 	if shown.Bytes != 2048 || shown.Kinds["files"].Count != 1 {
@@ -63,18 +63,18 @@ func TestCacheCommands(t *testing.T) {
 }
 
 func TestCachePruneSizes(t *testing.T) {
-	for size, want := range map[string]store.PruneOptions{
+	for size, want := range map[string]cache.PruneOptions{
 		"50GiB": {MaxBytes: 50 << 30},
 		"0.5g":  {MaxBytes: 1 << 29},
 		"0B":    {All: true},
 	} {
-		var got store.PruneOptions
+		var got cache.PruneOptions
 		if err := setPruneLimits(&got, size); err != nil || got != want {
 			t.Errorf("%q: got %+v, %v", size, got, err)
 		}
 	}
 	for _, size := range []string{"50", "-1G", "99999999999T"} {
-		if setPruneLimits(new(store.PruneOptions), size) == nil {
+		if setPruneLimits(new(cache.PruneOptions), size) == nil {
 			t.Errorf("%q was accepted", size)
 		}
 	}

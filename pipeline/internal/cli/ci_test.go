@@ -13,9 +13,9 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"gdrstack/pipeline/internal/project"
+	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/report"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 const repositoryTop = "../../.."

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/spec"
 )
 

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/boot"
-	"gdrstack/pipeline/internal/doctor"
 	"gdrstack/pipeline/internal/engine/connect"
-	"gdrstack/pipeline/internal/fetch"
-	"gdrstack/pipeline/internal/node"
-	"gdrstack/pipeline/internal/project"
+	"gdrstack/pipeline/internal/host/doctor"
+	"gdrstack/pipeline/internal/host/node"
+	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/report"
+	"gdrstack/pipeline/internal/verify/boot"
 )
 
 const bootstrapProgram = "mmdebstrap"

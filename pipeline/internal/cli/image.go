@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/image"
+	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/store"
 )
 
 func (a *app) imageCommand() *cobra.Command {
@@ -76,6 +76,6 @@ func printImages(w io.Writer, images []image.Result) {
 		if one.Path != "" {
 			where = "in " + one.Path
 		}
-		fmt.Fprintf(w, "%s\n  %s, %s\n  %s\n", one.Reference, store.FormatSize(one.Size), where, one.Digest)
+		fmt.Fprintf(w, "%s\n  %s, %s\n  %s\n", one.Reference, cache.FormatSize(one.Size), where, one.Digest)
 	}
 }

@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/fetch"
-	"gdrstack/pipeline/internal/node"
-	"gdrstack/pipeline/internal/project"
-	"gdrstack/pipeline/internal/shell"
-	"gdrstack/pipeline/internal/starter"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/host/node"
+	"gdrstack/pipeline/internal/host/starter"
+	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/input/project"
 )
 
 func (a *app) initCommand() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"gdrstack/pipeline/internal/doctor"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/host/doctor"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 func TestInitWritesAFileThatPlansAndNeverOverwrites(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/sign"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 )
 
 func (a *app) keygenCommand() *cobra.Command {

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/project"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 // Levels of proof.

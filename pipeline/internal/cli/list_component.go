@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 type listedComponent struct {

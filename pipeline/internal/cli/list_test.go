@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 func TestListNeedsNoStackFile(t *testing.T) {

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/lock"
+	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/sign"
 )
 
 func (a *app) lockCommand() *cobra.Command {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/project"
 )
 
 type planFlags struct {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
 )

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 const (

@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/project"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/publish"
 	"gdrstack/pipeline/internal/repo"
+	"gdrstack/pipeline/internal/repo/publish"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
 )

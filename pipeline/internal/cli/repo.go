@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/publish"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo"
-	"gdrstack/pipeline/internal/sign"
+	"gdrstack/pipeline/internal/repo/publish"
 )
 
 // repoApp holds the flags that the repo commands share.

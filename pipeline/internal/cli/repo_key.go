@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo"
-	"gdrstack/pipeline/internal/sign"
 )
 
 const nextPassphraseVariable = "GDRSTACK_NEXT_KEY_PASSPHRASE"

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/publish"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo"
-	"gdrstack/pipeline/internal/serve"
-	"gdrstack/pipeline/internal/sign"
+	"gdrstack/pipeline/internal/repo/publish"
+	"gdrstack/pipeline/internal/repo/serve"
 )
 
 // reading has a command run read on the repository.

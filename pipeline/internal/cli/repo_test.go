@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"gdrstack/pipeline/internal/repo/repotest"
-	"gdrstack/pipeline/internal/sign"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
+	"gdrstack/pipeline/internal/testkit/repotest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 func TestRepoCommands(t *testing.T) {

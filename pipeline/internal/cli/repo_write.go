@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/publish"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/repo"
+	"gdrstack/pipeline/internal/repo/publish"
 )
 
 func (r *repoApp) addCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 // Exit codes.

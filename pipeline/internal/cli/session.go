@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/project"
-	"gdrstack/pipeline/internal/provision"
 )
 
 // engineFlags adds the flags of a command that may run containers.

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/reproduce"
 	"gdrstack/pipeline/internal/verify"
+	"gdrstack/pipeline/internal/verify/reproduce"
 )
 
 func (a *app) verifyCommand() *cobra.Command {

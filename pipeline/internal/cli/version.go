@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gdrstack/pipeline/internal/buildinfo"
+	"gdrstack/pipeline/internal/base/buildinfo"
 )
 
 func (a *app) versionCommand() *cobra.Command {

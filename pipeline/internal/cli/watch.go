@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/input/settings"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/project"
-	"gdrstack/pipeline/internal/provision"
 	"gdrstack/pipeline/internal/report"
-	"gdrstack/pipeline/internal/settings"
 	"gdrstack/pipeline/internal/watch"
 )
 

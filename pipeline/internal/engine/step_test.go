@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 func TestInspectRefusesANameThatIsNotText(t *testing.T) {

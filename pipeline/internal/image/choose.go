@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/diag"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // A Choice takes the place of the stack's images.kinds and images.when, where it is set.

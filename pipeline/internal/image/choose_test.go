@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/project"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 const matrixStack = `format: 1

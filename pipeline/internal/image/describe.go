@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"gdrstack/pipeline/internal/buildinfo"
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/base/buildinfo"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/sbom"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/sbom"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 func (d *draft) labels(root *installed) map[string]string {
@@ -47,14 +47,14 @@ func (d *draft) labels(root *installed) map[string]string {
 
 // billOfMaterials lists every package in the image. Ours have the sums that lead to their own bills.
 func (d *draft) billOfMaterials(root *installed, digest string) ([]byte, error) {
-	format, stack := pack.Format(d.distro.NativeFormat()), d.stack.Name.Value
+	format, stack := pkgfmt.Format(d.distro.NativeFormat()), d.stack.Name.Value
 	subject := sbom.Subject{
 		Name: stack, Version: d.Tag(), Image: true, SHA256: digest, Supplier: d.stack.Maintainer.Value,
 		Time: imageTime, ToolVersion: buildinfo.Version,
 	}
 	for _, pkg := range d.packages {
 		version := pkg.Version + "-" + pkg.Release
-		purl := sbom.PURL(format, stack, pkg.Name, version, pack.ArchName(pkg.Arch, format))
+		purl := sbom.PURL(format, stack, pkg.Name, version, pkgfmt.ArchName(pkg.Arch, format))
 		subject.Dependencies = append(subject.Dependencies, sbom.Input{Name: pkg.Name, Version: version, PURL: purl, SHA256: pkg.SHA256})
 	}
 	for _, pkg := range root.packages {

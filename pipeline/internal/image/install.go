@@ -11,15 +11,15 @@ import (
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/shell"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/store"
 )
 
 const (
@@ -138,7 +138,7 @@ func (d *draft) userSpace(ctx context.Context, base *provision.System, log io.Wr
 		if slices.Contains(repos, pkg.outDir) {
 			continue
 		}
-		ours, mount, err := build.OwnRepo(pkg.outDir, d.distro, d.Axes[spec.ArchAxis], pack.Format(pkg.Format))
+		ours, mount, err := build.OwnRepo(pkg.outDir, d.distro, d.Axes[spec.ArchAxis], pkgfmt.Format(pkg.Format))
 		if err != nil {
 			return fill, err
 		}
@@ -188,7 +188,7 @@ func (d *draft) modules(base *provision.System, dir string) (filling, error) {
 		if err := checkSum(file, pkg.SHA256); err != nil {
 			return filling{}, err
 		}
-		if err := pack.Extract(file, dir); err != nil {
+		if err := pkgfmt.Extract(file, dir); err != nil {
 			return filling{}, err
 		}
 	}
@@ -218,8 +218,8 @@ func checkSum(path, sum string) error {
 		return err
 	}
 	defer file.Close()
-	_, err = io.Copy(io.Discard, store.CheckedReader(file, sum))
-	if wrong := new(store.WrongSumError); errors.As(err, &wrong) {
+	_, err = io.Copy(io.Discard, cache.CheckedReader(file, sum))
+	if wrong := new(cache.WrongSumError); errors.As(err, &wrong) {
 		return fmt.Errorf("%s is not the file that was built\n  fix: remove it, and run gdrstack build", path)
 	}
 	return err

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/plan/render"
 )
 
 // imageTime is the time of an image and of every file in it.

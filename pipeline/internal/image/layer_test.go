@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 // rootOf indexes a tar of some entries, whose regular files all hold "content".

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/cond"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 const (

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/cond"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/vers"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // facts are the values that conditions and templates read.

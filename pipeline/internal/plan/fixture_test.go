@@ -8,10 +8,10 @@ import (
 	"sync"
 	"testing"
 
+	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/project"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 // catalog is the built-in one, and distros that are newer than any that it has.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/spec"
 )
 

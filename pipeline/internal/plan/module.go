@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 // sourceWish returns the stack's entry that says where the job's source is:

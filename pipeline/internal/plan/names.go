@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 // name gives the job its id, package name and prefix. They depend on the job

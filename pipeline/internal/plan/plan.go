@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/cond"
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/spec"
+	"gdrstack/pipeline/internal/spec/cond"
 )
 
 // Options are what a plan needs from outside the stack file.

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/testenv"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/spec/yamlfile"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 const examples = "../../../specs/stacks"

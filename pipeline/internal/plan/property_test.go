@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/project"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 const seeds = 60

@@ -3,9 +3,9 @@ package plan
 import (
 	"slices"
 
-	"gdrstack/pipeline/internal/cond"
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/spec"
+	"gdrstack/pipeline/internal/spec/cond"
 )
 
 // An outcome is what one kind of job of one wish comes to in a cell: a job or

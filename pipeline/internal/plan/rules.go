@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
-	"gdrstack/pipeline/internal/cond"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // A stage tells rules that can be judged before a job's uses are chosen from those that cannot.

@@ -8,7 +8,7 @@ import (
 
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 const (

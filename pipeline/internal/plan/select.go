@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 // Only returns the jobs of some components, with what they need.

@@ -3,10 +3,10 @@ package plan
 import (
 	"maps"
 
-	"gdrstack/pipeline/internal/cond"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/vers"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // A setup holds a job's version and options, which many jobs share.

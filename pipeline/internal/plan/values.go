@@ -5,10 +5,10 @@ import (
 	"regexp"
 	"strings"
 
-	"gdrstack/pipeline/internal/cond"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/vers"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // A value is one value of an axis. There is one for each text, so that cells

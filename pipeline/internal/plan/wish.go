@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/spec"
 )
 

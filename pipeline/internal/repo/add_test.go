@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/repo/repotest"
-	"gdrstack/pipeline/internal/repo/store"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/repo/backend"
+	"gdrstack/pipeline/internal/testkit/repotest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 func TestNodesInstallThroughTheReadyFiles(t *testing.T) {
@@ -25,11 +25,11 @@ func TestNodesInstallThroughTheReadyFiles(t *testing.T) {
 	s.opt.Time = time.Time{}
 	foreign := repotest.Key(t, "other")
 	lib := repotest.Package("lib++", "1.0~rc1+x", "library")
-	signed, err := pack.Write(lib, pack.Options{Format: pack.RPM, Time: repotest.Time,
+	signed, err := pkgfmt.Write(lib, pkgfmt.Options{Format: pkgfmt.RPM, Time: repotest.Time,
 		SignRPM: func(data io.Reader) ([]byte, error) { return foreign.Detached(data, repotest.Time) }}, t.TempDir())
 	testenv.Must(t, err)
 	first := tool("1")
-	first.Depends = []pack.Relation{{Name: "lib++"}}
+	first.Depends = []pkgfmt.Relation{{Name: "lib++"}}
 	s.must(s.Add(t.Context(), append(both(t, first), inputs(repotest.Write(t, lib)[0], signed.Path)...), s.opt))
 
 	nodes := repotest.Nodes(t)
@@ -221,7 +221,7 @@ func TestTheDateAlwaysRises(t *testing.T) {
 
 // watchedStore notes which files are read.
 type watchedStore struct {
-	store.Store
+	backend.Store
 	opened sync.Map
 }
 
@@ -246,7 +246,7 @@ func TestAddingOneReadsNoOtherPackageAndKeepsOldIndexes(t *testing.T) {
 	fresh.add(tool("1"), tool("2"), tool("3"))
 	for _, tree := range []map[string]string{before, repotest.Tree(t, fresh.dir)} {
 		for name, sum := range tree {
-			if store.Immutable(name) && after[name] != sum {
+			if backend.Immutable(name) && after[name] != sum {
 				t.Errorf("%s is missing or differs", name)
 			}
 		}
@@ -269,7 +269,7 @@ func TestWritersWaitTheirTurn(t *testing.T) {
 	writers.Wait()
 	s.holds(want...)
 
-	_, unlock, err := store.NewDir(s.dir).Lock(t.Context(), nil)
+	_, unlock, err := backend.NewDir(s.dir).Lock(t.Context(), nil)
 	testenv.Must(t, err)
 	defer unlock()
 	ctx, cancel := context.WithCancel(t.Context())

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/pkgfile"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
@@ -161,7 +161,7 @@ func (d *draft) examine(ctx context.Context, o offer, known map[digestKey]*recor
 // inService reports whether nodes can install a record's package as things stand.
 func (d *draft) inService(ctx context.Context, r *record) (bool, error) {
 	// A write that started over may have been stopped halfway through replacing files.
-	if !r.listed() || d.mode == startOver && d.interrupted || r.Format == pack.RPM && d.keys.Find(r.Signer) == nil {
+	if !r.listed() || d.mode == startOver && d.interrupted || r.Format == pkgfmt.RPM && d.keys.Find(r.Signer) == nil {
 		return false, nil
 	}
 	for _, name := range d.base.paths(r) {
@@ -265,7 +265,7 @@ func sameVersion(records []*record, pkg Package) *record {
 }
 
 func entryOf(pkg *pkgfile.Package, file string) index.Entry {
-	if pkg.Format == pack.Deb {
+	if pkg.Format == pkgfmt.Deb {
 		return index.DebEntry(pkg, file)
 	}
 	return index.RPMEntry(pkg, file)

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/repo/repotest"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/testkit/repotest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 const benchPackages = 5000
@@ -21,37 +21,37 @@ const benchPackages = 5000
 // A baseline is the usual tool for one format, told to write the same hashes and
 // documents as we do. Its scripts run in a directory with the packages in pool/.
 type baseline struct {
-	format                pack.Format
+	format                pkgfmt.Format
 	tool                  string
 	index, update, verify string
 }
 
 var baselines = []baseline{
-	{pack.Deb, "apt-ftparchive",
+	{pkgfmt.Deb, "apt-ftparchive",
 		"apt-ftparchive --no-md5 --no-sha1 --no-sha512 packages pool >Packages && gzip -kf Packages",
 		"apt-ftparchive --db cache.db --no-md5 --no-sha1 --no-sha512 packages pool >Packages && gzip -kf Packages",
 		"true"},
-	{pack.RPM, "createrepo_c",
+	{pkgfmt.RPM, "createrepo_c",
 		"createrepo_c --quiet --no-database --general-compress-type=gz .",
 		"createrepo_c --quiet --no-database --general-compress-type=gz --update .",
 		`rpmkeys --dbpath "$PWD/db" --import "$1" && rpmkeys --dbpath "$PWD/db" --checksig --quiet pool/*`},
 }
 
 // writeBenchPackage writes a signed package of 20 files and 20 KiB.
-func writeBenchPackage(number int, format pack.Format, signRPM func(io.Reader) ([]byte, error), dir string) (pack.Written, error) {
+func writeBenchPackage(number int, format pkgfmt.Format, signRPM func(io.Reader) ([]byte, error), dir string) (pkgfmt.Written, error) {
 	pkg := repotest.Package(fmt.Sprintf("package%04d", number), "1.0", "")
-	pkg.Files, pkg.Depends = nil, []pack.Relation{{Name: "libc6", Op: ">=", Version: "2.34"}, {Name: "package0000"}}
+	pkg.Files, pkg.Depends = nil, []pkgfmt.Relation{{Name: "libc6", Op: ">=", Version: "2.34"}, {Name: "package0000"}}
 	random := rand.NewChaCha8([32]byte{byte(number), byte(number >> 8)})
 	for i := range 20 {
 		content := make([]byte, 1<<10)
 		_, _ = random.Read(content)
-		pkg.Files = append(pkg.Files, pack.File{Path: fmt.Sprintf("/opt/%s/lib/file%d", pkg.Name, i), Content: content})
+		pkg.Files = append(pkg.Files, pkgfmt.File{Path: fmt.Sprintf("/opt/%s/lib/file%d", pkg.Name, i), Content: content})
 	}
-	return pack.Write(pkg, pack.Options{Format: format, Time: repotest.Time, SignRPM: signRPM}, dir)
+	return pkgfmt.Write(pkg, pkgfmt.Options{Format: format, Time: repotest.Time, SignRPM: signRPM}, dir)
 }
 
 // benchInputs returns a directory of packages, kept between runs, and a maker of more.
-func benchInputs(b *testing.B, format pack.Format, opt Options) (dir string, all []Input, more func(number int) Input) {
+func benchInputs(b *testing.B, format pkgfmt.Format, opt Options) (dir string, all []Input, more func(number int) Input) {
 	signRPM := func(data io.Reader) ([]byte, error) { return opt.Key.Detached(data, repotest.Time) }
 	dir = testenv.Cached(b, fmt.Sprintf("repo-bench-%s-%.8s", format, opt.Key.Fingerprint()), func(dir string) {
 		testenv.Must(b, os.MkdirAll(dir, 0o755))

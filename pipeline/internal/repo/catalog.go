@@ -14,11 +14,11 @@ import (
 	"strings"
 	"time"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/pkgver"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/pkgver"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo/index"
-	"gdrstack/pipeline/internal/sign"
 )
 
 const (
@@ -30,11 +30,11 @@ const (
 
 // A Package is one package of one distro.
 type Package struct {
-	Distro  string      `json:"distro"`
-	Format  pack.Format `json:"format"`
-	Name    string      `json:"name"`
-	Version string      `json:"version"`
-	Arch    string      `json:"arch"`
+	Distro  string        `json:"distro"`
+	Format  pkgfmt.Format `json:"format"`
+	Name    string        `json:"name"`
+	Version string        `json:"version"`
+	Arch    string        `json:"arch"`
 	// File is relative to apt/ or to yum/<distro>/<arch>/.
 	File   string `json:"file"`
 	Size   int64  `json:"size"`
@@ -55,8 +55,8 @@ func (p Package) area() area { return area{p.Format, p.Distro} }
 
 func (p Package) family() family { return family{p.area(), p.Name, p.Arch} }
 
-func compareVersions(format pack.Format, a, b string) int {
-	if format == pack.Deb {
+func compareVersions(format pkgfmt.Format, a, b string) int {
+	if format == pkgfmt.Deb {
 		return pkgver.CompareDeb(a, b)
 	}
 	return pkgver.CompareRPM(a, b)
@@ -249,7 +249,7 @@ func (c *catalog) validate() error {
 		words = append(words, snapshot.Name)
 	}
 	for _, r := range c.Packages {
-		if r == nil || !fs.ValidPath(r.File) || !strings.HasPrefix(r.File, r.area().packageDir()+"/") || r.Format != pack.Deb && r.Format != pack.RPM {
+		if r == nil || !fs.ValidPath(r.File) || !strings.HasPrefix(r.File, r.area().packageDir()+"/") || r.Format != pkgfmt.Deb && r.Format != pkgfmt.RPM {
 			return errors.New("a package lies outside its directory")
 		}
 		words = append(words, r.Distro, r.Arch)

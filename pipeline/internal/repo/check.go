@@ -16,12 +16,12 @@ import (
 	"sync"
 	"time"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/pkgfile"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
+	"gdrstack/pipeline/internal/repo/backend"
 	"gdrstack/pipeline/internal/repo/index"
-	"gdrstack/pipeline/internal/repo/store"
-	"gdrstack/pipeline/internal/sign"
 )
 
 // A Finding is something about one file.
@@ -139,7 +139,7 @@ func (c *checker) run(ctx context.Context) (err error) {
 		if !c.interrupted {
 			c.expect(s.Top...)
 		}
-		if s.Format == pack.Deb {
+		if s.Format == pkgfmt.Deb {
 			c.followApt(ctx, s)
 		} else {
 			c.followYum(ctx, s)
@@ -328,7 +328,7 @@ func (c *checker) checkOtherFiles(ctx context.Context) error {
 		_, leftover := c.Leftovers[name]
 		snapshot, _ := SplitSnapshot(name)
 		switch r := unlisted[name]; {
-		case named[name] || c.snapshot(snapshot) != nil || name == store.LockFile || name == pendingFile:
+		case named[name] || c.snapshot(snapshot) != nil || name == backend.LockFile || name == pendingFile:
 		case leftover && r != nil:
 			c.expect(index.Blob{Path: name, Size: r.Size, SHA256: r.SHA256})
 		case leftover && !isPackageFile(name):

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"gdrstack/pipeline/internal/repo/store"
+	"gdrstack/pipeline/internal/repo/backend"
 )
 
 // Grace is how long a file outlives the last index that names it, by default.
@@ -85,7 +85,7 @@ func (d *draft) advanceDate() {
 	}
 }
 
-func (d *draft) write(ctx context.Context, stale []*suite, rootFiles []store.File) error {
+func (d *draft) write(ctx context.Context, stale []*suite, rootFiles []backend.File) error {
 	held := map[string]bool{}
 	if d.base.repo == d.repo {
 		held = d.base.live()
@@ -105,9 +105,9 @@ func (d *draft) write(ctx context.Context, stale []*suite, rootFiles []store.Fil
 	if err != nil {
 		return err
 	}
-	groups := append([]store.Group{{Files: append([]store.File{{Name: catalogFile, Content: sealed}}, rootFiles...)}}, tops...)
+	groups := append([]backend.Group{{Files: append([]backend.File{{Name: catalogFile, Content: sealed}}, rootFiles...)}}, tops...)
 
-	if err := d.repo.switchTo(ctx, store.Group{Files: []store.File{{Name: pendingFile}}}); err != nil {
+	if err := d.repo.switchTo(ctx, backend.Group{Files: []backend.File{{Name: pendingFile}}}); err != nil {
 		return err
 	}
 	transfers := append(d.packageTransfers(held), d.extras...)
@@ -136,7 +136,7 @@ func (d *draft) write(ctx context.Context, stale []*suite, rootFiles []store.Fil
 	return d.repo.remove(ctx, d.doomed, []string{pendingFile})
 }
 
-func (r *Repo) switchTo(ctx context.Context, groups ...store.Group) error {
+func (r *Repo) switchTo(ctx context.Context, groups ...backend.Group) error {
 	for i, group := range groups {
 		if group.Dir != "" {
 			groups[i].Dir = r.path(group.Dir)
@@ -240,8 +240,8 @@ func isIndexed(name string) bool {
 }
 
 // staleRootFiles returns the public keys and the ready files, where they differ from what is there.
-func (d *draft) staleRootFiles(ctx context.Context) ([]store.File, error) {
-	var stale []store.File
+func (d *draft) staleRootFiles(ctx context.Context) ([]backend.File, error) {
+	var stale []backend.File
 	for _, file := range d.next.rootFiles(d.keys, d.repo.url(d.next)) {
 		found, err := d.repo.read(ctx, file.Name)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

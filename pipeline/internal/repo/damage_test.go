@@ -12,17 +12,17 @@ import (
 	"syscall"
 	"testing"
 
-	"gdrstack/pipeline/internal/repo/repotest"
-	"gdrstack/pipeline/internal/repo/store"
-	"gdrstack/pipeline/internal/sign"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
+	"gdrstack/pipeline/internal/repo/backend"
+	"gdrstack/pipeline/internal/testkit/repotest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 var errStopped = errors.New("stopped")
 
 // dyingStore carries out a number of writes, and none after them.
 type dyingStore struct {
-	store.Store
+	backend.Store
 	left atomic.Int64
 }
 
@@ -45,13 +45,13 @@ func (d *dyingStore) Remove(ctx context.Context, name string) error {
 	return d.do(func() error { return d.Store.Remove(ctx, name) })
 }
 
-func (d *dyingStore) Switch(ctx context.Context, groups ...store.Group) error {
+func (d *dyingStore) Switch(ctx context.Context, groups ...backend.Group) error {
 	for _, group := range groups {
-		steps := []store.Group{group}
+		steps := []backend.Group{group}
 		if group.Dir == "" {
 			steps = nil
 			for _, file := range group.Files {
-				steps = append(steps, store.Group{Files: []store.File{file}})
+				steps = append(steps, backend.Group{Files: []backend.File{file}})
 			}
 		}
 		for _, step := range steps {
@@ -153,7 +153,7 @@ func TestCheckNoticesDamageToAnyFile(t *testing.T) {
 	state, err := s.load(t.Context())
 	testenv.Must(t, err)
 	for name := range repotest.Tree(t, s.dir) {
-		if name == store.LockFile {
+		if name == backend.LockFile {
 			continue
 		}
 		path, content := filepath.Join(s.dir, name), s.file(name)

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/sign"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 )
 
 const defaultName = "gdrstack"

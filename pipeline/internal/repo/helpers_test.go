@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/repo/repotest"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/testkit/repotest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 // A site is a repository under test, named site, whose packages are for distro os1.
@@ -36,7 +36,7 @@ func inputs(paths ...string) []Input {
 }
 
 // both returns a deb and an rpm of each package.
-func both(t *testing.T, packages ...pack.Package) []Input {
+func both(t *testing.T, packages ...pkgfmt.Package) []Input {
 	var all []Input
 	for _, pkg := range packages {
 		all = append(all, inputs(repotest.Write(t, pkg)...)...)
@@ -45,7 +45,7 @@ func both(t *testing.T, packages ...pack.Package) []Input {
 }
 
 // tool is a package whose file holds its version.
-func tool(version string) pack.Package { return repotest.Package("tool", version, version) }
+func tool(version string) pkgfmt.Package { return repotest.Package("tool", version, version) }
 
 func (s *site) must(change Change, err error) Change {
 	s.t.Helper()
@@ -53,7 +53,7 @@ func (s *site) must(change Change, err error) Change {
 	return change
 }
 
-func (s *site) add(packages ...pack.Package) Change {
+func (s *site) add(packages ...pkgfmt.Package) Change {
 	s.t.Helper()
 	return s.must(s.Add(s.t.Context(), both(s.t, packages...), s.opt))
 }
@@ -80,12 +80,12 @@ func (s *site) holds(want ...string) {
 	}
 	packages, err := s.List(s.t.Context(), "")
 	testenv.Must(s.t, err)
-	got := map[pack.Format][]string{}
+	got := map[pkgfmt.Format][]string{}
 	for _, pkg := range packages {
 		version, _, _ := strings.Cut(pkg.Version, "-")
 		got[pkg.Format] = append(got[pkg.Format], pkg.Name+"="+version)
 	}
-	if !slices.Equal(got[pack.Deb], want) || !slices.Equal(got[pack.RPM], want) {
+	if !slices.Equal(got[pkgfmt.Deb], want) || !slices.Equal(got[pkgfmt.RPM], want) {
 		s.t.Fatalf("the repository holds %v, want %v", got, want)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 // A Point is one state of a repository: "" for the present, @N for a revision,

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/sign"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 )
 
 // A TrustedKey is a key that the repository tells nodes to trust.
@@ -37,7 +37,7 @@ func (r *Repo) Keys(ctx context.Context) ([]TrustedKey, error) {
 }
 
 func (c *catalog) signedBy(fingerprint string) []*record {
-	return c.where(func(r *record) bool { return r.listed() && r.Format == pack.RPM && r.Signer == fingerprint })
+	return c.where(func(r *record) bool { return r.listed() && r.Format == pkgfmt.RPM && r.Signer == fingerprint })
 }
 
 // AnnounceKeys tells nodes to trust more keys. The repository's own key goes on signing.

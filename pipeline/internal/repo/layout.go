@@ -7,9 +7,9 @@ import (
 	"runtime"
 	"slices"
 
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/pkgfile"
-	"gdrstack/pipeline/internal/pkgver"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
+	"gdrstack/pipeline/internal/pkgfmt/pkgver"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
@@ -25,12 +25,12 @@ var extraDirs = []string{"sources", "attest"}
 
 // An area is one distro's packages in one format.
 type area struct {
-	format pack.Format
+	format pkgfmt.Format
 	distro string
 }
 
 func (a area) documents() []index.Document {
-	if a.format == pack.Deb {
+	if a.format == pkgfmt.Deb {
 		return []index.Document{index.Packages}
 	}
 	return index.Yum
@@ -38,7 +38,7 @@ func (a area) documents() []index.Document {
 
 // root is the directory that a client is pointed at.
 func (a area) root(arch string) string {
-	if a.format == pack.Deb {
+	if a.format == pkgfmt.Deb {
 		return aptDir
 	}
 	return path.Join(yumDir, a.distro, arch)
@@ -46,7 +46,7 @@ func (a area) root(arch string) string {
 
 // packageDir is relative to the root.
 func (a area) packageDir() string {
-	if a.format == pack.Deb {
+	if a.format == pkgfmt.Deb {
 		return "pool/" + a.distro
 	}
 	return "Packages"
@@ -61,7 +61,7 @@ func (a area) fileFor(pkg *pkgfile.Package, variant string) string {
 		epoch, version = "epoch"+epoch, version[len(epoch)+1:]
 	}
 	name := pkg.Name + "-" + version + "." + pkg.Arch + ".rpm"
-	if a.format == pack.Deb {
+	if a.format == pkgfmt.Deb {
 		name = pkg.Name + "_" + version + "_" + pkg.Arch + ".deb"
 	}
 	return path.Join(a.packageDir(), epoch, variant, name)
@@ -78,7 +78,7 @@ var rpmArches = func() map[string]string {
 func (a area) spell(arch string) string {
 	for deb, rpm := range rpmArches {
 		if arch == deb || arch == rpm {
-			return map[pack.Format]string{pack.Deb: deb, pack.RPM: rpm}[a.format]
+			return map[pkgfmt.Format]string{pkgfmt.Deb: deb, pkgfmt.RPM: rpm}[a.format]
 		}
 	}
 	return arch
@@ -94,9 +94,9 @@ func (r *record) serves(arch string) bool {
 // A suite is what one signature covers: an apt distribution, or the yum
 // repository of one architecture.
 type suite struct {
-	Format pack.Format `json:"format"`
-	Distro string      `json:"distro"`
-	Arches []string    `json:"arches"`
+	Format pkgfmt.Format `json:"format"`
+	Distro string        `json:"distro"`
+	Arches []string      `json:"arches"`
 	// Indexes are compressed and named by their hash: each document of each architecture.
 	Indexes []index.Blob `json:"indexes"`
 	// Plain are apt's indexes, uncompressed and named by their hash.
@@ -109,7 +109,7 @@ func (s suite) area() area { return area{s.Format, s.Distro} }
 
 // dir holds all of the suite's metadata.
 func (s suite) dir() string {
-	if s.Format == pack.Deb {
+	if s.Format == pkgfmt.Deb {
 		return path.Join(aptDir, "dists", s.Distro)
 	}
 	return path.Join(s.area().root(s.Arches[0]), "repodata")
@@ -187,7 +187,7 @@ func (sets archSets) suites() []suite {
 			arches = append(arches, a.spell(runtime.GOARCH))
 		}
 		slices.Sort(arches)
-		if a.format == pack.Deb {
+		if a.format == pkgfmt.Deb {
 			suites = append(suites, suite{Format: a.format, Distro: a.distro, Arches: arches})
 			continue
 		}

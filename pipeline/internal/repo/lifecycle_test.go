@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/repo/repotest"
-	"gdrstack/pipeline/internal/sign"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
+	"gdrstack/pipeline/internal/testkit/repotest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 func TestRollbackAndHistory(t *testing.T) {
@@ -213,8 +213,8 @@ func TestPublishListsWhatWasNeverWithdrawn(t *testing.T) {
 func TestPromoteBringsWhatIsRequired(t *testing.T) {
 	staging, stable, ctx := newSite(t), newSite(t), t.Context()
 	app, lib := repotest.Package("app", "1", ""), repotest.Package("lib", "1", "")
-	app.Depends = []pack.Relation{{Name: "lib", Op: "=", Version: "1-1"}, {Name: "libc6"}}
-	lib.Depends = []pack.Relation{{Name: "tool", Op: ">=", Version: "2"}}
+	app.Depends = []pkgfmt.Relation{{Name: "lib", Op: "=", Version: "1-1"}, {Name: "libc6"}}
+	lib.Depends = []pkgfmt.Relation{{Name: "tool", Op: ">=", Version: "2"}}
 	staging.add(app, lib, repotest.Package("app", "2", ""), repotest.Package("lib", "2", ""), tool("1"), tool("2"), tool("3"))
 	stable.add(tool("1"))
 	promote := func(patterns ...string) (Change, error) {

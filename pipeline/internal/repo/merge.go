@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo/index"
-	"gdrstack/pipeline/internal/sign"
 )
 
 const publishAction = "publish"

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/pkgfile"
-	"gdrstack/pipeline/internal/pkgver"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
+	"gdrstack/pipeline/internal/pkgfmt/pkgver"
 )
 
 // A Filter chooses packages. Its zero value chooses all.
@@ -94,7 +94,7 @@ func (r *record) meets(need pkgfile.Relation) bool {
 	}
 	version := r.Version
 	// In rpm, a requirement that names no release is met by any.
-	if _, _, wanted := pkgver.Split(need.Version); wanted == "" && r.Format == pack.RPM {
+	if _, _, wanted := pkgver.Split(need.Version); wanted == "" && r.Format == pkgfmt.RPM {
 		version = version[:max(0, strings.LastIndexByte(version, '-'))]
 	}
 	order := compareVersions(r.Format, version, need.Version)

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/repo/store"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/repo/backend"
 )
 
 // A Policy says what Prune keeps.
@@ -73,7 +73,7 @@ func (s *state) planPrune(ctx context.Context, policy Policy, c *catalog) (old [
 		if leftover && interrupted {
 			since = time.Now()
 		}
-		if store.Immutable(name) && !live[name] && time.Since(since) >= policy.Grace {
+		if backend.Immutable(name) && !live[name] && time.Since(since) >= policy.Grace {
 			doomed = append(doomed, name)
 		}
 	}

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/repo/store"
-	"gdrstack/pipeline/internal/shell"
-	"gdrstack/pipeline/internal/sign"
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
+	"gdrstack/pipeline/internal/repo/backend"
 )
 
 // url returns where nodes find the repository.
@@ -23,7 +23,7 @@ func (r *Repo) url(c *catalog) string {
 // readyFile names the file that points a node at an area. The release package
 // and snapshots use the same name, so that a node never has two entries.
 func (c *catalog) readyFile(a area) string {
-	if a.format == pack.Deb {
+	if a.format == pkgfmt.Deb {
 		return c.Name + "-" + a.distro + ".sources"
 	}
 	return c.Name + "-" + a.distro + ".repo"
@@ -36,7 +36,7 @@ func IsReadyFile(name string) bool {
 
 // nodePath is where a node keeps an area's ready file.
 func (c *catalog) nodePath(a area) string {
-	if a.format == pack.Deb {
+	if a.format == pkgfmt.Deb {
 		return "/etc/apt/sources.list.d/" + c.readyFile(a)
 	}
 	return "/etc/yum.repos.d/" + c.readyFile(a)
@@ -44,7 +44,7 @@ func (c *catalog) nodePath(a area) string {
 
 // sourceEntry returns the content of a ready file. key is apt's Signed-By or dnf's gpgkey.
 func (c *catalog) sourceEntry(a area, address, key string) []byte {
-	if a.format == pack.Deb {
+	if a.format == pkgfmt.Deb {
 		return fmt.Appendf(nil, "Types: deb\nURIs: %s/apt\nSuites: %s\nComponents: main\nSigned-By:%s\n", address, a.distro, key)
 	}
 	return fmt.Appendf(nil, `[%[1]s-%[2]s]
@@ -59,18 +59,18 @@ metadata_expire=15m
 }
 
 // rootFiles returns the public keys and the ready files.
-func (c *catalog) rootFiles(keys sign.Keyring, address string) []store.File {
+func (c *catalog) rootFiles(keys sign.Keyring, address string) []backend.File {
 	embedded := ""
 	for line := range strings.Lines(string(keys.OneBlock())) {
 		embedded += "\n " + cmp.Or(strings.TrimSpace(line), ".")
 	}
-	files := []store.File{{Name: sign.PublicFile, Content: keys.Blocks()}}
+	files := []backend.File{{Name: sign.PublicFile, Content: keys.Blocks()}}
 	for _, a := range c.areas() {
 		key := address + "/" + sign.PublicFile
-		if a.format == pack.Deb {
+		if a.format == pkgfmt.Deb {
 			key = embedded
 		}
-		files = append(files, store.File{Name: c.readyFile(a), Content: c.sourceEntry(a, address, key)})
+		files = append(files, backend.File{Name: c.readyFile(a), Content: c.sourceEntry(a, address, key)})
 	}
 	return files
 }
@@ -81,7 +81,7 @@ type Setup struct {
 	// Lines are shell commands and comments.
 	Lines []string
 	// Files are the public keys and the ready files.
-	Files        []store.File
+	Files        []backend.File
 	Fingerprints []string
 	Snapshots    []Snapshot
 }
@@ -105,7 +105,7 @@ func (r *Repo) Setup(ctx context.Context, address string) (Setup, error) {
 			fetch = shell.Join("sudo", "cp", parsed.Path, s.nodePath(a))
 		}
 		tool, refresh := "dnf", "makecache"
-		if a.format == pack.Deb {
+		if a.format == pkgfmt.Deb {
 			tool, refresh = "apt-get", "update"
 		}
 		setup.Lines = append(setup.Lines, fmt.Sprintf("# %s, with %s", a.distro, strings.TrimSuffix(tool, "-get")), fetch, shell.Join("sudo", tool, refresh))

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/repo/index"
-	"gdrstack/pipeline/internal/repo/repotest"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/repotest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 // debianPackages returns packages from Debian's archive.

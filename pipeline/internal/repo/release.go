@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
@@ -53,7 +53,7 @@ func (d *draft) renewReleasePackages(ctx context.Context, scratch string) error 
 		if err != nil {
 			return err
 		}
-		written, err := pack.Write(d.releasePackage(a, address), pack.Options{Format: a.format, Time: d.opt.Time}, into)
+		written, err := pkgfmt.Write(d.releasePackage(a, address), pkgfmt.Options{Format: a.format, Time: d.opt.Time}, into)
 		if err != nil {
 			return fmt.Errorf("making the release package: %w", err)
 		}
@@ -65,25 +65,25 @@ func (d *draft) renewReleasePackages(ctx context.Context, scratch string) error 
 
 // releasePackage holds plain files, not configuration: a local edit must not
 // keep a node from learning of a new key.
-func (d *draft) releasePackage(a area, address string) pack.Package {
+func (d *draft) releasePackage(a area, address string) pkgfmt.Package {
 	name := d.next.Name + "-" + a.distro
 	keyPath, keys := "/etc/pki/rpm-gpg/RPM-GPG-KEY-"+name, d.keys.Blocks()
 	keyReference := "file://" + keyPath
-	if a.format == pack.Deb {
+	if a.format == pkgfmt.Deb {
 		keyPath, keys = "/usr/share/keyrings/"+name+".asc", d.keys.OneBlock()
 		keyReference = " " + keyPath
 	}
 	entry := append([]byte("# An upgrade of "+d.next.releaseName()+" replaces this file.\n"), d.next.sourceEntry(a, address, keyReference)...)
-	return pack.Package{
+	return pkgfmt.Package{
 		Name:        d.next.releaseName(),
 		Version:     strconv.Itoa(d.next.Release.Version),
 		Release:     "1." + strings.NewReplacer("-", ".", "_", ".").Replace(a.distro),
-		Arch:        pack.ArchAll,
+		Arch:        pkgfmt.ArchAll,
 		Summary:     "Keys and source entry of the " + d.next.Name + " repository",
 		Description: "Keep this package up to date: it brings a new signing key before the repository uses it.",
 		License:     "CC0-1.0",
 		Maintainer:  d.key.Name(),
-		Files: []pack.File{
+		Files: []pkgfmt.File{
 			{Path: keyPath, Mode: 0o644, Content: keys},
 			{Path: d.next.nodePath(a), Mode: 0o644, Content: entry},
 		},

@@ -8,9 +8,9 @@ import (
 	"path"
 	"slices"
 
-	"gdrstack/pipeline/internal/pack"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/repo/backend"
 	"gdrstack/pipeline/internal/repo/index"
-	"gdrstack/pipeline/internal/repo/store"
 )
 
 // staleSuites carries over the suites that are right as they are, and returns the others.
@@ -69,7 +69,7 @@ type rendered struct {
 }
 
 // render fills in the suites. It returns their hash-named indexes, and their top files.
-func (d *draft) render(ctx context.Context, suites []*suite) (indexes []store.File, tops []store.Group, err error) {
+func (d *draft) render(ctx context.Context, suites []*suite) (indexes []backend.File, tops []backend.Group, err error) {
 	for _, s := range suites {
 		var documents []rendered
 		for _, arch := range s.Arches {
@@ -80,7 +80,7 @@ func (d *draft) render(ctx context.Context, suites []*suite) (indexes []store.Fi
 			documents = append(documents, more...)
 		}
 		layOut := d.layOutYum
-		if s.Format == pack.Deb {
+		if s.Format == pkgfmt.Deb {
 			layOut = d.layOutApt
 		}
 		named, top, err := layOut(s, documents)
@@ -90,7 +90,7 @@ func (d *draft) render(ctx context.Context, suites []*suite) (indexes []store.Fi
 		for _, file := range top {
 			s.Top = append(s.Top, index.Describe(file.Name, file.Content))
 		}
-		indexes, tops = append(indexes, named...), append(tops, store.Group{Dir: s.dir(), Files: top})
+		indexes, tops = append(indexes, named...), append(tops, backend.Group{Dir: s.dir(), Files: top})
 	}
 	return indexes, tops, nil
 }
@@ -175,14 +175,14 @@ func (s *state) entries(ctx context.Context, a area) (map[string]index.Entry, er
 	return entries, nil
 }
 
-func (d *draft) layOutApt(s *suite, documents []rendered) (named, top []store.File, err error) {
+func (d *draft) layOutApt(s *suite, documents []rendered) (named, top []backend.File, err error) {
 	var listed []index.Blob
 	add := func(name string, file index.Blob, content []byte) index.Blob {
 		file.Path = name
 		listed = append(listed, file)
 		file.Path = byHash(path.Join(s.dir(), name), file.SHA256)
-		named = append(named, store.File{Name: file.Path, Content: content})
-		top = append(top, store.File{Name: path.Join(s.dir(), name), Content: content})
+		named = append(named, backend.File{Name: file.Path, Content: content})
+		top = append(top, backend.File{Name: path.Join(s.dir(), name), Content: content})
 		return file
 	}
 	for i, document := range documents {
@@ -197,23 +197,23 @@ func (d *draft) layOutApt(s *suite, documents []rendered) (named, top []store.Fi
 	}
 	inline, err := d.key.ClearSigned(release, d.opt.Time)
 	return named, append(top,
-		store.File{Name: s.dir() + "/Release", Content: release},
-		store.File{Name: s.dir() + "/Release.gpg", Content: detached},
-		store.File{Name: s.dir() + "/InRelease", Content: inline}), err
+		backend.File{Name: s.dir() + "/Release", Content: release},
+		backend.File{Name: s.dir() + "/Release.gpg", Content: detached},
+		backend.File{Name: s.dir() + "/InRelease", Content: inline}), err
 }
 
 func byHash(name, sha256 string) string { return path.Join(path.Dir(name), "by-hash/SHA256", sha256) }
 
-func (d *draft) layOutYum(s *suite, documents []rendered) (named, top []store.File, err error) {
+func (d *draft) layOutYum(s *suite, documents []rendered) (named, top []backend.File, err error) {
 	var listed []index.Metadata
 	for _, document := range documents {
 		name := document.File.SHA256 + "-" + document.Name + ".xml.gz"
 		stored := document.File
 		stored.Path, document.File.Path = path.Join(s.dir(), name), "repodata/"+name
 		s.Indexes, listed = append(s.Indexes, stored), append(listed, document.Metadata)
-		named = append(named, store.File{Name: stored.Path, Content: document.compressed})
+		named = append(named, backend.File{Name: stored.Path, Content: document.compressed})
 	}
 	repomd := index.Repomd(d.next.Date, listed)
 	signature, err := d.key.Armored(bytes.NewReader(repomd), d.opt.Time)
-	return named, []store.File{{Name: s.dir() + "/repomd.xml.asc", Content: signature}, {Name: s.dir() + "/repomd.xml", Content: repomd}}, err
+	return named, []backend.File{{Name: s.dir() + "/repomd.xml.asc", Content: signature}, {Name: s.dir() + "/repomd.xml", Content: repomd}}, err
 }

@@ -18,23 +18,23 @@ import (
 	"strings"
 	"time"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/repo/store"
-	"gdrstack/pipeline/internal/sign"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
+	"gdrstack/pipeline/internal/repo/backend"
 )
 
 // A Repo is a repository in a store. It need not exist yet.
 type Repo struct {
-	store store.Store
+	store backend.Store
 	// dir is "", or a snapshot's place in the store.
 	dir string
 }
 
 // At returns the repository at the top of a store.
-func At(s store.Store) *Repo { return &Repo{store: s} }
+func At(s backend.Store) *Repo { return &Repo{store: s} }
 
 // InDir returns the repository in a local directory.
-func InDir(dir string) *Repo { return At(store.NewDir(dir)) }
+func InDir(dir string) *Repo { return At(backend.NewDir(dir)) }
 
 func (r *Repo) String() string {
 	if r.dir == "" {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/repo/index"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/plan/render"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"gdrstack/pipeline/internal/store"
+	"gdrstack/pipeline/internal/cache"
 )
 
 // HTMLFile is the page's name in the output directory.
@@ -31,7 +31,7 @@ var (
 )
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
-	funcs := template.FuncMap{"axes": axesText, "link": localLink, "size": store.FormatSize, "counted": Counted}
+	funcs := template.FuncMap{"axes": axesText, "link": localLink, "size": cache.FormatSize, "counted": Counted}
 	return template.Must(template.New("report.html").Funcs(funcs).ParseFS(pageFiles, "page/report.html"))
 })
 

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 // browse loads a report's page in Chromium, and returns its elements and the paths that it asked for.

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 // An Output is a build's directory and its report.

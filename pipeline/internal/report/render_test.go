@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 var sampleStart = time.Date(2026, 3, 1, 8, 0, 0, 0, time.UTC)

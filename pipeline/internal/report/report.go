@@ -13,7 +13,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 // Format is the version of report.json.

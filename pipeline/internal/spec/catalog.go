@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"slices"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // A Layer is one directory of specs. A later one overrides an earlier one's

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 // builtinNames are the values that Go code sets. docs/recipes.md explains each.

@@ -1,8 +1,8 @@
 package spec
 
 import (
-	"gdrstack/pipeline/internal/cond"
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/spec/cond"
 )
 
 // An ImageKind says what an image is for.

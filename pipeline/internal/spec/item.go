@@ -5,9 +5,9 @@ package spec
 import (
 	"regexp"
 
-	"gdrstack/pipeline/internal/cond"
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // Format is the newest format of stack and catalogue files.

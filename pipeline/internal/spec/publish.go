@@ -1,6 +1,6 @@
 package spec
 
-import "gdrstack/pipeline/internal/diag"
+import "gdrstack/pipeline/internal/base/diag"
 
 // A Destination is a repository that a stack's builds are published to.
 type Destination struct {

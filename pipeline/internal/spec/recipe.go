@@ -4,9 +4,9 @@ import (
 	"io/fs"
 	"slices"
 
-	"gdrstack/pipeline/internal/cond"
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // A Recipe builds every version of one component.

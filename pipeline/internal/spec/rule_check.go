@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 // checkRule catches a rule that could never hold, and so would protect nobody.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/project"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 func TestARuleThatCouldNeverHoldIsAnError(t *testing.T) {

@@ -1,8 +1,8 @@
 package spec
 
 import (
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // SchemaKinds are the kinds of file that have a JSON Schema.

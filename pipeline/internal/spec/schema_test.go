@@ -14,11 +14,11 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/project"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/testenv"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/spec/yamlfile"
+	"gdrstack/pipeline/internal/testkit/testenv"
 	"gdrstack/specs"
 )
 

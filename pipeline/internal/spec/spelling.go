@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/cond"
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/pkgver"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt/pkgver"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 // Machines gives each architecture as uname -m and rpm spell it.

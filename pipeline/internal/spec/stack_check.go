@@ -10,9 +10,9 @@ import (
 	"strings"
 	"unicode"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/vers"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/spec/vers"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // A CatalogLoader returns the catalogue with a stack's own directories on top.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/cond"
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 // AnyRelease is the range that holds every version.

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"gdrstack/pipeline/internal/boot"
-	"gdrstack/pipeline/internal/kmod"
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
+	"gdrstack/pipeline/internal/verify/boot"
 )
 
 // bootDir is where a visit leaves the kernel and the modules as installed.

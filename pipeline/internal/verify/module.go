@@ -6,17 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/boot"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/cond"
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
-	"gdrstack/pipeline/internal/shell"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/vers"
+	"gdrstack/pipeline/internal/verify/boot"
 )
 
 // A kit is module packages of one role that one node of a cell can have together.

@@ -6,13 +6,13 @@ import (
 	"os"
 	"slices"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/distro"
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/pack"
-	"gdrstack/pipeline/internal/provision"
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/input/pkgmgr"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
 )
@@ -43,11 +43,11 @@ func (n *node) excerpt() []string {
 func (n *node) foreign() bool { return n.format != n.group[0].Distro.NativeFormat() }
 
 // manager is the package manager of the node's format.
-func (n *node) manager() distro.Manager {
+func (n *node) manager() pkgmgr.Manager {
 	if n.foreign() {
-		return distro.For("dnf")
+		return pkgmgr.For("dnf")
 	}
-	return distro.For(n.group[0].Distro.Manager)
+	return pkgmgr.For(n.group[0].Distro.Manager)
 }
 
 // A visit is one container on a node.
@@ -77,18 +77,18 @@ func (n *node) run(ctx context.Context, v visit) error {
 	if system, err = n.session.Extend(ctx, system, "verify", slices.Compact(slices.Sorted(slices.Values(v.tools))), sources, n.log); err != nil {
 		return err
 	}
-	ours, mount, err := build.OwnRepo(n.opt.Out, first.Distro, first.Axes[spec.ArchAxis], pack.Format(n.format))
+	ours, mount, err := build.OwnRepo(n.opt.Out, first.Distro, first.Axes[spec.ArchAxis], pkgfmt.Format(n.format))
 	if err != nil {
 		return err
 	}
 
 	var command engine.Command
 	if n.foreign() {
-		prelude, secrets := distro.Online(n.manager(), []distro.Repo{ours}, n.session.Options.Settings)
+		prelude, secrets := pkgmgr.Online(n.manager(), []pkgmgr.Repo{ours}, n.session.Options.Settings)
 		command = provision.Shell(render.Script(n.plan.Catalog, first.Values, append([]string{prelude, describeRootToRPM}, v.lines...)...))
 		command.Secrets = secrets
 	} else {
-		sources.Ready = []distro.Repo{ours}
+		sources.Ready = []pkgmgr.Repo{ours}
 		if command, err = n.session.Online(ctx, system, sources, n.log, v.lines...); err != nil {
 			return err
 		}

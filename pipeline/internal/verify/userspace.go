@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/build"
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/render"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
-	"gdrstack/pipeline/internal/shell"
 )
 
 // A trial is one probe of a visit.

@@ -11,14 +11,14 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/boot"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/diag"
 	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/provision"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
+	"gdrstack/pipeline/internal/verify/boot"
 )
 
 // Options say what to verify.

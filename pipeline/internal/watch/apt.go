@@ -10,8 +10,8 @@ import (
 	"io"
 	"strings"
 
-	"gdrstack/pipeline/internal/archive"
-	"gdrstack/pipeline/internal/fetch"
+	"gdrstack/pipeline/internal/base/archive"
+	"gdrstack/pipeline/internal/input/fetch"
 )
 
 const (

@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/spec/vers"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // A draft is the stack with some releases taken. Its text loads and plans.

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/cond"
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/fetch"
-	"gdrstack/pipeline/internal/pkgver"
-	"gdrstack/pipeline/internal/settings"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/input/settings"
+	"gdrstack/pipeline/internal/pkgfmt/pkgver"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 // An entry is one line of an index.

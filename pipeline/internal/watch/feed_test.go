@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"gdrstack/pipeline/internal/project"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 const ucxStack = "matrix: {distro: debian12}\ncomponents: {ucx: 1.19.0}\nwatch: {ucx: 1.19}\n"

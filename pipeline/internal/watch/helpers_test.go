@@ -12,12 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"gdrstack/pipeline/internal/fetch"
-	"gdrstack/pipeline/internal/fixture"
-	"gdrstack/pipeline/internal/project"
-	"gdrstack/pipeline/internal/settings"
-	"gdrstack/pipeline/internal/store"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/input/settings"
+	"gdrstack/pipeline/internal/testkit/fixture"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 const (
@@ -46,7 +46,7 @@ func newWorld(t *testing.T, stack string) *world {
 			http.NotFound(response, request)
 		}
 	}))
-	cache, err := store.Open(t.TempDir())
+	cache, err := cache.Open(t.TempDir())
 	testenv.Must(t, err)
 	t.Cleanup(func() { cache.Close() })
 	user := settings.Settings{Rewrites: map[string]string{"https://": url + "/", "http://": url + "/"}, Mirrors: map[string]string{"debian": url + "/debian"}}

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"gdrstack/pipeline/internal/fetch"
+	"gdrstack/pipeline/internal/input/fetch"
 )
 
 func readLinks(ctx context.Context, fetcher *fetch.Fetcher, address string) ([]entry, error) {

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
+	"gdrstack/pipeline/internal/spec/vers"
 )
 
 // A line is one run of releases that the stack follows, and how far it has come.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
-	"gdrstack/pipeline/internal/lock"
+	"gdrstack/pipeline/internal/input/lock"
 )
 
 // Err is the error of news that is incomplete.

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"time"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/fetch"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/project"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/vers"
-	"gdrstack/pipeline/internal/yamlfile"
+	"gdrstack/pipeline/internal/spec/vers"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // Options say how to reach the feeds.

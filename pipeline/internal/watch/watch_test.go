@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/lock"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 const driverStack = `matrix:

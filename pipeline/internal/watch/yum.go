@@ -8,7 +8,7 @@ import (
 	"io"
 	"io/fs"
 
-	"gdrstack/pipeline/internal/fetch"
+	"gdrstack/pipeline/internal/input/fetch"
 	repoindex "gdrstack/pipeline/internal/repo/index"
 )
 

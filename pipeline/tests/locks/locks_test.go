@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"gdrstack/pipeline/internal/buildinfo"
+	"gdrstack/pipeline/internal/base/buildinfo"
 	"gdrstack/pipeline/internal/cli"
-	"gdrstack/pipeline/internal/lock"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 const released = "testdata/format1"

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/engine/buildkit"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 // certificates makes a certificate for both ends of a loopback connection, which is its own authority.

@@ -3,7 +3,7 @@ package buildkit_test
 import (
 	"testing"
 
-	"gdrstack/pipeline/internal/engine/enginetest"
+	"gdrstack/pipeline/internal/testkit/enginetest"
 )
 
 func TestConformanceEmbedded(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/engine/buildkit"
-	"gdrstack/pipeline/internal/engine/enginetest"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/enginetest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 const (

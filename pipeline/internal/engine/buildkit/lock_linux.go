@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"gdrstack/pipeline/internal/disk"
+	"gdrstack/pipeline/internal/base/disk"
 )
 
 // A wait shorter than this is not worth a word.

@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"strings"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/engine/dagger"
 )
 

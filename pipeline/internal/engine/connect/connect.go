@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/engine/buildkit"
 	"gdrstack/pipeline/internal/engine/dagger"

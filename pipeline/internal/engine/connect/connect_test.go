@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"gdrstack/pipeline/internal/diag"
-	"gdrstack/pipeline/internal/engine/dagger/daggertest"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/testkit/daggertest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 // fakeMachine has the given programs and NAME=value variables.

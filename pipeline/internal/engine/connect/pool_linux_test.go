@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/engine/enginetest"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/enginetest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 func TestTwoDaemonsAreUsedAndOneMayDie(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/engine/dagger/daggertest"
-	"gdrstack/pipeline/internal/engine/enginetest"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/daggertest"
+	"gdrstack/pipeline/internal/testkit/enginetest"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 func open(t *testing.T, options Options) *Engine {

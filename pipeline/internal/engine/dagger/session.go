@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"gdrstack/pipeline/internal/diag"
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 // The variables that `dagger run` sets.

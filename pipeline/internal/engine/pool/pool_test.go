@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/testenv"
+	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
 // A worker writes its name to the log, and then does what run says.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"gdrstack/pipeline/internal/pkgfile"
+	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
 )
 
 // Packages is apt's index.

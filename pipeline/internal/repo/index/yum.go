@@ -10,8 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"gdrstack/pipeline/internal/pkgfile"
-	"gdrstack/pipeline/internal/pkgver"
+	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
+	"gdrstack/pipeline/internal/pkgfmt/pkgver"
 )
 
 const (

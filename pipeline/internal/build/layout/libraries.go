@@ -1,0 +1,80 @@
+package layout
+
+import (
+	"cmp"
+	"debug/elf"
+	"path"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/build/inspect"
+)
+
+// Libraries returns the job's shared libraries by soname, for its dependants.
+// The tree may be from before or after FinishScript.
+func Libraries(job Job, tree *inspect.Tree) map[string]SiblingLibrary {
+	libraries := map[string]SiblingLibrary{}
+	for soname, paths := range newLinker(job, tree).own {
+		if suffix, ok := job.partOf(paths[0]); ok {
+			libraries[soname] = SiblingLibrary{Dir: path.Dir(paths[0]), Package: job.PackageName(suffix)}
+		}
+	}
+	return libraries
+}
+
+// A linker knows where each needed library comes from.
+type linker struct {
+	Job
+	// own has, by soname, the paths in the tree that the loader would accept, nearest the top first.
+	own map[string][]string
+}
+
+func newLinker(job Job, tree *inspect.Tree) linker {
+	own := map[string][]string{}
+	for _, entry := range tree.Entries {
+		name := path.Base(entry.Path)
+		_, file := tree.Resolve(entry.Path)
+		if file == nil || !file.ELF.Loadable(job.Base.Arch) || file.ELF.Type != elf.ET_DYN ||
+			isDebugFile(entry.Path) || inspect.IsStubDir(entry.Path) {
+			continue
+		}
+		if file.ELF.Soname == name || file.ELF.Soname == "" && strings.Contains(name, ".so") {
+			own[name] = append(own[name], entry.Path)
+		}
+	}
+	for _, paths := range own {
+		slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(strings.Count(a, "/"), strings.Count(b, "/")) })
+	}
+	return linker{job, own}
+}
+
+type origin int
+
+const (
+	fromSystem origin = iota
+	fromDriver
+	fromJob
+	fromSibling
+)
+
+// locate tells where the file gets a library. Of several copies, it takes the
+// first that the file's run path already leads to.
+func (l linker) locate(file inspect.Entry, soname string) (origin, SiblingLibrary) {
+	if inspect.MatchesName(soname, l.DriverLibraries...) {
+		return fromDriver, SiblingLibrary{}
+	}
+	if paths := l.own[soname]; len(paths) > 0 {
+		for _, item := range file.ELF.RunPath {
+			if dir := inspect.RunPathDir(file.Path, item); slices.Contains(paths, path.Join(dir, soname)) {
+				return fromJob, SiblingLibrary{Dir: dir}
+			}
+		}
+		return fromJob, SiblingLibrary{Dir: path.Dir(paths[0])}
+	}
+	for _, sibling := range l.Siblings {
+		if library, ok := sibling.Libraries[soname]; ok {
+			return fromSibling, library
+		}
+	}
+	return fromSystem, SiblingLibrary{}
+}

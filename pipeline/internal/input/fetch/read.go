@@ -1,0 +1,168 @@
+package fetch
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"time"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/cache"
+)
+
+const (
+	attempts     = 5
+	longestPause = time.Minute
+	// largestIndex bounds what Bytes holds in memory.
+	largestIndex = 512 << 20
+)
+
+var errTooLarge = fmt.Errorf("it is larger than %d MiB", largestIndex>>20)
+
+// Bytes downloads something that changes, such as an index. It retries like Get and caches nothing.
+func (f *Fetcher) Bytes(ctx context.Context, address string) ([]byte, error) {
+	var data []byte
+	err := f.read(ctx, address, func(body io.Reader) (err error) {
+		if data, err = io.ReadAll(io.LimitReader(body, largestIndex+1)); len(data) > largestIndex {
+			return errTooLarge
+		}
+		return err
+	})
+	if err != nil {
+		return nil, f.redact(err)
+	}
+	return data, nil
+}
+
+// read hands the content at an address to consume, from its start on each attempt.
+func (f *Fetcher) read(ctx context.Context, address string, consume func(io.Reader) error) error {
+	actual := f.settings.Rewrite(address)
+	parsed, err := url.Parse(actual)
+	switch {
+	case err == nil && parsed.Scheme == "file" && (parsed.Host == "" || parsed.Host == "localhost") && parsed.Path != "":
+		return readFile(parsed.Path, consume)
+	case err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
+		return diag.Usage("%q is not an http, https or file address", actual).WithFix("write it like https://example.org/file or file:///srv/file")
+	}
+	pause := f.opt.RetryDelay
+	for attempt := 1; ; attempt++ {
+		err := f.request(ctx, address, consume)
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case !isTransient(err):
+			return fmt.Errorf("%s: %w%s", actual, err, advice(err))
+		case attempt == attempts:
+			return fmt.Errorf("%s: %w (tried %d times)\n  fix: check the network and the proxy, or set a mirror", actual, err, attempts)
+		}
+		wait := pause
+		var status *statusError
+		if errors.As(err, &status) {
+			wait = min(max(wait, status.retryAfter), longestPause)
+		}
+		f.Noticef("%s: %v; trying again in %v", actual, err, wait)
+		select {
+		case <-time.After(wait):
+			pause *= 2
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func readFile(path string, consume func(io.Reader) error) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s: %w", path, ErrNotFound)
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	return consume(file)
+}
+
+func (f *Fetcher) request(ctx context.Context, address string, consume func(io.Reader) error) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return err
+	}
+	response, err := f.client.Do(request)
+	if err != nil {
+		var wrapped *url.Error // It repeats the address, before any rewrite.
+		if errors.As(err, &wrapped) {
+			return wrapped.Err
+		}
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+		return &statusError{response.StatusCode, time.Duration(seconds) * time.Second}
+	}
+	return consume(response.Body)
+}
+
+type statusError struct {
+	code       int
+	retryAfter time.Duration
+}
+
+func (e *statusError) Error() string {
+	return fmt.Sprintf("HTTP %d %s", e.code, http.StatusText(e.code))
+}
+
+func (e *statusError) Is(target error) bool {
+	return target == ErrNotFound && (e.code == http.StatusNotFound || e.code == http.StatusGone)
+}
+
+// isTransient reports whether the same request may succeed a moment later.
+func isTransient(err error) bool {
+	var (
+		status      *statusError
+		certificate *tls.CertificateVerificationError
+		name        *net.DNSError
+		disk        *fs.PathError
+		wrong       *cache.WrongSumError
+	)
+	switch {
+	case errors.As(err, &status):
+		return status.code >= 500 || status.code == http.StatusRequestTimeout || status.code == http.StatusTooManyRequests
+	case errors.As(err, &name):
+		return !name.IsNotFound
+	case errors.As(err, &certificate), errors.As(err, &disk), errors.As(err, &wrong):
+		return false
+	}
+	return !errors.Is(err, ErrOffline) && !errors.Is(err, errRedirect) && !errors.Is(err, errTooLarge)
+}
+
+func advice(err error) string {
+	var (
+		status      *statusError
+		certificate *tls.CertificateVerificationError
+		name        *net.DNSError
+	)
+	switch {
+	case errors.As(err, &certificate):
+		return "\n  fix: if your site has its own CA, name it as ca_file in settings.yaml"
+	case errors.As(err, &name):
+		return "\n  fix: check the address, or set a proxy or a mirror in settings.yaml"
+	case errors.As(err, &status) && (status.code == http.StatusUnauthorized || status.code == http.StatusForbidden):
+		return "\n  fix: if this host needs a login, add it under credentials in settings.yaml"
+	case errors.As(err, &status) && status.code == http.StatusProxyAuthRequired:
+		return "\n  fix: put the login in the proxy's address: http://USER:PASSWORD@HOST:PORT"
+	}
+	return ""
+}

@@ -1,0 +1,135 @@
+package fetch
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"gdrstack/pipeline/internal/base/buildinfo"
+	"gdrstack/pipeline/internal/input/settings"
+)
+
+var errRedirect = errors.New("refused a redirect")
+
+func newClient(user settings.Settings, opt Options) *http.Client {
+	proxy := (&httpproxy.Config{HTTPProxy: user.Proxy.HTTP, HTTPSProxy: user.Proxy.HTTPS, NoProxy: user.Proxy.NoProxy}).ProxyFunc()
+	base := &http.Transport{
+		Proxy:                 func(request *http.Request) (*url.URL, error) { return proxy(request.URL) },
+		DialContext:           (&net.Dialer{Timeout: opt.StallTimeout}).DialContext,
+		TLSHandshakeTimeout:   opt.StallTimeout,
+		ResponseHeaderTimeout: opt.StallTimeout,
+		IdleConnTimeout:       30 * time.Second,
+		ForceAttemptHTTP2:     true,
+		// Some servers label a .tar.gz as gzip-encoded; decoding it would change its sum.
+		DisableCompression: true,
+	}
+	if len(user.PrivateCA) > 0 {
+		pool, err := x509.SystemCertPool()
+		if err != nil {
+			pool = x509.NewCertPool()
+		}
+		pool.AppendCertsFromPEM(user.PrivateCA)
+		base.TLSClientConfig = &tls.Config{RootCAs: pool}
+	}
+	return &http.Client{
+		Transport: &transport{base, user, opt},
+		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
+			if len(via) >= 10 {
+				return fmt.Errorf("%w after %d others", errRedirect, len(via))
+			}
+			return nil
+		},
+	}
+}
+
+// A transport applies the settings to each request, redirects included, so a
+// login goes only to its own host.
+type transport struct {
+	base     http.RoundTripper
+	settings settings.Settings
+	opt      Options
+}
+
+func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(original.Context())
+	request := original.Clone(ctx)
+	if err := t.prepare(request); err != nil {
+		cancel(nil)
+		if original.Body != nil {
+			original.Body.Close()
+		}
+		return nil, err
+	}
+	response, err := t.base.RoundTrip(request)
+	if err != nil {
+		cancel(nil)
+		return nil, err
+	}
+	response.Body = &watchedBody{response.Body, ctx, cancel, t.opt.StallTimeout}
+	// The client would resolve a relative Location against the address before the rewrite.
+	if location, err := response.Location(); err == nil {
+		if request.URL.Scheme == "https" && location.Scheme != "https" && !isLoopback(location.Hostname()) {
+			response.Body.Close()
+			return nil, fmt.Errorf("%w from https to %s://%s", errRedirect, location.Scheme, location.Host)
+		}
+		response.Header.Set("Location", location.String())
+	}
+	return response, nil
+}
+
+func (t *transport) prepare(request *http.Request) error {
+	if t.opt.Offline {
+		return ErrOffline
+	}
+	if address := t.settings.Rewrite(request.URL.String()); address != request.URL.String() {
+		rewritten, err := url.Parse(address)
+		if err != nil {
+			return err
+		}
+		request.URL, request.Host = rewritten, rewritten.Host
+	}
+	if login, found := t.settings.CredentialFor(request.URL.Host); found && request.Header.Get("Authorization") == "" {
+		request.SetBasicAuth(login.User, login.Password)
+	}
+	if request.Header.Get("User-Agent") == "" {
+		request.Header.Set("User-Agent", "gdrstack/"+buildinfo.Version)
+	}
+	return nil
+}
+
+func isLoopback(host string) bool {
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+// A watchedBody ends a request when one read waits too long. A slow download
+// that keeps moving has no limit.
+type watchedBody struct {
+	body    io.ReadCloser
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	timeout time.Duration
+}
+
+func (b *watchedBody) Read(data []byte) (int, error) {
+	timer := time.AfterFunc(b.timeout, func() { b.cancel(fmt.Errorf("the server sent nothing for %v", b.timeout)) })
+	defer timer.Stop()
+	n, err := b.body.Read(data)
+	if err != nil && !errors.Is(err, io.EOF) && b.ctx.Err() != nil {
+		err = context.Cause(b.ctx)
+	}
+	return n, err
+}
+
+func (b *watchedBody) Close() error {
+	defer b.cancel(nil)
+	return b.body.Close()
+}

@@ -1,0 +1,159 @@
+// Package lock records what went into a build, and counts releases.
+package lock
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/moby/sys/atomicwriter"
+	"gopkg.in/yaml.v3"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/input/fetch"
+)
+
+// Format is the version of the lock file.
+const Format = 1
+
+// Inputs of pins, beside root, source and those that providers supply.
+const (
+	// LatestInput is what "kernel: latest" came to.
+	LatestInput = "latest"
+	// PackagesInput is a set of build-time packages.
+	PackagesInput = "packages"
+)
+
+// File is a lock.
+type File struct {
+	Format   int    `yaml:"format"`
+	Gdrstack string `yaml:"gdrstack"`
+	// Key is the fingerprint of the key that signs the releases.
+	Key string `yaml:"key,omitempty"`
+	// Releases are never dropped: a job that comes back must not count from 1 again.
+	Releases map[string]Release `yaml:"releases"`
+	Pins     []Pin              `yaml:"pins"`
+}
+
+// A Release counts the changes to the inputs of a job or a meta package.
+type Release struct {
+	Release int `yaml:"release"`
+	// Inputs holds a digest for each kind of input, to tell which one changed.
+	Inputs map[string]string `yaml:"inputs"`
+}
+
+// A Pin is the answer to one request for an input.
+type Pin struct {
+	Input string `yaml:"input" json:"input"`
+	For   string `yaml:"for" json:"for"`
+	// Request is a digest of what was asked for.
+	Request  string `yaml:"request" json:"request"`
+	Provider string `yaml:"provider,omitempty" json:"provider,omitempty"`
+	// Value is an image with its digest, or a kernel release.
+	Value string `yaml:"value,omitempty" json:"value,omitempty"`
+	// Date finds the packages in a snapshot archive once they have left the live one.
+	Date      string       `yaml:"date,omitempty" json:"date,omitempty"`
+	Files     []fetch.File `yaml:"files,omitempty" json:"files,omitempty"`
+	Bootstrap []string     `yaml:"bootstrap,omitempty" json:"bootstrap,omitempty"`
+	Packages  []Package    `yaml:"packages,omitempty" json:"packages,omitempty"`
+}
+
+// Label names the pin for people.
+func (p Pin) Label() string { return p.Input + " " + p.For }
+
+// A Package is a build-time package. It is written on one line, to diff well.
+type Package struct{ Name, Version, Arch, SHA256 string }
+
+func (p Package) String() string {
+	return strings.Join([]string{p.Name, p.Version, p.Arch, p.SHA256}, " ")
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (p Package) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (p *Package) UnmarshalText(text []byte) error {
+	fields := strings.Fields(string(text))
+	if len(fields) != 4 || !cache.IsSum(fields[3]) {
+		return fmt.Errorf("%q is not: name version architecture sha256", text)
+	}
+	*p = Package{fields[0], fields[1], fields[2], fields[3]}
+	return nil
+}
+
+// Read returns the lock at path, or nil when there is none.
+func Read(path string) (*File, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	pos := diag.Pos{File: path}
+	file := &File{}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	err = decoder.Decode(file)
+	if file.Format > Format {
+		return nil, diag.At(pos, "this lock has format %d, and this gdrstack reads format %d", file.Format, Format).WithFix("upgrade gdrstack")
+	}
+	if err = cmp.Or(err, file.validate()); err != nil {
+		return nil, diag.At(pos, "the lock is damaged: %v", err).WithFix("restore it from version control; a new one would count releases from 1 again")
+	}
+	return file, nil
+}
+
+func (f *File) validate() error {
+	if f.Format < 1 {
+		return errors.New("it has no format")
+	}
+	for name, release := range f.Releases {
+		if release.Release < 1 {
+			return fmt.Errorf("the release of %s is below 1", name)
+		}
+	}
+	for _, pin := range f.Pins {
+		for _, file := range pin.Files {
+			if !cache.IsSum(file.SHA256) {
+				return fmt.Errorf("%s has no sha256 for %s", pin.Label(), file.FileName())
+			}
+		}
+	}
+	return nil
+}
+
+// Write replaces the lock at path, and reports whether that changed it.
+func (f *File) Write(path string) (changed bool, err error) {
+	slices.SortFunc(f.Pins, func(a, b Pin) int {
+		return cmp.Or(strings.Compare(a.Input, b.Input), strings.Compare(a.For, b.For), strings.Compare(a.Request, b.Request))
+	})
+	text := bytes.NewBufferString("# Written by gdrstack. Commit it beside the stack file; change it with gdrstack lock.\n")
+	encoder := yaml.NewEncoder(text)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(f), encoder.Close()); err != nil {
+		return false, err
+	}
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, text.Bytes()) {
+		return false, nil
+	}
+	return true, atomicwriter.WriteFile(path, text.Bytes(), 0o644)
+}
+
+// LatestKernels returns what "kernel: latest" came to, by target. The lock may be nil.
+func (f *File) LatestKernels() map[string]string {
+	kernels := map[string]string{}
+	if f != nil {
+		for _, pin := range f.Pins {
+			if pin.Input == LatestInput {
+				kernels[pin.For] = pin.Value
+			}
+		}
+	}
+	return kernels
+}

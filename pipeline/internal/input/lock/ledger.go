@@ -1,0 +1,175 @@
+package lock
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"gdrstack/pipeline/internal/base/buildinfo"
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/digest"
+)
+
+// A Ledger is a lock at work: it answers from the lock on disk, and notes what
+// a run used and changed. It is safe for concurrent use.
+type Ledger struct {
+	path string
+	old  *File
+
+	mu       sync.Mutex
+	key      string
+	pins     map[string]Pin
+	releases map[string]Release
+	changes  []string
+}
+
+// NewLedger starts from the lock at path; old is nil when there is none.
+func NewLedger(path string, old *File) *Ledger {
+	l := &Ledger{path: path, old: old, pins: map[string]Pin{}, releases: map[string]Release{}}
+	if old == nil {
+		l.old = &File{}
+	}
+	l.key = l.old.Key
+	maps.Copy(l.releases, l.old.Releases)
+	return l
+}
+
+// Exists reports whether there is a lock on disk.
+func (l *Ledger) Exists() bool { return l.old.Format > 0 }
+
+func (p Pin) id() string { return p.Label() + " " + p.Request }
+
+// Find returns the locked answer to a request.
+func (l *Ledger) Find(request Pin) (Pin, bool) {
+	i := slices.IndexFunc(l.old.Pins, func(pin Pin) bool {
+		return pin.Request == request.Request && pin.Input == request.Input && pin.For == request.For
+	})
+	if i < 0 {
+		return Pin{}, false
+	}
+	return l.old.Pins[i], true
+}
+
+// Missing says why the lock has no answer to a request.
+func (l *Ledger) Missing(request Pin) string {
+	if slices.ContainsFunc(l.old.Pins, func(pin Pin) bool { return pin.Label() == request.Label() }) {
+		return request.Label() + ": the stack or the catalogue asks for something else now"
+	}
+	return request.Label() + ": new"
+}
+
+// Record notes that the run used a pin.
+func (l *Ledger) Record(pin Pin) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pins[pin.id()] = pin
+	if old, found := l.Find(pin); !found {
+		l.changes = append(l.changes, l.Missing(pin))
+	} else if moved := pin.difference(old); moved != "" {
+		l.changes = append(l.changes, pin.Label()+": "+moved)
+	} else {
+		l.pins[pin.id()] = old // its date stays
+	}
+}
+
+func (p Pin) lines() []string {
+	lines := append([]string{p.Provider, p.Value}, p.Bootstrap...)
+	for _, file := range p.Files {
+		lines = append(lines, fmt.Sprintf("%s (%.12s)", file.FileName(), file.SHA256))
+	}
+	for _, pkg := range p.Packages {
+		lines = append(lines, fmt.Sprintf("%s %s (%.12s)", pkg.Name, pkg.Version, pkg.SHA256))
+	}
+	return lines
+}
+
+func (p Pin) difference(old Pin) string {
+	now, before := p.lines(), old.lines()
+	if slices.Equal(now, before) {
+		return ""
+	}
+	added := slices.DeleteFunc(now, func(line string) bool { return slices.Contains(before, line) })
+	const shown = 3
+	switch {
+	case len(added) == 0:
+		return "now has fewer files"
+	case len(added) > shown:
+		return fmt.Sprintf("now has %s and %d more", strings.Join(added[:shown], ", "), len(added)-shown)
+	}
+	return "now has " + strings.Join(added, ", ")
+}
+
+// UseKey records the configured signing key. A key that gdrstack made up is
+// not recorded: it cannot publish, and must not raise releases.
+func (l *Ledger) UseKey(fingerprint string) { l.key = fingerprint }
+
+// Release returns the counter for a name: the locked one while its inputs and
+// the key are the same, else the next.
+func (l *Ledger) Release(name string, inputs digest.Inputs) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := map[string]string{"gdrstack": buildinfo.Version}
+	for kind, sum := range inputs {
+		now[kind] = digest.Short(sum)
+	}
+	if l.key != "" {
+		now["key"] = l.key
+	}
+	old, found := l.old.Releases[name]
+	release := Release{Release: old.Release, Inputs: now}
+	switch changed := changedKeys(old.Inputs, now); {
+	case !found:
+		release.Release = 1
+		l.changes = append(l.changes, name+": new, release 1")
+	case len(changed) == 1 && changed[0] == "key" && old.Inputs["key"] == "":
+		// Nothing can have been published without a key.
+		l.changes = append(l.changes, "the signing key: new")
+	case len(changed) > 0:
+		release.Release++
+		l.changes = append(l.changes, fmt.Sprintf("%s: release %d, for a change in: %s", name, release.Release, strings.Join(changed, ", ")))
+	}
+	l.releases[name] = release
+	return release.Release
+}
+
+func changedKeys(old, now map[string]string) []string {
+	all := maps.Clone(now)
+	maps.Copy(all, old)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(key string) bool { return old[key] == now[key] })
+}
+
+// Changes lists how the run differs from the lock on disk.
+func (l *Ledger) Changes() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Compact(slices.Sorted(slices.Values(l.changes)))
+}
+
+// Stale returns the error for a run that may not change the lock.
+func (l *Ledger) Stale(changes ...string) error {
+	message := "the lock is out of date:\n    " + strings.Join(changes, "\n    ")
+	if !l.Exists() {
+		message = "there is no lock"
+	}
+	return diag.At(diag.Pos{File: l.path}, "%s", message).WithFix("run gdrstack lock, and commit the result")
+}
+
+// Pins returns those that the run used.
+func (l *Ledger) Pins() []Pin {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.SortedFunc(maps.Values(l.pins), func(a, b Pin) int { return strings.Compare(a.id(), b.id()) })
+}
+
+// Save writes the lock. After a run over the whole stack, whole drops the pins that it did not use.
+func (l *Ledger) Save(whole bool) (changed bool, err error) {
+	file := &File{Format: Format, Gdrstack: buildinfo.Version, Key: l.key, Releases: l.releases, Pins: l.Pins()}
+	for _, old := range l.old.Pins {
+		if _, used := l.pins[old.id()]; !used && !whole {
+			file.Pins = append(file.Pins, old)
+		}
+	}
+	return file.Write(l.path)
+}

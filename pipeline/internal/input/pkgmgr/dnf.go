@@ -1,0 +1,90 @@
+package pkgmgr
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/input/settings"
+)
+
+// dnf also drives yum, whose options are the same as far as they are used here.
+type dnf struct{ program string }
+
+func (dnf) Format() string    { return "rpm" }
+func (d dnf) Refresh() string { return d.program + " makecache" }
+
+func (d dnf) Install(names ...string) string { return d.program + " install " + shell.Join(names...) }
+func (d dnf) Remove(names ...string) string  { return d.program + " remove " + shell.Join(names...) }
+
+// The signatures were checked at the download, and the sums since.
+func (dnf) InstallFiles(dir string) string {
+	return "rpm -U --nosignature --oldpackage --replacepkgs " + dir + "/*.rpm"
+}
+
+func (d dnf) Download(dir string, names ...string) string {
+	script := d.Install(names...) + " --downloadonly --downloaddir=" + dir + "\n"
+	if d.program == "yum" {
+		// yum checks signatures only when it installs.
+		script += d.Install(names...) + " --setopt=tsflags=test\n"
+	}
+	return script + fmt.Sprintf(`cd %s
+for file in *.rpm; do
+  [ ! -f "$file" ] || echo "$(rpm -qp --nosignature --qf '%%{NAME} %%{EPOCHNUM}:%%{VERSION}-%%{RELEASE} %%{ARCH}' "$file") $file"
+done >index`, dir)
+}
+
+func (d dnf) DownloadExact(dir string, packages []lock.Package) string {
+	var exact []string
+	for _, pkg := range packages {
+		exact = append(exact, pkg.Name+"-"+pkg.Version+"."+pkg.Arch)
+	}
+	return d.Download(dir, exact...)
+}
+
+func (d dnf) configure(repos []Repo, user settings.Settings) (string, []engine.Secret) {
+	var files []engine.Secret
+	var text strings.Builder
+	for _, repo := range repos {
+		paths, keys := keySecrets(repo)
+		files = append(files, keys...)
+		fmt.Fprintf(&text, "[gdrstack-%s]\nname=%[1]s\nbaseurl=%s\ngpgcheck=1\nrepo_gpgcheck=%d\nskip_if_unavailable=%d\nmodule_hotfixes=1\n",
+			repo.Name, repo.URL, number(repo.SignedIndex), number(repo.Optional))
+		if len(paths) > 0 {
+			fmt.Fprintf(&text, "gpgkey=file://%s\n", strings.Join(paths, " file://"))
+		}
+		if repo.Preferred {
+			text.WriteString("priority=10\n")
+		}
+		if address, err := url.Parse(repo.URL); err == nil {
+			if login, ok := user.CredentialFor(address.Host); ok {
+				fmt.Fprintf(&text, "username=%s\npassword=%s\n", login.User, login.Password)
+			}
+		}
+	}
+	files = append(files, engine.Secret{Target: configDir + "/repos/gdrstack.repo", Data: []byte(text.String() + "\n")})
+	options := []string{
+		"-y", "--setopt=reposdir=/etc/yum.repos.d," + configDir + "/repos", "--setopt=install_weak_deps=0",
+		// A newer CUDA's packages obsolete an older one's.
+		"--setopt=obsoletes=0",
+	}
+	if d.program == "yum" {
+		options = append(options, "--setopt=skip_missing_names_on_install=0")
+	}
+	if len(user.CABundle()) > 0 {
+		options = append(options, "--setopt=sslcacert="+caFile)
+	}
+	// Repos with no key of their own are signed by one that the root carries.
+	return fmt.Sprintf(`%[1]s() { command %[1]s %[2]s "$@"; }
+for key in /etc/pki/rpm-gpg/RPM-GPG-KEY-*; do [ ! -f "$key" ] || rpm --import "$key" || true; done`, d.program, shell.Join(options...)), files
+}
+
+func number(on bool) int {
+	if on {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,87 @@
+// Package pkgmgr writes the shell and configuration that drive a package manager.
+package pkgmgr
+
+import (
+	"fmt"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/input/settings"
+)
+
+// configDir holds what a step with the network needs to know. It arrives as
+// secrets, so that none of it reaches a layer or a cache key.
+const configDir = "/run/gdrstack"
+
+// A Manager is apt, dnf or yum. Its methods return shell.
+type Manager interface {
+	// Format is deb or rpm.
+	Format() string
+	// Refresh reads the indexes.
+	Refresh() string
+	Install(names ...string) string
+	Remove(names ...string) string
+	// InstallFiles installs all packages in dir, with no network.
+	InstallFiles(dir string) string
+	// Download saves in dir what Install would fetch, and lists it in
+	// dir/index as lines of name, version, architecture and file.
+	Download(dir string, names ...string) string
+	// DownloadExact is Download for locked packages.
+	DownloadExact(dir string, packages []lock.Package) string
+
+	configure(repos []Repo, user settings.Settings) (prelude string, files []engine.Secret)
+}
+
+// A Repo is a repository with its address and keys at hand.
+type Repo struct {
+	Name       string
+	URL        string
+	Suite      string
+	Components []string
+	// Keys are armored. With none, the root's own keys must have signed it.
+	Keys                [][]byte
+	Preferred, Optional bool
+	// Old means that its index is past its expiry date, as a snapshot's is.
+	Old bool
+	// SignedIndex demands a signature on a yum repository's index, as apt always does.
+	SignedIndex bool
+}
+
+// For returns the manager of that name.
+func For(name string) Manager {
+	if name == "apt" {
+		return apt{}
+	}
+	return dnf{program: name}
+}
+
+// Online returns the shell and the files that put repositories in reach of a step.
+func Online(manager Manager, repos []Repo, user settings.Settings) (prelude string, files []engine.Secret) {
+	prelude, files = manager.configure(repos, user)
+	var env strings.Builder
+	for _, pair := range user.ProxyEnv() {
+		fmt.Fprintf(&env, "export %s\n", shell.Quote(pair))
+	}
+	if bundle := user.CABundle(); len(bundle) > 0 {
+		files = append(files, engine.Secret{Target: caFile, Data: bundle})
+		fmt.Fprintf(&env, "export SSL_CERT_FILE=%[1]s CURL_CA_BUNDLE=%[1]s\n", caFile)
+	}
+	files = append(files, engine.Secret{Target: configDir + "/env", Data: []byte(env.String() + "\n")})
+	return ". " + configDir + "/env\n" + prelude, files
+}
+
+const caFile = configDir + "/ca.pem"
+
+func keyFile(repo Repo, index int) string {
+	return fmt.Sprintf("%s/keys/%s-%d.asc", configDir, repo.Name, index)
+}
+
+func keySecrets(repo Repo) (paths []string, files []engine.Secret) {
+	for i, key := range repo.Keys {
+		paths = append(paths, keyFile(repo, i))
+		files = append(files, engine.Secret{Target: keyFile(repo, i), Data: key})
+	}
+	return paths, files
+}

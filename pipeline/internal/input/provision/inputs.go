@@ -1,0 +1,186 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/plan/render"
+	"gdrstack/pipeline/internal/spec"
+)
+
+// Inputs is all that goes into a job, pinned, but for the jobs that it uses.
+type Inputs struct {
+	*render.Job
+	System *System
+	// Sources are the repositories of its providers.
+	Sources Sources
+	Source  Source
+	Patches []Patch
+	// Trees holds, by input, what providers give as archives.
+	Trees map[string]Tree
+}
+
+// Inputs pins a job's inputs.
+func (s *Session) Inputs(ctx context.Context, planned *plan.Job, log io.Writer) (in *Inputs, err error) {
+	in = &Inputs{Job: render.New(planned, s.Project.Catalog), Trees: map[string]Tree{}}
+	in.Sources.Vars = in.Values
+	if in.ForKernel() {
+		in.Sources.Others = append(in.Sources.Others, s.KernelSources(in.Distro, in.Values))
+	}
+	base, err := s.Base(ctx, in.Axes, log)
+	if err != nil {
+		return nil, err
+	}
+	for _, input := range in.Words(in.Spec.Inputs) {
+		if err := s.provide(ctx, in, input); err != nil {
+			return nil, err
+		}
+	}
+	if in.Source, err = s.source(ctx, in.Job); err != nil {
+		return nil, err
+	}
+	in.From(in.Source.Origin)
+	in.Patches = s.patches(in.Job)
+
+	toolchain, tools := in.Toolchain(), in.Tools()
+	if err := in.Err(); err != nil {
+		return nil, err
+	}
+	// The toolchain is a layer of its own, so that all jobs share its download and install.
+	if base, err = s.Extend(ctx, base, "toolchain gcc"+in.Compiler.GCC, toolchain, Sources{Vars: in.Values}, log); err != nil {
+		return nil, err
+	}
+	// The label names the inputs that are among these packages, for lock --update.
+	label := in.Family() + " " + in.Tag
+	for _, input := range in.Providers {
+		if len(input.Packages) > 0 {
+			label += " " + input.Name
+		}
+	}
+	in.System, err = s.Extend(ctx, base, label, tools, in.Sources, log)
+	if exit := new(engine.ExitError); in.ForKernel() && errors.As(err, &exit) {
+		err = fmt.Errorf("%w\n  fix: if kernel %s has left the repositories, say where its packages are under modules.kernels", err, in.Axes[spec.KernelAxis])
+	}
+	return in, err
+}
+
+// provide pins the first usable provider of an input.
+func (s *Session) provide(ctx context.Context, in *Inputs, input string) error {
+	providers := plan.Providers(s.Project.Stack, in.Catalog, input, in.Values)
+	if len(providers) == 0 {
+		return diag.At(in.Spec.Pos, "no provider has the input %s for %s", input, in.ID).WithFix("add to the job's axes those that the providers depend on")
+	}
+	label := strings.TrimSpace(in.Values.Get(input) + " " + plan.Target(in.Axes))
+	request := digest.ProviderRequest{Label: label}
+	var candidates []candidate
+	for _, provider := range providers {
+		var archives []digest.Archive
+		for _, origin := range provider.Archives {
+			if origin.When.Holds(in.Values) {
+				archives = append(archives, wantArchive(in.Job, origin, origin.SHA256.Value))
+			}
+		}
+		request.Providers = append(request.Providers, digest.Provider{Name: provider.Name, Archives: archives})
+		candidates = append(candidates, candidate{provider.Name, func() (pin lock.Pin, err error) {
+			// A repository whose key is out of reach is out of reach.
+			if _, err := s.repos(ctx, provider.Repos, in.Values); err != nil {
+				return pin, err
+			}
+			for _, wanted := range archives {
+				files, err := s.files(ctx, wanted, len(providers) > 1)
+				if err != nil {
+					return pin, err
+				}
+				pin.Files = append(pin.Files, files...)
+			}
+			return pin, nil
+		}})
+	}
+	if err := in.Err(); err != nil {
+		return err
+	}
+	pin, err := s.pin(input, label, request, func() (lock.Pin, error) { return s.firstUsable(ctx, input+" "+label, candidates) })
+	if err != nil {
+		return err
+	}
+	provider := providers[max(slices.IndexFunc(providers, func(p spec.Provider) bool { return p.Name == pin.Provider }), 0)]
+	in.Use(input, provider)
+	in.Sources.Repos = append(in.Sources.Repos, provider.Repos...)
+	if len(pin.Files) > 0 {
+		tree := Tree{Files: pin.Files, Strip: provider.Strip, Mount: in.Expand(provider.Mount, provider.Pos)}
+		if tree.Mount == "" {
+			in.Errs.Add(provider.Pos, "the provider %s has archives and no mount", provider.Name)
+		}
+		for _, link := range provider.Links {
+			tree.Links = append(tree.Links, [2]string{link.Key, in.Expand(link.Value, link.Pos)})
+		}
+		in.Trees[input] = tree
+	}
+	return nil
+}
+
+// TreeMounts returns the mounts of some inputs' archives.
+func (s *Session) TreeMounts(ctx context.Context, in *Inputs, inputs ...string) ([]engine.Mount, error) {
+	var mounts []engine.Mount
+	for _, input := range inputs {
+		if tree, ok := in.Trees[input]; ok {
+			dir, err := s.unpack(ctx, tree)
+			if err != nil {
+				return nil, err
+			}
+			mounts = append(mounts, engine.Mount{Source: dir, Target: tree.Mount})
+		}
+	}
+	return mounts, nil
+}
+
+// SourceMounts returns the mounts of the source and the patches.
+func (s *Session) SourceMounts(ctx context.Context, in *Inputs) ([]engine.Mount, error) {
+	if in.Source.Digest == "" {
+		return nil, nil
+	}
+	source, err := s.sourcePath(ctx, in.Source)
+	if err != nil {
+		return nil, err
+	}
+	mounts := []engine.Mount{{Source: source, Target: render.SourceMount}}
+	if len(in.Patches) == 0 {
+		return mounts, nil
+	}
+	dir, err := s.Store.TempDir()
+	if err != nil {
+		return nil, err
+	}
+	for _, patch := range in.Patches {
+		if err := os.WriteFile(filepath.Join(dir, patch.Name), patch.Data, 0o644); err != nil {
+			return nil, err
+		}
+	}
+	return append(mounts, engine.Mount{Source: dir, Target: render.PatchesMount}), nil
+}
+
+// FetchAll brings every pinned file of a job into the cache.
+func (s *Session) FetchAll(ctx context.Context, in *Inputs, log io.Writer) error {
+	files := slices.Clone(in.Source.Files)
+	for _, tree := range in.Trees {
+		files = append(files, tree.Files...)
+	}
+	for _, file := range files {
+		if _, err := s.Fetch(ctx, file); err != nil {
+			return err
+		}
+	}
+	_, err := s.step(ctx, in.System, log)
+	return err
+}

@@ -1,0 +1,188 @@
+package provision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/plan/render"
+	"gdrstack/pipeline/internal/spec"
+)
+
+const (
+	packagesMount = "/inputs/packages"
+	hostArch      = runtime.GOARCH
+)
+
+// A Layer is a set of packages, and the repositories that they came from.
+type Layer struct {
+	lock.Pin
+	sources Sources
+}
+
+func (l Layer) lines() []string { return digest.Map(l.Packages, lock.Package.String) }
+
+func today() string { return time.Now().UTC().Format("20060102T150405Z") }
+
+// Extend pins the packages that installing names adds to a system. The package
+// manager only chooses and downloads; they are installed from the cache, with
+// no network, so that a lock or a bundle gives the same system again.
+func (s *Session) Extend(ctx context.Context, base *System, label string, names []string, sources Sources, log io.Writer) (*System, error) {
+	if len(names) == 0 {
+		return base, nil
+	}
+	repos, err := sources.describe(base)
+	if err != nil {
+		return nil, err
+	}
+	label += " " + plan.Target(base.Axes)
+	request := digest.PackagesRequest{System: base.Key(), Names: names, Repos: repos, Prepare: base.Distro.Prepare.Select(sources.varsOr(base))}
+	files := sources.allFiles()
+	for _, file := range files {
+		request.Files = append(request.Files, file.SHA256)
+	}
+	pin, err := s.pin(lock.PackagesInput, label, request, func() (lock.Pin, error) {
+		s.Fetcher.Noticef("choosing packages for %s", label)
+		script, mounts, err := s.withFiles(ctx, base, files, names)
+		if err != nil {
+			return lock.Pin{}, err
+		}
+		packages, err := s.download(ctx, base, sources, script, log, mounts...)
+		if err != nil {
+			err = fmt.Errorf("cannot get the packages for %s: %w", label, err)
+		}
+		return lock.Pin{Packages: packages, Date: today()}, err
+	})
+	if err != nil || len(pin.Packages) == 0 {
+		return base, err
+	}
+	extended := *base
+	extended.Layers = append(slices.Clone(base.Layers), Layer{pin, sources})
+	return &extended, nil
+}
+
+// download runs one of the manager's download scripts, and keeps what it saved.
+func (s *Session) download(ctx context.Context, system *System, sources Sources, script string, log io.Writer, mounts ...engine.Mount) (packages []lock.Package, err error) {
+	command, err := s.Online(ctx, system, sources, log, script)
+	if err != nil {
+		return nil, err
+	}
+	command.Mounts = append(command.Mounts, mounts...)
+	err = s.RunInTemp(ctx, system, "download packages", command, log, func(out *os.Root) error {
+		index, err := out.ReadFile("index")
+		if err != nil {
+			return err
+		}
+		for line := range strings.Lines(string(index)) {
+			fields := strings.Fields(line)
+			if len(fields) != 4 {
+				return fmt.Errorf("cannot read a downloaded package: %q", line)
+			}
+			file, err := out.Open(fields[3])
+			if err != nil {
+				return err
+			}
+			sum, err := s.Store.PutBlob(file)
+			if err = errors.Join(err, file.Close()); err != nil {
+				return err
+			}
+			packages = append(packages, lock.Package{Name: fields[0], Version: fields[1], Arch: fields[2], SHA256: sum})
+		}
+		return nil
+	})
+	slices.SortFunc(packages, func(a, b lock.Package) int { return strings.Compare(a.Name+" "+a.Arch, b.Name+" "+b.Arch) })
+	return packages, err
+}
+
+// step returns a step on the system, with every file of it fetched and checked.
+func (s *Session) step(ctx context.Context, system *System, log io.Writer) (step engine.Step, err error) {
+	step = engine.Step{Arch: system.Axes[spec.ArchAxis], Output: render.OutDir}
+	if step.Root, err = s.RootArchive(ctx, system, log); err != nil {
+		return step, err
+	}
+	for i, layer := range system.Layers {
+		below := *system
+		below.Layers = system.Layers[:i]
+		dir, err := s.packageDirs.do(digest.List(layer.lines()), func() (string, error) { return s.gather(ctx, &below, layer, log) })
+		if err != nil {
+			return step, err
+		}
+		install := Shell(render.Script(s.Project.Catalog, system.vars, system.Manager.InstallFiles(packagesMount)))
+		install.Mounts = []engine.Mount{{Source: dir, Target: packagesMount}}
+		step.Setup = append(step.Setup, install)
+	}
+	return step, nil
+}
+
+// gather returns a directory that holds a layer's package files.
+func (s *Session) gather(ctx context.Context, below *System, layer Layer, log io.Writer) (string, error) {
+	if err := s.restore(ctx, below, layer, log); err != nil {
+		return "", err
+	}
+	dir, err := s.Store.TempDir()
+	if err != nil {
+		return "", err
+	}
+	for _, pkg := range layer.Packages {
+		blob, err := s.Store.Blob(pkg.SHA256)
+		if err != nil {
+			return "", fmt.Errorf("the package %s %s: %w", pkg.Name, pkg.Version, err)
+		}
+		if err := os.Link(blob, filepath.Join(dir, pkg.SHA256+"."+below.Manager.Format())); err != nil {
+			return "", err
+		}
+	}
+	return dir, nil
+}
+
+// restore downloads the pinned packages that the cache lacks: from their
+// repositories, then from the distro's vaults.
+func (s *Session) restore(ctx context.Context, below *System, layer Layer, log io.Writer) error {
+	missing := func() []lock.Package {
+		return slices.DeleteFunc(slices.Clone(layer.Packages), func(pkg lock.Package) bool { return s.Store.HasBlob(pkg.SHA256) })
+	}
+	for _, file := range layer.sources.allFiles() {
+		if _, err := s.Fetch(ctx, file); err != nil {
+			return err
+		}
+	}
+	attempts := []Sources{layer.sources}
+	if len(below.Distro.Vaults) > 0 {
+		withVaults := layer.sources
+		withVaults.vaultsAt = &layer.Pin
+		attempts = append(attempts, withVaults)
+	}
+	var cause error
+	for _, sources := range attempts {
+		if len(missing()) == 0 || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		var got []lock.Package
+		got, cause = s.download(ctx, below, sources, below.Manager.DownloadExact(render.OutDir, layer.Packages), log)
+		for _, want := range missing() {
+			if i := slices.IndexFunc(got, func(pkg lock.Package) bool { return pkg.Name == want.Name && pkg.Version == want.Version }); i >= 0 {
+				return fmt.Errorf("wrong checksum for the package %s %s: it has sha256 %s, and %s is pinned", want.Name, want.Version, got[i].SHA256, want.SHA256)
+			}
+		}
+	}
+	var names []string
+	for _, pkg := range missing() {
+		names = append(names, pkg.Name+" "+pkg.Version)
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return errors.Join(cause, fmt.Errorf("cannot get these pinned packages: %s\n  fix: import a bundle that has them with gdrstack cache import, or move on with gdrstack lock --update %q",
+		strings.Join(names, ", "), layer.Label()))
+}

@@ -1,0 +1,206 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/plan/render"
+	"gdrstack/pipeline/internal/spec"
+)
+
+// A Source is what a job compiles: archives, or a directory on this machine.
+type Source struct {
+	Origin string
+	Tree
+	// Raw is a file that the recipe unpacks by itself.
+	Raw bool
+	Dir string
+	// Digest covers the content. It is empty for a job with no source.
+	Digest string
+}
+
+// A Patch is applied to a source.
+type Patch struct {
+	Name   string
+	Data   []byte
+	SHA256 string
+}
+
+// origins returns those that can give the job's source, in order of preference.
+func (s *Session) origins(job *render.Job) []spec.Origin {
+	release, _ := job.Recipe.Versions.Get(job.Version)
+	own := cmp.Or(job.Wish.Source, &spec.Source{})
+	preferred := s.Project.Stack.ProvidersFor(spec.SourceInput)
+	rank := func(origin spec.Origin) uint { return uint(slices.Index(preferred, origin.Name)) } // unlisted ones last
+
+	var origins []spec.Origin
+	for _, origin := range job.Recipe.Origins {
+		if !origin.When.Holds(job.Values) || own.Origin.Value != "" && origin.Name != own.Origin.Value {
+			continue
+		}
+		listed, _ := release.SHA256.Get(sumKey(job, origin))
+		origin.SHA256 = cmp.Or(listed, origin.SHA256)
+		if origin.SHA256.Value != "" || !origin.ListedOnly || own.Origin.Value != "" {
+			origins = append(origins, origin)
+		}
+	}
+	if job.Wish.Source == nil {
+		slices.SortStableFunc(origins, func(a, b spec.Origin) int { return cmp.Compare(rank(a), rank(b)) })
+		// A stack that names origins means only those, unless this recipe has none of them.
+		if len(origins) > 0 && slices.Contains(preferred, origins[0].Name) {
+			origins = slices.DeleteFunc(origins, func(origin spec.Origin) bool { return !slices.Contains(preferred, origin.Name) })
+		}
+		return origins
+	}
+	// The stack's own file stands in for the default origin's, and is built as that one is.
+	if len(origins) == 0 && own.URL == "" && own.Path == "" {
+		return nil
+	}
+	origin := append(origins, spec.Origin{Name: "stack"})[0]
+	if own.URL != "" || own.Path != "" {
+		origin = spec.Origin{Pos: own.Pos, Name: origin.Name, Raw: origin.Raw, URL: spec.Words{{Pos: own.Pos, Text: own.URL}}}
+	}
+	origin.SHA256 = cmp.Or(own.SHA256, origin.SHA256)
+	return []spec.Origin{origin}
+}
+
+func (s *Session) source(ctx context.Context, job *render.Job) (Source, error) {
+	if job.Spec.NoSource {
+		return Source{}, nil
+	}
+	label := plan.Label(job.Recipe.Name, job.Version)
+	origins := s.origins(job)
+	if len(origins) == 0 {
+		return Source{}, diag.At(cmp.Or(job.Wish.Pos, job.Recipe.Pos), "no origin has the source of %s for %s", label, job.Axes).WithFix("give source: {url, sha256} in the stack")
+	}
+	if own := job.Wish.Source; own != nil && own.Path != "" {
+		return s.localSource(job, origins[0], s.Project.Path(job.Expand(own.Path, own.Pos)))
+	}
+	if origins[0].Dir != "" {
+		return s.recipeSource(job, origins[0])
+	}
+
+	var request digest.SourceRequest
+	var candidates []candidate
+	for _, origin := range origins {
+		wanted := wantArchive(job, origin, origin.SHA256.Value)
+		request = append(request, digest.Origin{Name: origin.Name, Archive: wanted})
+		candidates = append(candidates, candidate{origin.Name, func() (lock.Pin, error) {
+			files, err := s.files(ctx, wanted, true)
+			return lock.Pin{Files: files}, err
+		}})
+	}
+	if err := job.Err(); err != nil {
+		return Source{}, err
+	}
+	pin, err := s.pin(spec.SourceInput, label, request, func() (lock.Pin, error) { return s.firstUsable(ctx, "the source of "+label, candidates) })
+	if err != nil {
+		return Source{}, err
+	}
+	origin := origins[max(slices.IndexFunc(origins, func(o spec.Origin) bool { return o.Name == pin.Provider }), 0)]
+	source := Source{Origin: origin.Name, Tree: Tree{Files: pin.Files}, Raw: origin.Raw}
+	if origin.Redist != nil {
+		source.Strip = 1
+	}
+	source.Digest = source.Key()
+	return source, nil
+}
+
+func (s *Session) localSource(job *render.Job, origin spec.Origin, name string) (source Source, err error) {
+	source.Origin = origin.Name
+	info, err := os.Stat(name)
+	if err != nil {
+		return source, diag.At(origin.Pos, "cannot read the source: %v", err).WithFix("give its path from the stack file")
+	}
+	if info.IsDir() {
+		source, err = s.sourceDir(name, origin.Pos)
+		source.Origin = origin.Name
+		return source, err
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return source, err
+	}
+	defer file.Close()
+	sum, err := s.Store.PutBlob(file)
+	if want := job.Wish.Source.SHA256.Value; err == nil && want != "" && !strings.EqualFold(want, sum) {
+		err = fmt.Errorf("%s: %w: it has sha256 %s, and the stack says %s", name, fetch.ErrChecksum, sum, want)
+	}
+	source.Raw, source.Files = origin.Raw, []fetch.File{{Name: filepath.Base(name), URL: "file:///" + filepath.Base(name), SHA256: sum}}
+	source.Digest = source.Key()
+	return source, err
+}
+
+// recipeSource copies a directory of the catalogue into the cache.
+func (s *Session) recipeSource(job *render.Job, origin spec.Origin) (source Source, err error) {
+	source.Origin = origin.Name
+	files, err := fs.Sub(job.Recipe.Files, path.Clean(origin.Dir))
+	var sums []string
+	if err == nil {
+		err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			data, err := fs.ReadFile(files, name)
+			sums = append(sums, name, digest.Bytes(data))
+			return err
+		})
+	}
+	if err != nil {
+		return source, diag.At(origin.Pos, "cannot read the directory %s: %v", origin.Dir, err)
+	}
+	source.Digest = digest.RecipeSource(sums)
+	source.Dir, err = s.Store.MakeTree(source.Digest, func(dir string) error { return os.CopyFS(dir, files) })
+	return source, err
+}
+
+// sourcePath returns what to mount: a file when raw, else the top of the tree.
+func (s *Session) sourcePath(ctx context.Context, source Source) (string, error) {
+	if source.Dir != "" {
+		return source.Dir, nil
+	}
+	if source.Raw {
+		return s.Fetch(ctx, source.Files[0])
+	}
+	dir, err := s.unpack(ctx, source.Tree)
+	if err != nil {
+		return "", err
+	}
+	entries, err := os.ReadDir(dir)
+	if len(entries) == 1 && entries[0].IsDir() {
+		dir = filepath.Join(dir, entries[0].Name())
+	}
+	return dir, err
+}
+
+// patches returns the recipe's patches, then the stack's.
+func (s *Session) patches(job *render.Job) []Patch {
+	if job.Spec.NoSource {
+		return nil
+	}
+	var patches []Patch
+	add := func(names spec.Words, read func(name string) ([]byte, error)) {
+		for _, name := range names.Texts(job.Values, &job.Errs) {
+			data, err := read(name.Value)
+			if err != nil {
+				job.Errs.Add(name.Pos, "cannot read the patch: %v", err)
+			}
+			patches = append(patches, Patch{fmt.Sprintf("%02d-%s", len(patches)+1, path.Base(name.Value)), data, digest.Bytes(data)})
+		}
+	}
+	add(job.Spec.Patches, func(name string) ([]byte, error) { return job.Catalog.Patch(job.Recipe.Name, name) })
+	add(job.Wish.Patches, func(name string) ([]byte, error) { return os.ReadFile(s.Project.Path(name)) })
+	return patches
+}

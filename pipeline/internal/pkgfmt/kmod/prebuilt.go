@@ -1,0 +1,67 @@
+package kmod
+
+import (
+	"fmt"
+	"path"
+
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/pkgfmt"
+)
+
+// Prebuilt describes a package of finished modules for one kernel.
+type Prebuilt struct {
+	Package string
+	Kernel  string
+	// Modules are stripped, signed and compressed already.
+	Modules []File
+	// Certificate is the DER certificate of the key that signed them, if any did.
+	Certificate []byte
+	Node        Node
+}
+
+// A File is a module under its file name, such as nvidia-uvm.ko.xz.
+type File struct {
+	Name    string
+	Content []byte
+}
+
+// Files returns all that the package installs.
+func (p Prebuilt) Files(format pkgfmt.Format) []pkgfmt.File {
+	subdir := "updates/" + p.Package
+	if format == pkgfmt.RPM {
+		subdir = "extra/" + p.Package
+	}
+	dir := path.Join("/lib/modules", p.Kernel, subdir)
+	files := []pkgfmt.File{{Path: dir, Kind: pkgfmt.Dir, Mode: 0o755}}
+	// A site's driver brings its own nvidia-peermem, which must lose to ours.
+	// depmod reads the kernel as a pattern, and the directory is exact enough.
+	var overrides []string
+	for _, module := range p.Modules {
+		files = append(files, pkgfmt.File{Path: path.Join(dir, module.Name), Mode: 0o644, Content: module.Content})
+		name := trimCompression(module.Name)
+		overrides = append(overrides, fmt.Sprintf("override %s * %s", name[:len(name)-len(path.Ext(name))], subdir))
+	}
+	files = append(files, textFile("/etc/depmod.d/"+p.Package+".conf", overrides...))
+	if p.Certificate != nil {
+		// Not under doc/, which minimal images leave out.
+		files = append(files,
+			pkgfmt.File{Path: "/usr/share/" + p.Package, Kind: pkgfmt.Dir, Mode: 0o755},
+			pkgfmt.File{Path: "/usr/share/" + p.Package + "/secure-boot.der", Mode: 0o644, Content: p.Certificate})
+	}
+	return append(files, p.Node.Files(p.Package)...)
+}
+
+// Scripts returns the maintainer scripts, which touch no kernel but the package's.
+func (p Prebuilt) Scripts(format pkgfmt.Format) pkgfmt.Scripts {
+	// Where the kernel is gone, depmod would leave its index files behind.
+	depmod := "kernel=" + shell.Quote(p.Kernel) + `
+if [ -e "/lib/modules/$kernel/modules.order" ]; then
+	depmod -a "$kernel" || echo "depmod failed for $kernel; run it again by hand" >&2
+fi
+`
+	install := depmod + p.Node.loadNow(`[ "$(uname -r)" = "$kernel" ]`)
+	if format == pkgfmt.RPM {
+		return pkgfmt.Scripts{PostTransaction: script(install), PostRemove: script(depmod)}
+	}
+	return pkgfmt.Scripts{PostInstall: script(onlyFor("configure") + install), PostRemove: script(onlyFor("remove") + depmod)}
+}

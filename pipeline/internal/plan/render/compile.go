@@ -1,0 +1,157 @@
+package render
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/spec"
+)
+
+// JobsVariable tells a script how many compiles to run at once. It comes from
+// the environment because it must stay out of the cache key.
+const JobsVariable = "GDRSTACK_JOBS"
+
+// PhaseMark starts the lines with which a script says what it is doing.
+const PhaseMark = "==> "
+
+// Phase returns the phase that a line starts. Ours are in lower case, which
+// tells them from the sentences that Open MPI's configure marks the same way.
+func Phase(line string) (string, bool) {
+	name, marked := strings.CutPrefix(line, PhaseMark)
+	return strings.TrimSpace(name), marked && name != "" && name[0] >= 'a' && name[0] <= 'z'
+}
+
+// Compile returns the script that builds and installs the job. The source is a
+// directory at SourceMount, or a file there when raw, and each patch a file in PatchesMount.
+func (j *Job) Compile(hasTree bool, patches []string) string {
+	lines := append(j.environment(), `jobs=${`+JobsVariable+`:-1}`, `mkdir -p `+SourceDir+` "$destdir" "$keep"`, "cd "+SourceDir)
+	if hasTree {
+		// Times are kept, or make would run the autotools again.
+		lines = append(lines, phase("unpack"), "cp -dR --preserve=mode,timestamps "+SourceMount+"/. .", "chmod -R u+w .")
+	}
+	for _, patch := range patches {
+		lines = append(lines, phase("patch "+patch), "patch -p1 --forward --batch --no-backup-if-mismatch -i "+shell.Quote(path.Join(PatchesMount, patch)))
+	}
+	lines = append(lines, j.exports(j.Spec.Env)...)
+	lines = append(lines, j.Spec.Prepare.Select(j.Values)...)
+	lines = append(lines, j.styleCommands()...)
+	lines = append(lines, j.moduleCommands()...)
+	if script := j.Spec.Script.Select(j.Values); len(script) > 0 {
+		lines = append(append(lines, phase("script"), "cd "+SourceDir), script...)
+	}
+	lines = append(lines, j.dkmsCommands()...)
+	// Libtool archives name build directories, and would put them in dependants' run paths.
+	lines = append(lines, `find "$destdir" -name '*.la' ! -type d -delete`)
+	return j.Script(append(lines, j.copyLicenses()...)...)
+}
+
+func phase(name string) string { return "echo " + shell.Quote(PhaseMark+name) }
+
+// environment returns the lines that put the compiler, the inputs and the used jobs in reach.
+func (j *Job) environment() []string {
+	lines := []string{"export HOME=/build USER=gdrstack HOSTNAME=" + engine.Hostname, "mkdir -p /build/bin"}
+	if j.Compiler.Bin != "" {
+		lines = append(lines, "PATH="+shell.Quote(j.Compiler.Bin)+":$PATH")
+	}
+	if suffix := j.Compiler.Suffix; suffix != "" {
+		lines = append(lines, "export "+shell.Join("CC=gcc"+suffix, "CXX=g++"+suffix, "FC=gfortran"+suffix))
+	}
+	lines = append(append(lines, j.cacheFromStart()...), "PATH=/build/bin:$PATH")
+	for _, job := range plan.Closure(j.Job) {
+		if job != j.Job && job.Spec.Module == nil {
+			prefix := shell.Quote(job.Prefix)
+			lines = append(lines,
+				"PATH="+prefix+"/bin:$PATH",
+				"export PKG_CONFIG_PATH="+prefix+"/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}",
+				"export LD_LIBRARY_PATH="+prefix+"/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")
+		}
+	}
+	for _, input := range j.Providers {
+		lines = append(lines, input.Setup.Select(j.Values)...)
+	}
+	return lines
+}
+
+var assignment = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*=`)
+
+// Assignments decides a list of NAME=value words.
+func (j *Job) Assignments(words spec.Words) (pairs [][2]string) {
+	for _, word := range words.Texts(j.Values, &j.Errs) {
+		if !assignment.MatchString(word.Value) {
+			j.Errs.Add(word.Pos, "%q is not NAME=value", word.Value)
+			continue
+		}
+		name, value, _ := strings.Cut(word.Value, "=")
+		pairs = append(pairs, [2]string{name, value})
+	}
+	return pairs
+}
+
+func (j *Job) exports(words spec.Words) []string {
+	var lines []string
+	for _, pair := range j.Assignments(words) {
+		lines = append(lines, "export "+pair[0]+"="+shell.Quote(pair[1]))
+	}
+	return lines
+}
+
+// Prebuilt reports whether the job repackages a vendor's binaries.
+func (j *Job) Prebuilt() bool { return !j.Spec.Prebuilt.IsZero() && j.Spec.Prebuilt.Holds(j.Values) }
+
+func (j *Job) styleCommands() []string {
+	if j.Prebuilt() {
+		return nil
+	}
+	configure, targets, install := j.Words(j.Spec.Configure), j.Words(j.Spec.Make), j.Words(j.Spec.Install)
+	extra := j.Words(j.Wish.Configure)
+	var lines []string
+	switch j.Spec.Style {
+	case "autotools":
+		arguments := []string{"--prefix=" + j.Prefix, "--libdir=" + j.Prefix + "/lib", "--disable-dependency-tracking"}
+		lines = []string{phase("configure"), "./configure " + shell.Join(append(append(arguments, configure...), extra...)...)}
+	case "cmake":
+		arguments := []string{"-DCMAKE_INSTALL_PREFIX=" + j.Prefix, "-DCMAKE_INSTALL_LIBDIR=lib", "-DCMAKE_BUILD_TYPE=Release"}
+		lines = []string{phase("configure"), "mkdir -p /build/obj", "cd /build/obj", "cmake " + shell.Join(append(append(arguments, configure...), extra...)...) + " " + SourceDir}
+	case "make":
+		targets = append(append(targets, configure...), extra...)
+	default:
+		return nil
+	}
+	lines = append(lines, j.cacheAfterConfigure()...)
+	lines = append(lines, phase("make"), `make -j"$jobs" `+shell.Join(targets...))
+	if len(install) == 0 && j.Spec.Style != "make" {
+		install = []string{"install", "DESTDIR=" + j.Values.Get("destdir")}
+	}
+	if len(install) > 0 {
+		lines = append(lines, phase("install"), "make "+shell.Join(install...))
+	}
+	return lines
+}
+
+var globWord = regexp.MustCompile(`^[A-Za-z0-9_./*?+-]+$`)
+
+func (j *Job) copyLicenses() []string {
+	var globs []string
+	for _, glob := range j.Spec.LicenseText.Texts(j.Values, &j.Errs) {
+		if !globWord.MatchString(glob.Value) {
+			j.Errs.Add(glob.Pos, "%q is not a plain path with * or ?", glob.Value)
+		}
+		globs = append(globs, glob.Value)
+	}
+	if len(globs) == 0 {
+		return nil
+	}
+	dir, list := OutDir+"/"+LicenseDir, strings.Join(globs, " ")
+	return []string{
+		"cd " + SourceDir, "mkdir -p " + dir,
+		fmt.Sprintf(`for file in %s; do`, list),
+		fmt.Sprintf(`  if [ -f "$file" ]; then install -m 644 "$file" "%s/$(echo "${file#/}" | tr / _)"; fi`, dir),
+		"done",
+		fmt.Sprintf(`[ -n "$(ls %s)" ] || { echo %s; exit 1; }`, dir, shell.Quote("error: no licence file matches "+list)),
+	}
+}

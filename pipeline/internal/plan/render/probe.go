@@ -1,0 +1,114 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/spec/cond"
+)
+
+// A Probe is shell whose exit status and output are judged on the host.
+type Probe struct {
+	Name           string
+	Script         string
+	Expect, Reject string
+}
+
+// A Feature is something that inspection must find.
+type Feature struct {
+	Name  string
+	Files []string
+	// Probe has no script when the files are proof enough.
+	Probe Probe
+}
+
+// A Check is what verify runs on the installed packages.
+type Check struct {
+	Probe
+	Tools, Inputs []string
+}
+
+// Features returns those that were asked for.
+func (j *Job) Features() []Feature {
+	var features []Feature
+	for _, f := range j.Spec.Features {
+		if f.When.Holds(j.Values) {
+			features = append(features, Feature{f.Name, j.Words(f.Files), j.probe(f.Pos, f.Name, f.Run, f.Expect, "")})
+		}
+	}
+	return features
+}
+
+// Checks returns those that apply.
+func (j *Job) Checks() []Check {
+	var checks []Check
+	for _, c := range j.Spec.Checks {
+		if c.When.Holds(j.Values) {
+			checks = append(checks, Check{j.probe(c.Pos, c.Name, c.Run, c.Expect, c.Reject), j.Packages(c.Tools), j.Words(c.Inputs)})
+		}
+	}
+	return checks
+}
+
+func (j *Job) probe(pos diag.Pos, name, run string, expect, reject cond.Template) Probe {
+	if run == "" {
+		return Probe{}
+	}
+	return Probe{Name: name, Script: withValues(j.Catalog, j.Values, run), Expect: j.pattern(expect, pos), Reject: j.pattern(reject, pos)}
+}
+
+type quotedForRegexp struct{ cond.Lookup }
+
+func (q quotedForRegexp) Get(name string) string { return regexp.QuoteMeta(q.Lookup.Get(name)) }
+
+func (j *Job) pattern(template cond.Template, pos diag.Pos) string {
+	text, err := template.Expand(quotedForRegexp{j.Values})
+	if err == nil {
+		_, err = regexp.Compile(text)
+	}
+	if err != nil {
+		j.Errs.Add(pos, "%v", err)
+	}
+	return text
+}
+
+// Command returns shell that runs the probe in a fresh directory after the
+// prelude, and leaves OutDir/<id>.out and OutDir/<id>.status.
+func (p Probe) Command(id, prelude string) string {
+	file := OutDir + "/" + id
+	return fmt.Sprintf("status=0\n(cd \"$(mktemp -d)\" && exec timeout 600 bash -c %s) </dev/null >%s.out 2>&1 || status=$?\necho $status >%s.status",
+		shell.Quote("set -e\n"+prelude+"\n"+p.Script), file, file)
+}
+
+// Result reads what Command left in a step's output. why is empty for a pass.
+func (p Probe) Result(outDir, id string) (why, output string, err error) {
+	root, err := os.OpenRoot(outDir)
+	if err != nil {
+		return "", "", err
+	}
+	defer root.Close()
+	status, statusErr := root.ReadFile(id + ".status")
+	printed, err := root.ReadFile(id + ".out")
+	return p.judge(string(status), string(printed)), string(printed), errors.Join(statusErr, err)
+}
+
+func (p Probe) judge(status, output string) string {
+	if status = strings.TrimSpace(status); status != "0" {
+		return "it ended with exit status " + status
+	}
+	if !regexp.MustCompile("(?m)" + p.Expect).MatchString(output) {
+		return "no line of its output matches " + p.Expect
+	}
+	if p.Reject == "" {
+		return ""
+	}
+	if line := regexp.MustCompile("(?m)^.*(?:" + p.Reject + ").*$").FindString(output); line != "" {
+		return "it printed: " + line
+	}
+	return ""
+}

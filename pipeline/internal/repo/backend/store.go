@@ -1,0 +1,93 @@
+// Package backend is where a repository's files lie.
+package backend
+
+import (
+	"context"
+	"io"
+	"path"
+	"regexp"
+	"strings"
+)
+
+// A Store holds files by slash-separated names. A file appears whole or not at
+// all, and a missing one is reported as fs.ErrNotExist.
+type Store interface {
+	// String names the store as the user did.
+	String() string
+	// URL is where a client finds the store, unless it is told better.
+	URL() string
+
+	Open(ctx context.Context, name string) (io.ReadCloser, error)
+	Size(ctx context.Context, name string) (int64, error)
+	// List returns the names of all files below dir, sorted.
+	List(ctx context.Context, dir string) ([]string, error)
+
+	Put(ctx context.Context, name string, content io.Reader, size int64) error
+	Copy(ctx context.Context, from, to string, size int64) error
+	Remove(ctx context.Context, name string) error
+	// Switch makes earlier writes durable, then replaces the groups in order.
+	Switch(ctx context.Context, groups ...Group) error
+
+	// Lock waits for other writers to finish, calling waiting if there is one.
+	// The context it returns ends if the lock is lost.
+	Lock(ctx context.Context, waiting func()) (locked context.Context, unlock func(), err error)
+	// LockShared keeps writers out, where the store can.
+	LockShared(ctx context.Context) (unlock func(), err error)
+}
+
+// A Group is files that must agree with each other. A store replaces them in
+// one step if it can, else in order.
+type Group struct {
+	// Dir, if not empty, is a directory that holds all of the files.
+	Dir   string
+	Files []File
+}
+
+// A File is a name in a store, and its content.
+type File struct {
+	Name    string
+	Content []byte
+}
+
+// LockFile is what writers lock.
+const LockFile = ".lock"
+
+var checksumName = regexp.MustCompile(`^[0-9a-f]{64}(-|$)`)
+
+// Immutable reports whether a name always means the same bytes.
+func Immutable(name string) bool {
+	return strings.HasSuffix(name, ".deb") || strings.HasSuffix(name, ".rpm") || checksumName.MatchString(path.Base(name))
+}
+
+// CacheControl returns the HTTP header of that name for a file.
+func CacheControl(name string) string {
+	if Immutable(name) {
+		return "public, max-age=31536000, immutable"
+	}
+	return "no-cache"
+}
+
+// ContentType returns the HTTP header of that name for a file.
+func ContentType(name string) string {
+	switch path.Ext(name) {
+	case ".pub", ".asc", ".sources", ".repo":
+		return "text/plain; charset=utf-8"
+	case ".json":
+		return "application/json"
+	}
+	return "application/octet-stream"
+}
+
+// EscapePath escapes all that apt's or dnf's configuration might read as syntax.
+func EscapePath(name string) string {
+	const hexDigits = "0123456789ABCDEF"
+	var escaped []byte
+	for _, c := range []byte(name) {
+		if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("/._-~+@", c) >= 0 {
+			escaped = append(escaped, c)
+		} else {
+			escaped = append(escaped, '%', hexDigits[c>>4], hexDigits[c&15])
+		}
+	}
+	return string(escaped)
+}

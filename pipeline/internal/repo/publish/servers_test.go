@@ -1,0 +1,188 @@
+package publish
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/md5"
+	"fmt"
+	"html"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+
+	"gdrstack/pipeline/internal/testkit/testenv"
+)
+
+// An s3Server is S3-compatible storage on loopback with one bucket, packages,
+// that anyone may read. It notes the objects that are written.
+type s3Server struct {
+	url string
+
+	mutex   sync.Mutex
+	written []string
+}
+
+func newS3Server(t *testing.T, storage http.Handler) *s3Server {
+	s := &s3Server{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if name := strings.TrimPrefix(r.URL.Path, "/packages/"); r.Method == http.MethodPut && !strings.Contains("/"+name, "/.") {
+			s.mutex.Lock()
+			s.written = append(s.written, name)
+			s.mutex.Unlock()
+		}
+		storage.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	s.url = server.URL
+	return s
+}
+
+func (s *s3Server) getenv(name string) string {
+	return map[string]string{"AWS_ENDPOINT_URL": s.url, "AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test-secret"}[name]
+}
+
+// takeWritten returns the objects written since the last call, in order.
+func (s *s3Server) takeWritten() []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	written := s.written
+	s.written = nil
+	return written
+}
+
+func (s *s3Server) bucket(t *testing.T, prefix string) *bucket {
+	b, err := newBucket("packages/"+prefix, s.getenv)
+	testenv.Must(t, err)
+	return b
+}
+
+// onEachS3 runs a test against the stand-in and, in a full run, against SeaweedFS.
+func onEachS3(t *testing.T, test func(*testing.T, *s3Server)) {
+	t.Run("stand-in", func(t *testing.T) { test(t, newS3Server(t, &standIn{})) })
+	t.Run("SeaweedFS", func(t *testing.T) { test(t, seaweedFS(t)) })
+}
+
+func seaweedFS(t *testing.T) *s3Server {
+	testenv.NeedFull(t)
+	testenv.Need(t, "weed")
+	dir := t.TempDir()
+	testenv.WriteFile(t, dir+"/s3.json", `{"identities": [{"name": "anonymous", "actions": ["Read"]},
+ {"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test-secret"}], "actions": ["Admin", "Read", "Write", "List"]}]}`)
+	args := []string{"-logtostderr", "server", "-dir=" + dir, "-ip=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=40",
+		"-s3", "-s3.config=" + dir + "/s3.json", "-s3.port.iceberg=0", "-s3.localSocket=" + dir + "/s3", "-filer.localSocket=" + dir + "/filer"}
+	var address string
+	var reserved []net.Listener
+	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc", "s3.port"} {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		testenv.Must(t, err)
+		address, reserved = listener.Addr().String(), append(reserved, listener)
+		args = append(args, fmt.Sprintf("-%s=%d", flag, listener.Addr().(*net.TCPAddr).Port))
+	}
+	for _, listener := range reserved {
+		listener.Close()
+	}
+	var log bytes.Buffer
+	weed := exec.Command("weed", args...)
+	weed.Dir, weed.Stderr, weed.SysProcAttr = dir, &log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	testenv.Must(t, weed.Start())
+	stop := func() { _, _ = weed.Process.Kill(), weed.Wait() }
+	t.Cleanup(stop)
+
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
+		if connection, err := net.Dial("tcp", address); err == nil {
+			connection.Close()
+			break
+		} else if time.Now().After(deadline) {
+			stop()
+			t.Fatalf("SeaweedFS did not start:\n%s", &log)
+		}
+	}
+	server := newS3Server(t, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address}))
+	b := server.bucket(t, "")
+	testenv.Must(t, b.client.MakeBucket(t.Context(), "packages", minio.MakeBucketOptions{}))
+	// The port opens well before the first volume takes a write.
+	testenv.Must(t, b.Put(t.Context(), ".warm-up", bytes.NewReader(make([]byte, 1<<20)), 1<<20))
+	testenv.Must(t, b.Remove(t.Context(), ".warm-up"))
+	return server
+}
+
+// standIn is the part of S3 that small objects need. It checks no credentials.
+type standIn struct {
+	ignoresConditions bool
+
+	mutex   sync.Mutex
+	objects map[string]object
+}
+
+type object struct {
+	content            []byte
+	etag, cacheControl string
+}
+
+func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.objects == nil {
+		s.objects = map[string]object{}
+	}
+	key := strings.TrimPrefix(r.URL.Path, "/packages/")
+	old, exists := s.objects[key]
+	source, _ := url.PathUnescape(strings.TrimPrefix(r.Header.Get("X-Amz-Copy-Source"), "packages/"))
+	match := r.Header.Get("If-Match")
+	switch {
+	case key == "":
+		fmt.Fprint(w, "<ListBucketResult>")
+		for name := range s.objects {
+			if strings.HasPrefix(name, r.FormValue("prefix")) {
+				fmt.Fprintf(w, "<Contents><Key>%s</Key></Contents>", html.EscapeString(name))
+			}
+		}
+		fmt.Fprint(w, "</ListBucketResult>")
+	case r.Method == http.MethodDelete:
+		delete(s.objects, key)
+		w.WriteHeader(http.StatusNoContent)
+	case r.Method != http.MethodPut && !exists:
+		http.Error(w, "<Error><Code>NoSuchKey</Code></Error>", http.StatusNotFound)
+	case r.Method != http.MethodPut:
+		w.Header().Set("ETag", old.etag)
+		w.Header().Set("Cache-Control", old.cacheControl)
+		w.Header().Set("Last-Modified", time.Now().UTC().Format(http.TimeFormat))
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(old.content))
+	case !s.ignoresConditions && (exists && r.Header.Get("If-None-Match") == "*" || match != "" && match != old.etag):
+		http.Error(w, "<Error><Code>PreconditionFailed</Code></Error>", http.StatusPreconditionFailed)
+	case source != "":
+		s.objects[key] = s.objects[source]
+		fmt.Fprint(w, "<CopyObjectResult/>")
+	default:
+		content := unchunk(r.Body)
+		s.objects[key] = object{content, fmt.Sprintf(`"%x"`, md5.Sum(content)), r.Header.Get("Cache-Control")}
+		w.Header().Set("ETag", s.objects[key].etag)
+	}
+}
+
+// unchunk reads a body that is signed chunk by chunk.
+func unchunk(body io.Reader) []byte {
+	var content bytes.Buffer
+	for chunks := bufio.NewReader(body); ; {
+		line, _ := chunks.ReadString('\n')
+		digits, _, _ := strings.Cut(line, ";")
+		size, _ := strconv.ParseInt(digits, 16, 64)
+		if size == 0 {
+			return content.Bytes()
+		}
+		_, _ = io.CopyN(&content, chunks, size)
+		_, _ = chunks.Discard(2)
+	}
+}

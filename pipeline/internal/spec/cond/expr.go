@@ -1,0 +1,122 @@
+package cond
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/spec/vers"
+)
+
+// Expr is a condition. Its zero value always holds.
+//
+//	cuda and not opt_binary
+//	version >= 1.18 or distro in (rocky8, alma8)
+//	kernel ~ *-nvidia* and driver < ${cuda_driver}
+//	gpu_arch has 90
+//
+// Versions compare at the precision of the right side. A comparison with an
+// absent value is false, also for !=.
+type Expr struct {
+	source string
+	root   node
+	names  []string
+}
+
+// Holds evaluates the condition.
+func (e Expr) Holds(vars Lookup) bool { return e.root == nil || e.root.holds(vars) }
+
+// IsZero reports whether no condition was given.
+func (e Expr) IsZero() bool { return e.root == nil }
+
+// Names returns the names that the condition reads.
+func (e Expr) Names() []string { return e.names }
+
+func (e Expr) String() string { return e.source }
+
+// MarshalText returns the condition as it was written.
+func (e Expr) MarshalText() ([]byte, error) { return []byte(e.source), nil }
+
+type node interface{ holds(Lookup) bool }
+
+type (
+	allOf    []node
+	anyOf    []node
+	negation struct{ node }
+	isSet    string
+	constant bool
+)
+
+func (n allOf) holds(vars Lookup) bool {
+	for _, term := range n {
+		if !term.holds(vars) {
+			return false
+		}
+	}
+	return true
+}
+
+func (n anyOf) holds(vars Lookup) bool {
+	for _, term := range n {
+		if term.holds(vars) {
+			return true
+		}
+	}
+	return false
+}
+
+func (n negation) holds(vars Lookup) bool { return !n.node.holds(vars) }
+func (n constant) holds(Lookup) bool      { return bool(n) }
+
+func (n isSet) holds(vars Lookup) bool {
+	if tester, ok := vars.(Tester); ok {
+		return tester.IsSet(string(n))
+	}
+	return IsTrue(vars.Get(string(n)))
+}
+
+// IsTrue reports whether a value counts as set.
+func IsTrue(value string) bool { return value != "" && value != "false" }
+
+type comparison struct {
+	name, op string
+	literal  string
+	// other names the value to compare with, in place of a literal.
+	other string
+}
+
+func (c comparison) holds(vars Lookup) bool {
+	left, right := vars.Get(c.name), c.literal
+	if c.other != "" {
+		right = vars.Get(c.other)
+	}
+	if left == "" || right == "" {
+		return false
+	}
+	switch c.op {
+	case "~":
+		matched, _ := path.Match(right, left) // the parser has checked the pattern
+		return matched
+	case "has":
+		return slices.Contains(strings.Fields(left), right)
+	}
+	if !isVersion(left) || !isVersion(right) {
+		return c.op == "==" && left == right || c.op == "!=" && left != right
+	}
+	order := vers.CompareTo(left, right)
+	switch c.op {
+	case "==":
+		return order == 0
+	case "!=":
+		return order != 0
+	case "<":
+		return order < 0
+	case "<=":
+		return order <= 0
+	case ">":
+		return order > 0
+	}
+	return order >= 0
+}
+
+func isVersion(text string) bool { return text[0] >= '0' && text[0] <= '9' }

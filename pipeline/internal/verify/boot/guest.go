@@ -1,0 +1,156 @@
+package boot
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/shell"
+)
+
+// marker starts each line that the guest writes for the host.
+const marker = "gdrstack: "
+
+// A failed load can take seconds under emulation, so each module is tried once.
+const initHead = `#!/bin/sh
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin
+say() { echo "` + marker + `$*"; }
+tell() { while IFS= read -r line; do say "log $1 $line"; done; }
+try() {
+	case " $tried " in *" $1 "*) return ;; esac
+	tried="$tried $1"
+	dmesg -C
+	{ modprobe "$1"; dmesg -t; } 2>&1 | tell "$1"
+}
+load() {
+	module=$1
+	for need in $2; do
+		try "$need"
+		[ -e "/sys/module/$need/initstate" ] || { say "waits $module $need"; return; }
+	done
+	try "$module"
+	[ -e "/sys/module/$module/initstate" ] || { say "absent $module"; return; }
+	say "live $module"
+	for device in $3; do
+		[ -c "/dev/$device" ] && say "device $module $device"
+	done
+}
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+echo
+say "kernel $(uname -r)"
+`
+
+func initScript(loads []load) string {
+	script := initHead
+	for _, l := range loads {
+		script += shell.Join("load", l.Name, strings.Join(l.Needs, " "), strings.Join(l.Devices, " ")) + "\n"
+	}
+	// The host ends QEMU when it reads the last line.
+	return script + "say finished\nsleep 600\n"
+}
+
+// transcript is what the guest said.
+type transcript struct {
+	kernel   string
+	finished bool
+	modules  map[string]*outcome
+}
+
+type outcome struct {
+	state    string
+	waitsFor string
+	devices  []string
+	log      []string
+}
+
+func parseConsole(console string) transcript {
+	t := transcript{modules: map[string]*outcome{}}
+	for line := range strings.Lines(console) {
+		said, ok := strings.CutPrefix(strings.TrimRight(line, "\r\n"), marker)
+		if !ok {
+			continue
+		}
+		verb, said, _ := strings.Cut(said, " ")
+		name, rest, _ := strings.Cut(said, " ")
+		o := t.of(name)
+		switch verb {
+		case "kernel":
+			t.kernel = name
+		case "finished":
+			t.finished = true
+		case "log":
+			o.log = append(o.log, rest)
+		case "device":
+			o.devices = append(o.devices, rest)
+		case "live", "absent", "waits":
+			o.state, o.waitsFor = verb, rest
+		}
+	}
+	return t
+}
+
+func (t transcript) of(module string) *outcome {
+	if t.modules[module] == nil {
+		t.modules[module] = &outcome{}
+	}
+	return t.modules[module]
+}
+
+func judge(kernel string, loads []load, console string) ([]Result, error) {
+	t := parseConsole(console)
+	if !t.finished {
+		return nil, fmt.Errorf("kernel %s stopped before every module was tried:\n%s", kernel, crashLines(console))
+	}
+	if t.kernel != kernel {
+		return nil, fmt.Errorf("the image of kernel %s booted as %s", kernel, t.kernel)
+	}
+	results := make([]Result, len(loads))
+	for i, l := range loads {
+		results[i] = Result{Module: l.Name}
+		results[i].Verdict, results[i].Detail = l.verdict(t.of(l.Name), results[:i])
+	}
+	return results, nil
+}
+
+func (l load) verdict(o *outcome, earlier []Result) (Verdict, string) {
+	log := strings.Join(o.log, "\n")
+	switch {
+	case len(l.problems) > 0:
+		return Failed, strings.Join(l.problems, "\n")
+	case o.state == "live":
+		for _, device := range l.Devices {
+			if !slices.Contains(o.devices, device) {
+				return Failed, strings.TrimSpace(fmt.Sprintf("it loaded, but /dev/%s did not appear\n%s", device, log))
+			}
+		}
+		if len(l.Devices) > 0 {
+			return Loaded, "made /dev/" + strings.Join(l.Devices, ", /dev/")
+		}
+		return Loaded, ""
+	case o.state == "waits":
+		if slices.ContainsFunc(earlier, func(r Result) bool { return r.Module == o.waitsFor && r.Verdict == Failed }) {
+			return Failed, "it needs " + o.waitsFor + ", which failed"
+		}
+		return NotLoaded, "it needs " + o.waitsFor + ", which is not loaded"
+	// Only a module's own init can log that, and init runs after linking.
+	case l.NoDevice != "" && strings.Contains(log, l.NoDevice) && strings.Contains(log, "No such device"):
+		return NoDevice, l.NoDevice
+	}
+	return Failed, log
+}
+
+// crashLines returns the start of a kernel's crash report, or else the console's end.
+func crashLines(console string) string {
+	const shown = 20
+	lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(console, "\r", "")), "\n")
+	first := slices.IndexFunc(lines, func(line string) bool {
+		return strings.Contains(line, "BUG") || strings.Contains(line, "Oops") || strings.Contains(line, "Kernel panic")
+	})
+	if first < 0 {
+		first = len(lines) - shown + 3
+	}
+	first = max(first-3, 0)
+	return strings.Join(lines[first:min(first+shown, len(lines))], "\n")
+}

@@ -1,0 +1,97 @@
+package boot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
+)
+
+// A load is a module with what the installed tree says about it.
+type load struct {
+	Module
+	// depth is the number of modules below it, which orders the loads.
+	depth int
+	// problems are found without booting.
+	problems []string
+}
+
+func planLoads(test Test, staged *os.Root) ([]load, error) {
+	dir := path.Join("/lib/modules", test.Kernel)
+	index, err := staged.ReadFile(path.Join(stagedRoot, dir, "modules.dep"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("kernel %s has no modules.dep: no install script ran depmod", test.Kernel)
+	} else if err != nil {
+		return nil, err
+	}
+	// Each line is a module's file and then those of all that it needs.
+	files := map[string][]string{}
+	for line := range strings.Lines(string(index)) {
+		if fields := strings.Fields(strings.Replace(line, ":", " ", 1)); len(fields) > 0 {
+			files[kmod.NameOf(fields[0])] = fields
+		}
+	}
+	tree := moduleTree{staged: staged, dir: dir, read: map[string]*kmod.Module{}}
+	var loads []load
+	for _, module := range test.Modules {
+		l := load{Module: module}
+		l.Name, l.Needs = kmod.NameOf(module.Name), nil
+		chain := files[l.Name]
+		if chain == nil {
+			l.problems = []string{"it is not in modules.dep"}
+			loads = append(loads, l)
+			continue
+		}
+		l.depth = len(chain)
+		for _, other := range test.Modules {
+			if name := kmod.NameOf(other.Name); slices.ContainsFunc(chain[1:], func(file string) bool { return kmod.NameOf(file) == name }) {
+				l.Needs = append(l.Needs, name)
+			}
+		}
+		for _, name := range module.Needs {
+			if name = kmod.NameOf(name); !slices.Contains(l.Needs, name) {
+				l.Needs = append(l.Needs, name)
+			}
+		}
+		if l.problems, err = tree.check(chain); err != nil {
+			return nil, err
+		}
+		loads = append(loads, l)
+	}
+	slices.SortStableFunc(loads, func(a, b load) int { return cmp.Compare(a.depth, b.depth) })
+	return loads, nil
+}
+
+type moduleTree struct {
+	staged *os.Root
+	dir    string
+	read   map[string]*kmod.Module
+}
+
+// check compares the first module with the rest, because the kernel never
+// gets to when one of those finds no device.
+func (t moduleTree) check(chain []string) (problems []string, err error) {
+	modules := make([]*kmod.Module, len(chain))
+	for i, file := range chain {
+		if t.read[file] == nil {
+			content, err := t.staged.ReadFile(path.Join(stagedRoot, t.dir, file))
+			if err != nil {
+				return nil, err
+			}
+			if t.read[file], err = kmod.Read(file, content); err != nil {
+				return nil, err
+			}
+		}
+		modules[i] = t.read[file]
+	}
+	for _, finding := range kmod.CheckInstalled(modules[0], modules[1:]) {
+		problems = append(problems, finding.Problem)
+	}
+	return problems, nil
+}

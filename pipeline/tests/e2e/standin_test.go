@@ -1,0 +1,143 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"gdrstack/pipeline/internal/report"
+	"gdrstack/pipeline/internal/testkit/testenv"
+)
+
+// The built-in recipes run unchanged here, with a real nvcc, on sources that
+// have upstream's build interface and little else. That proves our side only.
+const standInStack = `format: 1
+name: site
+matrix: {distro: debian12, cuda: 12.2}
+gpu_arch: [80, 90]
+providers: {root: bootstrap, cuda: conda-forge}
+components:
+`
+
+// standInSite gives each release, written as component-version, its own copy of the stand-in.
+func standInSite(t *testing.T, components string, releases ...string) *site {
+	t.Helper()
+	testenv.Need(t, "micromamba", "dpkg-deb")
+	s := newSite(t, standInStack+components)
+	for _, release := range releases {
+		component, version, _ := strings.Cut(release, "-")
+		s.copyIn("standins/"+component, release)
+		s.write(release+"/release", version+"\n")
+	}
+	return s
+}
+
+// debPath returns the file of the one deb whose name starts and ends so.
+func (s *site) debPath(r *report.Report, start, end string) string {
+	s.t.Helper()
+	var paths []string
+	for _, pkg := range r.Packages() {
+		if pkg.Format == "deb" && strings.HasPrefix(pkg.Name, start) && strings.HasSuffix(pkg.Name, end) {
+			paths = append(paths, s.path("out", pkg.Path))
+		}
+	}
+	if len(paths) != 1 {
+		s.t.Fatalf("want one package %s*%s, got %q", start, end, paths)
+	}
+	return paths[0]
+}
+
+func debShows(t *testing.T, path, flag string, wanted ...string) string {
+	t.Helper()
+	text := testenv.Run(t, "dpkg-deb", flag, path)
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("%s lacks %q:\n%s", path, want, text)
+		}
+	}
+	return text
+}
+
+func TestGdrcopyRecipeBuildsEachInterface(t *testing.T) {
+	s := standInSite(t, `  gdrcopy: {version: [1.3, 2.1, 2.2, 2.5.2], source: {path: "gdrcopy-${version}"}}`,
+		"gdrcopy-1.3", "gdrcopy-2.1", "gdrcopy-2.2", "gdrcopy-2.5.2")
+	r := s.build()
+	for _, c := range []struct{ version, library, tool string }{
+		{"1.3", "libgdrapi.so.1.3", "validate"},
+		{"2.1", "libgdrapi.so.2.1", "sanity"},
+		{"2.2", "libgdrapi.so.2.2", "sanity"},
+		{"2.5.2", "libgdrapi.so.2.5", "gdrcopy_pplat"},
+	} {
+		library := "site-gdrcopy-" + c.version
+		debShows(t, s.debPath(r, library, c.version), "--contents", "/opt/site/gdrcopy/"+c.version+"/lib/"+c.library)
+		tools := s.debPath(r, "site-gdrcopy-tools-"+c.version, "-cuda12.2")
+		debShows(t, tools, "--contents", "/bin/"+c.tool)
+		if control := debShows(t, tools, "--field", library); strings.Contains(control, "libcuda") {
+			t.Errorf("the tools require the driver:\n%s", control)
+		}
+	}
+	s.run("verify").says("a program links, and finds no device", "the tools load our library")
+
+	// What was right before 2.2 must fail after it, or the stand-in would prove nothing.
+	s.edit("stack.yaml", "version: [1.3, 2.1, 2.2, 2.5.2]", "version: 2.2, configure: PREFIX=/usr")
+	s.exits(1, "build").says("gdrcopy 2.2 has no variable PREFIX")
+}
+
+const gdrcopyAndNCCL = `  gdrcopy: {version: 2.5.2, source: {path: gdrcopy-2.5.2}, options: {tools: false}}
+  nccl: {version: 2.29.7, source: {path: nccl-2.29.7}}
+`
+
+func TestNVSHMEMRecipeBuildsEachInterface(t *testing.T) {
+	testenv.NeedFull(t)
+	s := standInSite(t, gdrcopyAndNCCL+`  nvshmem: {version: [3.0.6, 3.4.5, 3.8.0], source: {path: "nvshmem-${version_base}"}}`,
+		"gdrcopy-2.5.2", "nccl-2.29.7", "nvshmem-3.0.6", "nvshmem-3.4.5", "nvshmem-3.8.0")
+	r := s.build()
+	for _, version := range []string{"3.0.6", "3.4.5", "3.8.0"} {
+		name := "site-nvshmem-" + version + "-cuda12.2-gdrcopy2.5.2-nccl2.29.7"
+		runtime, unpacked := s.debPath(r, name, "-nccl2.29.7"), t.TempDir()
+		debShows(t, runtime, "--field", "site-gdrcopy-2.5.2", "site-nccl-2.29.7-cuda12.2")
+		debShows(t, runtime, "--contents", "nvshmem_transport_ibrc.so") // without its default transport it does not start
+		debShows(t, s.debPath(r, name, "-devel"), "--contents", "libnvshmem_device.a")
+		testenv.Run(t, "dpkg-deb", "--extract", runtime, unpacked)
+		if got, want := testenv.Run(t, "find", unpacked, "-name", "version.txt", "-exec", "cat", "{}", "+"), version+" for 80;90\n"; got != want {
+			t.Errorf("it was built as %q, want %q", got, want)
+		}
+	}
+	// The stand-in's library aborts unless it can open NCCL and gdrcopy.
+	s.run("verify").says("a program links, and runs with no driver", "a program links through CMake")
+}
+
+func TestNVSHMEMRecipeBuildsEveryOption(t *testing.T) {
+	testenv.NeedFull(t)
+	s := standInSite(t, gdrcopyAndNCCL+`  ucx: {version: 1.20.1, source: {path: ucx-1.20.1}, options: {verbs: false}}
+  openmpi: {version: 5.0.7, source: {path: openmpi-5.0.7}, options: {cuda: false, ucx: false, fortran: false, slurm: false}}
+  nvshmem: {version: 3.4.5, source: {path: nvshmem-3.4.5}, options: {pmix: true, ibgda: true}}`,
+		"gdrcopy-2.5.2", "nccl-2.29.7", "ucx-1.20.1", "openmpi-5.0.7", "nvshmem-3.4.5")
+	r := s.build()
+	for suffix, need := range map[string]string{"-mpi": "site-openmpi-5.0.7", "-ucx": "site-ucx-1.20.1", "-pmix": "libpmix2", "-ib": "ibverbs-providers"} {
+		debShows(t, s.debPath(r, "site-nvshmem-3.4.5", suffix), "--field", need)
+	}
+	debShows(t, s.debPath(r, "site-ucx-1.20.1", "-gdrcopy"), "--field", "site-gdrcopy-2.5.2")
+}
+
+func TestNCCLRecipeGivesTheSameBytesTwice(t *testing.T) {
+	testenv.NeedFull(t)
+	s := standInSite(t, `  nccl: {version: 2.29.7, source: {path: nccl-2.29.7}, options: {static: true}}`, "nccl-2.29.7")
+	var trees []string
+	for _, round := range []string{"first", "second"} {
+		s.write("nccl-2.29.7/unique", s.dir+round)
+		// Where process ids start afresh in each container, they would agree by luck.
+		if round == "second" {
+			s.edit("nccl-2.29.7/Makefile", "\twhich python3", "\twhich python3; which make; which sh")
+		}
+		r := s.build()
+		if !slices.ContainsFunc(withStatus(r, report.Built), func(id string) bool { return strings.HasPrefix(id, "nccl") }) {
+			t.Fatalf("the %s build compiled nothing", round)
+		}
+		tree := t.TempDir()
+		testenv.Run(t, "dpkg-deb", "--extract", s.debPath(r, "site-nccl", "-cuda12.2"), tree)
+		testenv.Run(t, "dpkg-deb", "--extract", s.debPath(r, "site-nccl", "-static"), tree)
+		trees = append(trees, tree)
+	}
+	testenv.Run(t, "diff", "--recursive", "--no-dereference", trees[0], trees[1])
+}
