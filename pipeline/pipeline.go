@@ -3,15 +3,12 @@
 package pipeline
 
 import (
-	"context"
-	"os"
+	"cmp"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/build"
 	"gdrstack/pipeline/internal/input/project"
-	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/report"
 )
 
 // A Stack is a stack file with its catalogue and its lock, as they were when it was loaded.
@@ -76,73 +73,26 @@ func problemOf(w *plan.Warning) Problem {
 	return Problem{Component: w.Component, Version: w.Version, Axes: w.Axes.Map(), Reason: w.Reason, Fix: w.Fix}
 }
 
-// BuildOptions are the flags of gdrstack build, and have their defaults when zero.
-type BuildOptions struct {
-	Out, Cache, KeyFile     string
-	Engines, Only           []string
-	Jobs                    int
-	Locked, Offline, Strict bool
-	// Progress gets lines for a person, from any goroutine.
-	Progress func(line string)
+// TLS names the PEM files for tcp:// engines.
+type TLS struct{ CA, Cert, Key string }
+
+func engines(addresses []string, tls TLS) app.Engines {
+	return app.Engines{Addresses: addresses, TLSCA: tls.CA, TLSCert: tls.Cert, TLSKey: tls.Key}
 }
 
-// A Result is one job's end.
-type Result struct {
-	Job string
-	// Status is built, cached, failed or skipped.
-	Status string
-	Error  string
-	// Packages and Log are paths from the output directory.
-	Packages []string
-	Log      string
+func (s *Stack) env(out, cache string, progress func(string)) app.Env {
+	if progress == nil {
+		progress = func(string) {}
+	}
+	return app.Env{Project: s.project, OutDir: cmp.Or(out, "out"), CacheDir: cache, Notice: progress}
 }
 
-// Build builds the stack. When some jobs fail, the results come back beside the error.
-func (s *Stack) Build(ctx context.Context, opt BuildOptions) (results []Result, err error) {
-	if opt.Progress == nil {
-		opt.Progress = func(string) {}
-	}
-	if opt.Out == "" {
-		opt.Out = "out"
-	}
-	// An earlier build may have changed the lock.
-	current := *s.project
-	if err := current.ReadLock(); err != nil {
-		return nil, err
-	}
-	session := provision.Options{Locked: opt.Locked, Offline: opt.Offline, Notice: opt.Progress}
-	session.Engine.Addresses = opt.Engines
-	options := build.Options{Out: opt.Out, Only: opt.Only, Jobs: max(opt.Jobs, 0), Events: func(event build.Event) {
+// eventLines passes on each step of a job as a line of progress.
+func eventLines(env app.Env) func(app.Event) {
+	return func(event app.Event) {
 		if event.Ended != nil {
 			event.Phase = string(event.Ended.Status)
 		}
-		opt.Progress(event.Job + ": " + event.Phase)
-	}}
-	keys := build.KeySettings{File: opt.KeyFile, Getenv: os.Getenv, ConfigDir: provision.ConfigDir(), Notice: opt.Progress}
-	err = provision.With(ctx, &current, opt.Cache, session, opt.Strict, func(session *provision.Session, planned *plan.Plan) (err error) {
-		if options.Key, options.KeyConfigured, err = build.Key(&current, keys); err != nil {
-			return err
-		}
-		prepared, err := build.Prepare(ctx, session, planned, options)
-		if err != nil {
-			return err
-		}
-		record, err := prepared.Run(ctx)
-		if record != nil {
-			results = resultsOf(record)
-		}
-		return err
-	})
-	return results, err
-}
-
-func resultsOf(record *report.Report) []Result {
-	results := make([]Result, len(record.Jobs))
-	for i, job := range record.Jobs {
-		results[i] = Result{Job: job.ID, Status: string(job.Status), Error: job.Error, Log: job.Log}
-		for _, pkg := range job.Packages {
-			results[i].Packages = append(results[i].Packages, pkg.Path)
-		}
+		env.Notice(event.Job + ": " + event.Phase)
 	}
-	return results
 }

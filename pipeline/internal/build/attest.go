@@ -147,7 +147,7 @@ func (u *unit) writeSources(ctx context.Context) (files []string, err error) {
 	}
 	for _, file := range in.Source.Files {
 		offer(file.SHA256[:16]+"-"+path.Base(file.FileName()), func(to string) error {
-			blob, err := u.session.Fetch(ctx, file)
+			blob, err := u.session.Runner.Fetch(ctx, file)
 			if err != nil {
 				return err
 			}

@@ -1,7 +1,9 @@
 package build
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -10,9 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/engine/connect"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/input/provision"
-	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/input/settings"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/testkit/repotest"
 	"gdrstack/pipeline/internal/testkit/testenv"
@@ -50,17 +55,24 @@ components: {%s}
 `, matrix.kernels, matrix.cudas, s.components))
 	loaded, err := project.Load(file)
 	testenv.Must(b, err)
-	var opt provision.Options
-	opt.Engine.Addresses = []string{"embedded"}
-	testenv.Must(b, provision.With(b.Context(), loaded, filepath.Join(s.dir, "cache"), opt, true, func(session *provision.Session, p *plan.Plan) error {
-		prepared, err := Prepare(b.Context(), session, p, Options{Out: filepath.Join(s.dir, "out"), Key: repotest.Key(b, "main")})
-		testenv.Must(b, err)
-		testenv.Must(b, prepared.Unpinned())
-		for _, u := range prepared.units {
-			testenv.Must(b, session.FetchAll(b.Context(), u.inputs, u.log))
-		}
-		return use(prepared)
-	}))
+	store, err := cache.Open(filepath.Join(s.dir, "cache"))
+	testenv.Must(b, err)
+	defer store.Close()
+	user, err := settings.Load("", os.Getenv)
+	testenv.Must(b, err)
+	session := provision.Open(loaded, provision.Options{Cache: store, Settings: user, Engine: connect.Options{Addresses: []string{"embedded"}}})
+	defer session.Close()
+	p, err := loaded.Plan()
+	testenv.Must(b, err)
+	p, err = session.Runner.PinLatest(b.Context(), p)
+	testenv.Must(b, errors.Join(err, p.Err(true)))
+	prepared, err := Prepare(b.Context(), session, p, Options{Out: filepath.Join(s.dir, "out"), Key: repotest.Key(b, "main")})
+	testenv.Must(b, err)
+	testenv.Must(b, prepared.Unpinned())
+	for _, u := range prepared.units {
+		testenv.Must(b, session.FetchAll(b.Context(), u.inputs, u.log))
+	}
+	testenv.Must(b, use(prepared))
 }
 
 // build returns the seconds of a whole build: containers, compiles, inspection,
@@ -108,10 +120,10 @@ trap 'echo $(($(date +%s%3N) - began)) >` + render.OutDir + `/milliseconds' EXIT
 			u.compiledDir, _ = u.results.Tree(u.compileKey)
 			mounts, err := u.compileMounts(b.Context())
 			testenv.Must(b, err)
-			command := provision.Shell(fmt.Sprintf("export %s=%d\n%s%s", render.JobsVariable, runtime.GOMAXPROCS(0), timed, u.script))
+			command := container.Shell(fmt.Sprintf("export %s=%d\n%s%s", render.JobsVariable, runtime.GOMAXPROCS(0), timed, u.script))
 			command.Mounts = mounts
 			out := b.TempDir()
-			testenv.Must(b, u.session.Run(b.Context(), u.inputs.System, "script", command, out, u.log))
+			testenv.Must(b, u.session.Runner.Run(b.Context(), u.inputs.System, "script", command, out, u.log))
 			text, err := readOutput(out, "milliseconds")
 			testenv.Must(b, err)
 			milliseconds, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)

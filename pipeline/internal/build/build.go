@@ -15,6 +15,8 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/engine/connect"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
@@ -77,9 +79,7 @@ func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt 
 	if opt.Shard.Count > 0 && !opt.KeyConfigured && opt.Fresh == nil {
 		return nil, diag.Usage("shards must all sign with one key, and none is configured").WithFix("make one with gdrstack keygen, and give it with --key")
 	}
-	// Shards that each changed the lock would count releases apart.
-	session.Options.Locked = session.Options.Locked || opt.Shard.Count > 0 && session.Ledger.Exists()
-	b := &Build{session: session, plan: p, opt: opt, results: session.Store, byID: map[string]*unit{}}
+	b := &Build{session: session, plan: p, opt: opt, results: session.Cache, byID: map[string]*unit{}}
 	if opt.Fresh != nil {
 		b.results = opt.Fresh
 	}
@@ -108,7 +108,7 @@ func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt 
 		if u.err == nil {
 			u.err = u.describe()
 		}
-		if diag.IsInput(u.err) || errors.Is(u.err, provision.ErrNoEngine) {
+		if diag.IsInput(u.err) || errors.Is(u.err, connect.ErrNoEngine) {
 			faults = append(faults, u.err)
 		}
 	}
@@ -118,7 +118,7 @@ func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt 
 	if err := b.planMetas(); err != nil {
 		return nil, err
 	}
-	if changes := session.Ledger.Changes(); session.Options.Locked && len(changes) > 0 {
+	if changes := session.Ledger.Changes(); session.Pinner.Locked() && len(changes) > 0 {
 		return nil, session.Ledger.Stale(changes...)
 	}
 	return b, nil
@@ -141,7 +141,7 @@ func (b *Build) Unpinned() error {
 	var errs []error
 	for _, u := range b.units {
 		if u.err != nil && !errors.Is(u.err, errSkipped) {
-			errs = append(errs, provision.WithLog(u.err, u.log))
+			errs = append(errs, container.WithLog(u.err, u.log))
 		}
 	}
 	return distinct(errs)
@@ -158,13 +158,13 @@ func (b *Build) Run(ctx context.Context) (*report.Report, error) {
 		return nil, err
 	}
 	// A release is on record before any package carries it.
-	if ledger := b.session.Ledger; ledger.Exists() && !b.session.Options.Locked && b.opt.Fresh == nil {
+	if ledger := b.session.Ledger; ledger.Exists() && !b.session.Pinner.Locked() && b.opt.Fresh == nil {
 		changed, err := ledger.Save(b.isWhole() && b.Unpinned() == nil)
 		if err != nil {
 			return nil, err
 		}
 		if changed {
-			b.session.Options.Notice(fmt.Sprintf("updated %s; commit it", b.session.Project.LockPath()))
+			b.session.Notice(fmt.Sprintf("updated %s; commit it", b.session.Project.LockPath()))
 		}
 	}
 
@@ -186,7 +186,7 @@ func (b *Build) Run(ctx context.Context) (*report.Report, error) {
 	}
 	if ctx.Err() == nil {
 		if err = b.writeOutput(ctx, r, previous); err != nil {
-			r.Error = b.session.Options.Settings.Redact(err.Error())
+			r.Error = b.session.Settings.Redact(err.Error())
 		}
 	}
 	r.Finished = time.Now()
@@ -200,7 +200,7 @@ func (b *Build) isWhole() bool { return len(b.opt.Only) == 0 && b.opt.Shard.Coun
 
 // Results selects from the cache what another machine needs to repeat this build without compiling.
 func (b *Build) Results() cache.Selection {
-	selection := cache.Selection{Records: b.session.Store.Used().Records}
+	selection := cache.Selection{Records: b.session.Cache.Used().Records}
 	for _, u := range b.units {
 		selection.Trees = append(selection.Trees, u.trees...)
 	}

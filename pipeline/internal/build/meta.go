@@ -173,7 +173,7 @@ func (b *Build) packMetas(ctx context.Context, built func(*plan.Job) bool) ([]pa
 			if m.only != "" && m.only != format {
 				continue
 			}
-			dir, err := b.results.MakeTree(b.packedKey(format, m.made, distro.Compression), func(dir string) error {
+			dir, err := b.results.MakeTree(ctx, b.packedKey(format, m.made, distro.Compression), func(dir string) error {
 				return b.writePackages(ctx, []made{m.made}, distro, format, dir, nil)
 			})
 			if err != nil {

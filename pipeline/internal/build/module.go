@@ -42,7 +42,7 @@ type moduleDescription struct {
 
 func newModules(u *unit) (_ product, err error) {
 	job := u.inputs.OnNode(u.plan.Stack)
-	p := &modules{unit: u, usersDepend: parseRelations(job, job.Spec.Module.UsersNeed)}
+	p := &modules{unit: u, usersDepend: parseRelations(job, job.Spec.Module.UsersDepend)}
 	p.shipped.Node.Modprobe = job.Words(job.Spec.Module.Modprobe)
 	for _, module := range job.Modules() {
 		p.shipped.Wants = append(p.shipped.Wants, kmod.Want{Name: module.Name, Version: module.Version, Imports: module.Imports, Info: module.Info})

@@ -83,7 +83,7 @@ func (b *Build) alias(job *plan.Job, alias spec.Alias, vars cond.Lookup, errs *d
 	m := b.newMeta(alias.Name, version, job.Recipe.Summary+": the name that upstream uses", job.Axes, job)
 	if driver := job.Axes[spec.DriverAxis]; driver != "" {
 		driver = strings.TrimSpace(driver + " " + job.Axes[spec.FlavorAxis])
-		if locked := b.session.Hold("aliases", alias.Name+" "+plan.Target(job.Axes), driver); locked != driver {
+		if locked := b.session.Pinner.Hold("aliases", alias.Name+" "+plan.Target(job.Axes), driver); locked != driver {
 			errs.Add(b.plan.Stack.Pos, "nodes that installed %s have driver %s, and an upgrade would now move them to %s", alias.Name, locked, driver).
 				WithFix("keep that driver first in the matrix, or allow the move with gdrstack lock --update aliases")
 		}

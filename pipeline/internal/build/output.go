@@ -30,7 +30,7 @@ func (b *Build) report(started time.Time) *report.Report {
 		Format: report.Format, Stack: b.plan.Stack.Name.Value, Gdrstack: buildinfo.Version, Started: started, Key: b.opt.Key.Fingerprint(),
 		Jobs: []report.Job{}, Metas: []report.Package{}, Refused: []report.Problem{}, Warnings: []report.Problem{},
 	}
-	if info, ok := b.session.StartedEngine(); ok {
+	if info, ok := b.session.Engine.Started(); ok {
 		r.Engine = &report.Engine{Name: info.Name, IsolatesNetwork: info.IsolatesNetwork}
 	}
 	if shard := b.opt.Shard; shard.Count > 0 {
@@ -75,7 +75,7 @@ func (b *Build) writeOutput(ctx context.Context, r, previous *report.Report) err
 	for _, pkg := range packages {
 		r.Metas = append(r.Metas, pkg.Package)
 	}
-	tarballs, err := b.packTarballs(r)
+	tarballs, err := b.packTarballs(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (b *Build) writeRepo(ctx context.Context, inputs []repo.Input) error {
 	}
 	change, err := repo.Replace(ctx, filepath.Join(b.opt.Out, RepoDir), inputs, opt)
 	for _, warning := range change.Warnings {
-		b.session.Options.Notice("warning: " + warning)
+		b.session.Notice("warning: " + warning)
 	}
 	return err
 }

@@ -89,7 +89,7 @@ func (u *unit) releasedBase() pkgfmt.Package {
 func (u *unit) pack(ctx context.Context) error {
 	for _, format := range Formats(u.plan.Stack, u.job.Distro) {
 		key := u.packedKey(format, u.digest, u.release, u.inputs.Source.Files)
-		dir, err := u.makeTree(key, func(dir string) error {
+		dir, err := u.makeTree(ctx, key, func(dir string) error {
 			u.enter("pack " + string(format))
 			packages, err := u.product.packages(format)
 			if err != nil {

@@ -2,6 +2,7 @@ package build
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"path"
@@ -22,13 +23,13 @@ import (
 const plainArch = "amd64"
 
 // packTarballs writes a tarball for each user space whose jobs the report has.
-func (b *Build) packTarballs(r *report.Report) ([]packed, error) {
+func (b *Build) packTarballs(ctx context.Context, r *report.Report) ([]packed, error) {
 	if !slices.Contains(yamlfile.Values(b.plan.Stack.Formats), string(pkgfmt.Tar)) {
 		return nil, nil
 	}
 	var all []packed
 	for _, set := range UserSpaces(b.plan) {
-		dir, err := b.tarballTree(set, r)
+		dir, err := b.tarballTree(ctx, set, r)
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +46,7 @@ func (b *Build) packTarballs(r *report.Report) ([]packed, error) {
 }
 
 // tarballTree returns the tree of the cache that holds a set's tarball, or "" if this build cannot have it.
-func (b *Build) tarballTree(set Set, r *report.Report) (string, error) {
+func (b *Build) tarballTree(ctx context.Context, set Set, r *report.Report) (string, error) {
 	var digests []string
 	var units []*unit
 	jobs := plan.Closure(set.Jobs...)
@@ -60,7 +61,7 @@ func (b *Build) tarballTree(set Set, r *report.Report) (string, error) {
 	key := b.packedKey(pkgfmt.Tar, set.Name, set.Axes, digests)
 	switch {
 	case len(units) == len(jobs) && len(digests) == len(jobs):
-		return b.results.MakeTree(key, func(dir string) error { return b.writeTarball(set, units, dir) })
+		return b.results.MakeTree(ctx, key, func(dir string) error { return b.writeTarball(set, units, dir) })
 	case len(digests) == len(jobs):
 		// The jobs that --only leaves out are as an earlier build made them.
 		if dir, found := b.results.Tree(key); found {
@@ -68,7 +69,7 @@ func (b *Build) tarballTree(set Set, r *report.Report) (string, error) {
 		}
 	}
 	if len(units) > 0 && len(units) < len(jobs) {
-		b.session.Options.Notice(fmt.Sprintf("no tarball for %s: it needs jobs that this build leaves out; a build of the whole stack writes it", set.Axes))
+		b.session.Notice(fmt.Sprintf("no tarball for %s: it needs jobs that this build leaves out; a build of the whole stack writes it", set.Axes))
 	}
 	return "", nil
 }

@@ -16,6 +16,7 @@ import (
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/build/layout"
 	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
@@ -110,14 +111,14 @@ func (u *unit) describe() (err error) {
 		usedKeys, usedDigests = append(usedKeys, u.job.Uses[i].Alias, used.compileKey), append(usedDigests, used.digest)
 	}
 	in := u.inputs
-	var patchNames, patchSums, trees []string
+	var patchSums, trees []string
 	for _, patch := range in.Patches {
-		patchNames, patchSums = append(patchNames, patch.Name), append(patchSums, patch.SHA256)
+		patchSums = append(patchSums, patch.SHA256)
 	}
 	for _, input := range slices.Sorted(maps.Keys(in.Trees)) {
 		trees = append(trees, in.Trees[input].Mount, in.Trees[input].Key())
 	}
-	u.script = in.Compile(in.Source.Digest != "" && !in.Source.Raw, patchNames)
+	u.script = in.CompileScript()
 	compile := digest.Compile{System: in.System.Key(), Trees: trees, Source: in.Source.Digest, Patches: patchSums, Script: u.script, Uses: usedKeys}
 	u.compileKey = compile.Key()
 
@@ -153,7 +154,7 @@ func (u *unit) run(ctx context.Context) {
 	u.finished = time.Now()
 	u.slots.retire(u)
 	if exit := new(engine.ExitError); errors.As(u.err, &exit) {
-		u.excerpt = report.Excerpt(u.log.String())
+		u.excerpt = render.Excerpt(u.log.String())
 	}
 	u.err = cmp.Or(u.err, u.log.finish(u.err, u.compiledDir))
 	u.opt.Events(Event{Job: u.job.ID, Ended: new(u.record())})
@@ -166,7 +167,7 @@ func (u *unit) compileAndInspect(ctx context.Context) (err error) {
 		}
 	}
 	u.started = time.Now()
-	if u.compiledDir, err = u.makeTree(u.compileKey, func(dir string) error { return u.compile(ctx, dir) }); err != nil {
+	if u.compiledDir, err = u.makeTree(ctx, u.compileKey, func(dir string) error { return u.compile(ctx, dir) }); err != nil {
 		return err
 	}
 	key := digest.ThisBinary("inspect", u.digest, u.product.proofs())
@@ -191,8 +192,8 @@ func (u *unit) finishedDir() string {
 	return ""
 }
 
-func (u *unit) makeTree(key string, fill func(dir string) error) (string, error) {
-	dir, err := u.results.MakeTree(key, fill)
+func (u *unit) makeTree(ctx context.Context, key string, fill func(dir string) error) (string, error) {
+	dir, err := u.results.MakeTree(ctx, key, fill)
 	if err == nil {
 		u.trees = append(u.trees, key)
 	}
@@ -206,7 +207,7 @@ func (u *unit) compile(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	runner, err := u.session.Engine(ctx)
+	runner, err := u.session.Engine.Open(ctx)
 	if err != nil {
 		return err
 	}
@@ -226,12 +227,12 @@ func (u *unit) compile(ctx context.Context, dir string) error {
 	if jobs > 0 {
 		count = strconv.Itoa(jobs)
 	}
-	command := provision.Shell("export " + render.JobsVariable + "=" + count + "\n" + u.script)
+	command := container.Shell("export " + render.JobsVariable + "=" + count + "\n" + u.script)
 	command.Mounts = mounts
 	if u.opt.Fresh == nil {
 		command.Caches = []engine.Cache{{Key: "compiler " + plan.Target(u.job.Axes), Target: render.CacheMount}}
 	}
-	if err := u.session.Run(ctx, u.inputs.System, "compile", command, dir, u.log); err != nil {
+	if err := u.session.Runner.Run(ctx, u.inputs.System, "compile", command, dir, u.log); err != nil {
 		return err
 	}
 	return u.log.saveTo(dir)
@@ -309,7 +310,7 @@ func (u *unit) record() report.Job {
 	case errors.Is(u.err, errSkipped):
 		r.Status, r.Error = report.Skipped, u.err.Error()
 	case u.err != nil:
-		r.Status, r.Error = report.Failed, u.session.Options.Settings.Redact(u.err.Error())
+		r.Status, r.Error = report.Failed, u.session.Settings.Redact(u.err.Error())
 		r.Excerpt = u.excerpt
 	default:
 		r.Status = report.Cached

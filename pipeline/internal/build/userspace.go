@@ -16,7 +16,7 @@ import (
 	"gdrstack/pipeline/internal/build/inspect"
 	"gdrstack/pipeline/internal/build/layout"
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan/render"
 )
@@ -45,7 +45,7 @@ func newUserSpace(u *unit) (product, error) {
 	if lines := in.Spec.Finish.Select(in.Values); len(lines) > 0 {
 		p.finish = []string{"(\n" + in.Script(lines...) + ")"}
 	}
-	for _, rule := range in.Spec.Unlinked {
+	for _, rule := range in.Spec.MustNotNeed {
 		if rule.When.Holds(in.Values) {
 			p.unlinked = append(p.unlinked, unlinked{in.Words(rule.Files), in.Words(rule.Libraries)})
 		}
@@ -176,14 +176,14 @@ func (p *userSpace) finishTree(ctx context.Context, job layout.Job, result *insp
 		p.finish,
 	)...) + layout.FinishScript(job, tree)
 	result.Tree = digest.Of("finish", p.compileKey, script)
-	return p.makeTree(result.Tree, func(dir string) error {
-		command, err := p.session.LongShell(script)
+	return p.makeTree(ctx, result.Tree, func(dir string) error {
+		command, err := p.session.Runner.LongShell(script)
 		if err != nil {
 			return err
 		}
 		command.Mounts = append(command.Mounts, engine.Mount{Source: compiled, Target: compiledMount})
 		fmt.Fprintln(p.log, render.PhaseMark+"strip and set run paths")
-		return p.session.Run(ctx, p.inputs.System, "finish", command, dir, p.log)
+		return p.session.Runner.Run(ctx, p.inputs.System, "finish", command, dir, p.log)
 	})
 }
 
@@ -208,14 +208,14 @@ func (p *userSpace) missingFeatures(ctx context.Context, tree *inspect.Tree, fin
 		return problems, nil
 	}
 	script := p.inputs.Script(probes...)
-	dir, err := p.makeTree(digest.Of("probe", finishKey, script), func(dir string) (err error) {
-		command := provision.Shell(script)
+	dir, err := p.makeTree(ctx, digest.Of("probe", finishKey, script), func(dir string) (err error) {
+		command := container.Shell(script)
 		if command.Mounts, err = p.mounts(ctx, (*unit).finishedDir); err != nil {
 			return err
 		}
 		command.Mounts = append(command.Mounts, engine.Mount{Source: installed, Target: p.job.Prefix})
 		fmt.Fprintln(p.log, render.PhaseMark+"look for features")
-		return p.session.Run(ctx, p.inputs.System, "look for features", command, dir, p.log)
+		return p.session.Runner.Run(ctx, p.inputs.System, "look for features", command, dir, p.log)
 	})
 	if err != nil {
 		return nil, err

@@ -101,7 +101,7 @@ func TestPruneLeavesTheUsersFiles(t *testing.T) {
 		testenv.WriteFile(t, filepath.Join(dir, name), "mine")
 	}
 	s := open(t, dir)
-	_, err := s.MakeTree(digest.Of("1"), func(tree string) error { return os.Symlink(filepath.Join(dir, "engine"), filepath.Join(tree, "link")) })
+	_, err := s.MakeTree(t.Context(), digest.Of("1"), func(tree string) error { return os.Symlink(filepath.Join(dir, "engine"), filepath.Join(tree, "link")) })
 	testenv.Must(t, err)
 	if pruned := prune(t, s, PruneOptions{All: true}); pruned.Removed.Trees.Count != 1 {
 		t.Errorf("%+v", pruned)

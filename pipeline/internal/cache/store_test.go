@@ -77,7 +77,7 @@ func TestChangedByteIsCaughtAndRemoved(t *testing.T) {
 func TestFailedWritesLeaveNothing(t *testing.T) {
 	s, broken := open(t, t.TempDir()), errors.New("broken")
 	_, blobErr := s.PutBlob(io.MultiReader(strings.NewReader("half"), iotest.ErrReader(broken)))
-	_, treeErr := s.MakeTree(digest.Of("1"), func(dir string) error { return errors.Join(fillWith("half")(dir), broken) })
+	_, treeErr := s.MakeTree(t.Context(), digest.Of("1"), func(dir string) error { return errors.Join(fillWith("half")(dir), broken) })
 	if !errors.Is(blobErr, broken) || !errors.Is(treeErr, broken) {
 		t.Errorf("got %v and %v", blobErr, treeErr)
 	}
@@ -107,7 +107,7 @@ func TestNamesCannotBePaths(t *testing.T) {
 	s := open(t, t.TempDir())
 	for _, name := range []string{"", ".", "..", "../blobs", "a/b"} {
 		_, found := s.Tree(name)
-		_, treeErr := s.MakeTree(name, fillWith(""))
+		_, treeErr := s.MakeTree(t.Context(), name, fillWith(""))
 		_, blobErr := s.Blob(name)
 		if found || s.HasBlob(name) || treeErr == nil || blobErr == nil || s.Put(name, "ab", 1) == nil || s.Put("job", name, 1) == nil {
 			t.Errorf("%q was accepted", name)
@@ -123,7 +123,7 @@ func TestOneMakerPerTree(t *testing.T) {
 		s := open(t, dir)
 		for range 4 {
 			group.Go(func() {
-				tree, err := s.MakeTree(digest.Of("1"), func(dir string) error {
+				tree, err := s.MakeTree(t.Context(), digest.Of("1"), func(dir string) error {
 					makers.Add(1)
 					return fillWith("built")(dir)
 				})
@@ -142,7 +142,7 @@ func TestOneMakerPerTree(t *testing.T) {
 func TestKilledMakerLeavesNothing(t *testing.T) {
 	const variable = "GDRSTACK_TEST_MAKER"
 	if dir := os.Getenv(variable); dir != "" {
-		_, _ = open(t, dir).MakeTree(digest.Of("1"), func(dir string) error {
+		_, _ = open(t, dir).MakeTree(t.Context(), digest.Of("1"), func(dir string) error {
 			testenv.Must(t, fillWith("half")(dir))
 			fmt.Println(dir)
 			_, err := io.ReadAll(os.Stdin)
@@ -172,7 +172,7 @@ func TestKilledMakerLeavesNothing(t *testing.T) {
 	if _, err := os.Stat(partial); err == nil {
 		t.Error("the dead process's files are still there")
 	}
-	tree, err := s.MakeTree(digest.Of("1"), fillWith("whole"))
+	tree, err := s.MakeTree(t.Context(), digest.Of("1"), fillWith("whole"))
 	if text, _ := os.ReadFile(filepath.Join(tree, "file")); err != nil || string(text) != "whole" {
 		t.Errorf("got %q, %v", text, err)
 	}
@@ -186,7 +186,7 @@ func TestUsedListsOnlyThisProcess(t *testing.T) {
 	second.HasBlob(read)
 	second.Tree(digest.Of("absent"))
 	testenv.Must(t, second.Put("job", digest.Of("2"), 2))
-	_, err := second.MakeTree(digest.Of("3"), fillWith(""))
+	_, err := second.MakeTree(t.Context(), digest.Of("3"), fillWith(""))
 	testenv.Must(t, err)
 	want := Selection{Blobs: []string{read}, Records: []RecordID{{"job", digest.Of("2")}}, Trees: []string{digest.Of("3")}}
 	if got := second.Used(); !reflect.DeepEqual(got, want) {

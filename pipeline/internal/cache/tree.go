@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,7 +24,7 @@ func (s *Store) Tree(key string) (dir string, found bool) {
 // MakeTree returns the directory stored under key. If there is none, fill
 // makes it in an empty directory that is moved afterwards. Other callers for
 // the key, in any process, wait for that.
-func (s *Store) MakeTree(key string, fill func(dir string) error) (dir string, err error) {
+func (s *Store) MakeTree(ctx context.Context, key string, fill func(dir string) error) (dir string, err error) {
 	if !keyPattern.MatchString(key) {
 		return "", fmt.Errorf("%q does not name a cache tree", key)
 	}

@@ -12,14 +12,14 @@ import (
 )
 
 // cachePath returns the directory that --cache names, or the default one.
-func (a *app) cachePath() (string, error) {
+func (a *program) cachePath() (string, error) {
 	if a.cacheDir != "" {
 		return filepath.Abs(a.cacheDir)
 	}
 	return cache.DefaultDir()
 }
 
-func (a *app) openStore() (*cache.Store, error) {
+func (a *program) openStore() (*cache.Store, error) {
 	dir, err := a.cachePath()
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func (a *app) openStore() (*cache.Store, error) {
 }
 
 // withExistingStore calls use only if there is a cache, so that looking never makes one.
-func (a *app) withExistingStore(use func(*cache.Store) error) (dir string, err error) {
+func (a *program) withExistingStore(use func(*cache.Store) error) (dir string, err error) {
 	if dir, err = a.cachePath(); err != nil {
 		return "", err
 	}
@@ -44,7 +44,7 @@ func (a *app) withExistingStore(use func(*cache.Store) error) (dir string, err e
 	return dir, use(cache)
 }
 
-func (a *app) cacheCommand() *cobra.Command {
+func (a *program) cacheCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "cache",
 		Short:   "Show the cache's size, prune it, or move it to another machine",
@@ -60,7 +60,7 @@ func (a *app) cacheCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) showCache() error {
+func (a *program) showCache() error {
 	var usage cache.Usage
 	dir, err := a.withExistingStore(func(cache *cache.Store) (err error) {
 		usage, err = cache.Usage()

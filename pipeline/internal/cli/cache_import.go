@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/cache/transfer"
 	"gdrstack/pipeline/internal/input/fetch"
-	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/input/settings"
 )
 
-func (a *app) cacheImportCommand() *cobra.Command {
+func (a *program) cacheImportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "import FROM",
 		Short:   "Add a bundle, or a cache exported to a directory or a registry",
@@ -23,7 +23,7 @@ func (a *app) cacheImportCommand() *cobra.Command {
 			if err := transfer.Check(args[0]); err != nil {
 				return err
 			}
-			user, err := settings.Load(provision.ConfigDir(), os.Getenv)
+			user, err := settings.Load(app.ConfigDir(), os.Getenv)
 			if err != nil {
 				return err
 			}

@@ -13,7 +13,7 @@ import (
 	"gdrstack/pipeline/internal/cache"
 )
 
-func (a *app) cachePruneCommand() *cobra.Command {
+func (a *program) cachePruneCommand() *cobra.Command {
 	var (
 		opt       cache.PruneOptions
 		olderThan age
@@ -63,7 +63,7 @@ func setPruneLimits(opt *cache.PruneOptions, maxSize string) error {
 	return nil
 }
 
-func (a *app) pruneCache(opt cache.PruneOptions) error {
+func (a *program) pruneCache(opt cache.PruneOptions) error {
 	result := struct {
 		DryRun bool `json:"dry_run"`
 		cache.Pruned

@@ -97,7 +97,7 @@ func accepts(line string) error {
 			words[i] = "1"
 		}
 	}
-	root := (&app{stdout: io.Discard, stderr: io.Discard}).rootCommand()
+	root := (&program{stdout: io.Discard, stderr: io.Discard}).rootCommand()
 	command, args, err := root.Find(words)
 	if err != nil || command.HasSubCommands() {
 		return fmt.Errorf("no such command: %w", err)

@@ -2,7 +2,7 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func (a *app) commands() []*cobra.Command {
+func (a *program) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.cacheCommand(),
 		a.completionCommand(),

@@ -12,7 +12,7 @@ import (
 
 var shells = []string{"bash", "fish", "powershell", "zsh"}
 
-func (a *app) completionCommand() *cobra.Command {
+func (a *program) completionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish|powershell",
 		Short: "Print a shell completion script",
@@ -38,7 +38,7 @@ func (a *app) completionCommand() *cobra.Command {
 }
 
 // completeFlags teaches every command's flags of these names the catalogue.
-func (a *app) completeFlags(command *cobra.Command) {
+func (a *program) completeFlags(command *cobra.Command) {
 	completions := map[string]cobra.CompletionFunc{
 		"only":    a.completeList(func(c *spec.Catalog, _ string) []string { return c.ComponentNames() }),
 		"distro":  a.completeList(func(c *spec.Catalog, _ string) []string { return c.DistroNames() }),
@@ -56,7 +56,7 @@ func (a *app) completeFlags(command *cobra.Command) {
 }
 
 // completeList completes the last word of a list with commas.
-func (a *app) completeList(choices func(c *spec.Catalog, word string) []string) cobra.CompletionFunc {
+func (a *program) completeList(choices func(c *spec.Catalog, word string) []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		catalog, err := a.catalog(command)
 		if err != nil {

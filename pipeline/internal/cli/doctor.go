@@ -20,7 +20,7 @@ import (
 
 const bootstrapProgram = "mmdebstrap"
 
-func (a *app) doctorCommand() *cobra.Command {
+func (a *program) doctorCommand() *cobra.Command {
 	var gpu bool
 	command := &cobra.Command{
 		Use:     "doctor",
@@ -33,7 +33,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) doctor(ctx context.Context, gpu bool) error {
+func (a *program) doctor(ctx context.Context, gpu bool) error {
 	catalog, err := project.Catalog()
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ import (
 	"gdrstack/pipeline/internal/input/project"
 )
 
-func (a *app) initCommand() *cobra.Command {
+func (a *program) initCommand() *cobra.Command {
 	var detect bool
 	command := &cobra.Command{
 		Use:     "init",

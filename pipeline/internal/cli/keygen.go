@@ -13,7 +13,7 @@ import (
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 )
 
-func (a *app) keygenCommand() *cobra.Command {
+func (a *program) keygenCommand() *cobra.Command {
 	var name string
 	command := &cobra.Command{
 		Use:   "keygen --out DIR",

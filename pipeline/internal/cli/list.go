@@ -64,7 +64,7 @@ var listedEngines = []listedPart{
 	{Name: "dagger", Summary: "Dagger", listedProof: listedProof{proofStandIn, "never a real Dagger engine"}},
 }
 
-func (a *app) listCommand() *cobra.Command {
+func (a *program) listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list [COMPONENT|" + strings.Join(listTopics, "|") + "]",
 		Short: "Show the catalogue, and what has had a real build",
@@ -97,7 +97,7 @@ func (a *app) listCommand() *cobra.Command {
 }
 
 // catalog returns the stack file's catalogue, or the built-in one where there is no stack file.
-func (a *app) catalog(command *cobra.Command) (*spec.Catalog, error) {
+func (a *program) catalog(command *cobra.Command) (*spec.Catalog, error) {
 	if _, err := os.Stat(a.stackFile); errors.Is(err, fs.ErrNotExist) && !command.Flags().Changed("file") {
 		return project.Catalog()
 	}

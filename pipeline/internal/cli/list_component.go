@@ -40,7 +40,7 @@ type listedOption struct {
 func listComponent(recipe *spec.Recipe) listedComponent {
 	c := listedComponent{
 		Name: recipe.Name, Summary: recipe.Summary, Homepage: recipe.Homepage, listedProof: proofOf(recipe.Proof),
-		VersionFrom: strings.Join(recipe.Follows.Names(), ", "), Versions: []listedRelease{}, Kinds: []string{}, Options: []listedOption{},
+		VersionFrom: strings.Join(recipe.VersionFrom.Names(), ", "), Versions: []listedRelease{}, Kinds: []string{}, Options: []listedOption{},
 	}
 	for _, version := range vers.Sorted(recipe.Versions.Keys()) {
 		release, _ := recipe.Versions.Get(version)

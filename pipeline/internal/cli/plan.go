@@ -18,7 +18,7 @@ type planFlags struct {
 	githubMatrix int
 }
 
-func (a *app) planCommand() *cobra.Command {
+func (a *program) planCommand() *cobra.Command {
 	var flags planFlags
 	command := &cobra.Command{
 		Use:   "plan",
@@ -41,7 +41,7 @@ func (a *app) planCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) runPlan(flags planFlags, given func(flag string) bool) error {
+func (a *program) runPlan(flags planFlags, given func(flag string) bool) error {
 	for _, pair := range [][2]string{{"explain", "shard"}, {"explain", "only"}, {"explain", "github-matrix"}, {"shard", "github-matrix"}} {
 		if given(pair[0]) && given(pair[1]) {
 			return diag.Usage("--%s does not go with --%s", pair[0], pair[1]).WithFix("pass one of the two")
@@ -82,7 +82,7 @@ func (a *app) runPlan(flags planFlags, given func(flag string) bool) error {
 }
 
 // printGitHubMatrix prints nothing for a plan that must not be built, so that no shard starts.
-func (a *app) printGitHubMatrix(p *plan.Plan, jobs []*plan.Job, flags planFlags) error {
+func (a *program) printGitHubMatrix(p *plan.Plan, jobs []*plan.Job, flags planFlags) error {
 	shards, err := p.BusyShards(jobs, flags.githubMatrix)
 	if err != nil {
 		return err

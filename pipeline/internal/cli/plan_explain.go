@@ -9,12 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
 )
 
-func (a *app) explainCell(p *plan.Plan, selector string) error {
+func (a *program) explainCell(p *plan.Plan, selector string) error {
 	cell, err := findCell(p, selector)
 	if err != nil {
 		return err
@@ -34,27 +35,8 @@ func (a *app) explainCell(p *plan.Plan, selector string) error {
 	return out.Flush()
 }
 
-func parseSelector(catalog *spec.Catalog, flag, selector string) (wanted spec.Axes, err error) {
-	for _, pair := range strings.FieldsFunc(selector, func(r rune) bool { return r == ',' || r == ' ' }) {
-		name, text, ok := strings.Cut(pair, "=")
-		if !ok {
-			return wanted, diag.Usage("%s: %q is not AXIS=VALUE", flag, pair).WithFix("write it like distro=rocky9,cuda=12.8")
-		}
-		var axis spec.Axis
-		if axis.UnmarshalText([]byte(name)) != nil {
-			return wanted, diag.Usage("%s: %q is not an axis", flag, name).Suggest(name, spec.AxisNames[:])
-		}
-		value, bad := catalog.CanonicalValue(axis, spec.Text{Value: text})
-		if bad != nil {
-			return wanted, fmt.Errorf("%s: %w", flag, bad)
-		}
-		wanted[axis] = value
-	}
-	return wanted, nil
-}
-
 func findCell(p *plan.Plan, selector string) (*plan.Cell, error) {
-	wanted, err := parseSelector(p.Catalog, "--explain", selector)
+	wanted, err := app.ParseSelector(p.Catalog, "--explain", selector)
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (l listedVersion) status(cell *plan.Cell) string {
 	return statusOK
 }
 
-func (a *app) printPlan(p *plan.Plan, jobs []*plan.Job) error {
+func (a *program) printPlan(p *plan.Plan, jobs []*plan.Job) error {
 	out := bufio.NewWriter(a.stdout)
 	printMatrix(out, p, paletteFor(a.stdout))
 	fmt.Fprintln(out)

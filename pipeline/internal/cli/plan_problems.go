@@ -137,9 +137,9 @@ func someOf(texts []string, limit int, separator string) string {
 
 // noteProblems tells a plan's warnings and refusals. It leaves out those that
 // p.Err tells, so call that next.
-func (a *app) noteProblems(p *plan.Plan) {
+func (a *program) noteProblems(p *plan.Plan) {
 	fatal := map[*plan.Refusal]bool{}
-	for _, refusal := range p.Hopeless {
+	for _, refusal := range p.RefusedEverywhere {
 		fatal[refusal] = true
 	}
 	warnings, refusals := groupProblems(p.Warnings, slices.DeleteFunc(slices.Clone(p.Refused), func(r *plan.Refusal) bool { return fatal[r] }), maxPerRule)

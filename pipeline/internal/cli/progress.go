@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/term"
 
-	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/report"
 )
 
@@ -24,7 +24,7 @@ const (
 )
 
 // progress shows running jobs: as rows that redraw on a terminal, else as
-// plain lines. While it runs it is the app's stderr, so that other lines scroll above the rows.
+// plain lines. While it runs it is the program's stderr, so that other lines scroll above the rows.
 type progress struct {
 	to     io.Writer
 	outDir string
@@ -46,7 +46,7 @@ func (j liveJob) String() string {
 	return fmt.Sprintf("%s: %s (%s)", j.id, j.phase, time.Since(j.since).Round(time.Second))
 }
 
-func (a *app) startProgress() *progress {
+func (a *program) startProgress() *progress {
 	p := &progress{to: a.stderr, outDir: a.outDir}
 	interval := heartbeatEvery
 	if file, ok := a.stderr.(*os.File); ok && os.Getenv("TERM") != "dumb" && os.Getenv("CI") == "" {
@@ -106,7 +106,7 @@ func (p *progress) tick() {
 	})
 }
 
-func (p *progress) event(event build.Event) {
+func (p *progress) event(event app.Event) {
 	p.update(func() string {
 		i := slices.IndexFunc(p.running, func(job liveJob) bool { return job.id == event.Job })
 		if event.Ended != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
@@ -18,13 +19,13 @@ import (
 
 // repoApp holds the flags that the repo commands share.
 type repoApp struct {
-	*app
+	*program
 	location, keyFile string
 	options           repo.Options
 }
 
-func (a *app) repoCommand() *cobra.Command {
-	r := &repoApp{app: a}
+func (a *program) repoCommand() *cobra.Command {
+	r := &repoApp{program: a}
 	command := commandGroup(&cobra.Command{
 		Use:   "repo",
 		Short: "Keep, check and publish signed apt and yum repositories",
@@ -77,7 +78,7 @@ func (r *repoApp) writing(command *cobra.Command, write repoWrite) *cobra.Comman
 		if r.options.Key, err = sign.FromSettings(r.keyFile, os.Getenv); err != nil {
 			return err
 		}
-		if err := refuseKeyIn(r.where(), r.keyFile); err != nil {
+		if err := app.RefuseKeyIn(r.where(), r.keyFile); err != nil {
 			return err
 		}
 		r.options.Waiting = r.noteWait
@@ -86,7 +87,7 @@ func (r *repoApp) writing(command *cobra.Command, write repoWrite) *cobra.Comman
 			return err
 		}
 		r.noteWarnings(change)
-		return show(r.app, change, func(w io.Writer) {
+		return show(r.program, change, func(w io.Writer) {
 			printDifference(w, change.Added, change.Removed)
 			if len(change.Deleted) > 0 {
 				fmt.Fprintf(w, "deleted %d files\n", len(change.Deleted))
@@ -107,20 +108,6 @@ func (r *repoApp) creating(command *cobra.Command, write repoWrite) *cobra.Comma
 
 func (r *repoApp) urlFlag(command *cobra.Command) {
 	command.Flags().StringVar(&r.options.BaseURL, "url", "", "where nodes find the repository; it is remembered")
-}
-
-// refuseKeyIn keeps a private key out of a directory that a web server will offer.
-func refuseKeyIn(dir, keyFile string) error {
-	resolve := func(name string) string {
-		absolute, _ := filepath.Abs(name)
-		resolved, _ := filepath.EvalSymlinks(absolute)
-		return resolved
-	}
-	root := resolve(dir)
-	if relative, err := filepath.Rel(root, resolve(keyFile)); root != "" && keyFile != "" && err == nil && filepath.IsLocal(relative) {
-		return diag.At(diag.Pos{File: keyFile}, "the private key lies inside the repository %s", dir).WithFix("move it out before anything serves that directory")
-	}
-	return nil
 }
 
 func printDifference(w io.Writer, added, removed []repo.Package) {

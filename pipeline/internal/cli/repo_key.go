@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo"
 )
@@ -52,7 +53,7 @@ func (r *repoApp) keyListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return showRows(r.app, struct {
+		return showRows(r.program, struct {
 			Keys []repo.TrustedKey `json:"keys"`
 		}{keys}, func(w io.Writer) {
 			fmt.Fprintln(w, "FINGERPRINT\tROLE\tEXPIRES\tRPMS\tNAME")
@@ -94,7 +95,7 @@ func (r *repoApp) keySwitchCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}, func(ctx context.Context, target *repo.Repo, args []string) (repo.Change, error) {
 		next, err := sign.Load(args[0], []byte(cmp.Or(os.Getenv(nextPassphraseVariable), os.Getenv(sign.PassphraseVariable))))
-		if err = cmp.Or(err, refuseKeyIn(r.where(), args[0])); err != nil {
+		if err = cmp.Or(err, app.RefuseKeyIn(r.where(), args[0])); err != nil {
 			return repo.Change{}, err
 		}
 		return target.SwitchKey(ctx, next, r.options)

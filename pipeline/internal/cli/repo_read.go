@@ -31,7 +31,7 @@ func (r *repoApp) reading(command *cobra.Command, read func(ctx context.Context,
 }
 
 // showRows is show with the text's tab-separated columns lined up.
-func showRows[T any](a *app, result T, rows func(w io.Writer)) error {
+func showRows[T any](a *program, result T, rows func(w io.Writer)) error {
 	return show(a, result, func(w io.Writer) {
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 		rows(table)
@@ -52,7 +52,7 @@ func (r *repoApp) listCommand() *cobra.Command {
 		}
 		filter := repo.Filter{Distro: distro, Patterns: patterns}
 		packages = slices.DeleteFunc(packages, func(pkg repo.Package) bool { return !filter.Matches(pkg) })
-		return showRows(r.app, struct {
+		return showRows(r.program, struct {
 			Packages []repo.Package `json:"packages"`
 		}{packages}, func(w io.Writer) {
 			fmt.Fprintln(w, "DISTRO\tFORMAT\tNAME\tVERSION\tARCH")
@@ -77,7 +77,7 @@ func (r *repoApp) historyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return showRows(r.app, history, func(w io.Writer) {
+		return showRows(r.program, history, func(w io.Writer) {
 			fmt.Fprintln(w, "REVISION\tDATE (UTC)\tPACKAGES\tACTION")
 			for _, step := range history.Revisions {
 				fmt.Fprintf(w, "@%d\t%s\t+%d -%d\t%s\n", step.Number, step.Date.Format(time.DateTime), step.Added, step.Removed, step.Action)
@@ -113,7 +113,7 @@ func (r *repoApp) diffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(r.app, struct {
+		return show(r.program, struct {
 			Added   []repo.Package `json:"added"`
 			Removed []repo.Package `json:"removed"`
 		}{added, removed}, func(w io.Writer) { printDifference(w, added, removed) })
@@ -141,7 +141,7 @@ func (r *repoApp) checkCommand() *cobra.Command {
 		for _, warning := range report.Warnings {
 			r.note("warning: %s: %s", warning.Path, warning.Message)
 		}
-		err = show(r.app, report, func(w io.Writer) {
+		err = show(r.program, report, func(w io.Writer) {
 			for _, problem := range report.Problems {
 				fmt.Fprintf(w, "%s: %s\n", problem.Path, problem.Message)
 			}
@@ -167,7 +167,7 @@ func (r *repoApp) serveCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			options.Listening = func(url string) {
-				_ = show(r.app, struct {
+				_ = show(r.program, struct {
 					URL string `json:"url"`
 				}{url}, func(w io.Writer) { fmt.Fprintf(w, "serving %s at %s\n", r.where(), url) })
 			}

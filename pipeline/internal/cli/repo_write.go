@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/repo/publish"
@@ -86,7 +87,7 @@ func (r *repoApp) publishCommand() *cobra.Command {
 			"  gdrstack repo publish --key signing.key --url https://packages.example.org/testing s3://packages/testing",
 		Args: cobra.MaximumNArgs(1),
 	}, func(ctx context.Context, _ *repo.Repo, args []string) (repo.Change, error) {
-		if err := refuseKeyIn(args[0], r.keyFile); err != nil {
+		if err := app.RefuseKeyIn(args[0], r.keyFile); err != nil {
 			return repo.Change{}, err
 		}
 		return publish.To(ctx, r.where(), args[0], publish.Options{Options: r.options, Exact: exact, Getenv: os.Getenv})
@@ -174,7 +175,7 @@ func (r *repoApp) planPrune(ctx context.Context, policy repo.Policy) error {
 	if err != nil {
 		return err
 	}
-	return show(r.app, plan, func(w io.Writer) {
+	return show(r.program, plan, func(w io.Writer) {
 		printDifference(w, nil, plan.Removed)
 		for _, name := range plan.Deleted {
 			fmt.Fprintln(w, "delete", name)

@@ -20,8 +20,8 @@ const (
 	exitBadInput = 2
 )
 
-// app holds the flags that all commands share, and where they print.
-type app struct {
+// program holds the flags that all commands share, and where they print.
+type program struct {
 	stdout, stderr io.Writer
 
 	stackFile string
@@ -32,7 +32,7 @@ type app struct {
 
 // Run runs one command line and returns its exit code.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{stdout: stdout, stderr: stderr}
+	a := &program{stdout: stdout, stderr: stderr}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)
@@ -71,7 +71,7 @@ func markStart(command *cobra.Command, started *bool) {
 	}
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func (a *program) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "gdrstack",
 		Short:         "Build the GPUDirect stack into signed apt and yum repositories",
@@ -90,7 +90,7 @@ func (a *app) rootCommand() *cobra.Command {
 }
 
 // show writes a command's result: as JSON under --json, else through text.
-func show[T any](a *app, result T, text func(w io.Writer)) error {
+func show[T any](a *program, result T, text func(w io.Writer)) error {
 	if !a.json {
 		text(a.stdout)
 		return nil
@@ -102,6 +102,6 @@ func show[T any](a *app, result T, text func(w io.Writer)) error {
 }
 
 // note writes a line of progress or a warning.
-func (a *app) note(format string, args ...any) {
+func (a *program) note(format string, args ...any) {
 	fmt.Fprintf(a.stderr, format+"\n", args...)
 }

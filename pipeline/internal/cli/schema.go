@@ -9,7 +9,7 @@ import (
 	"gdrstack/pipeline/internal/spec"
 )
 
-func (a *app) schemaCommand() *cobra.Command {
+func (a *program) schemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema [" + strings.Join(spec.SchemaKinds, "|") + "]",
 		Short: "Print a JSON Schema for editors",

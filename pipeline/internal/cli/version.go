@@ -10,7 +10,7 @@ import (
 	"gdrstack/pipeline/internal/base/buildinfo"
 )
 
-func (a *app) versionCommand() *cobra.Command {
+func (a *program) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version",

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/input/settings"
@@ -30,7 +31,7 @@ type watchResult struct {
 	Updated  []string        `json:"updated"`
 }
 
-func (a *app) watchCommand() *cobra.Command {
+func (a *program) watchCommand() *cobra.Command {
 	var update bool
 	command := &cobra.Command{
 		Use:   "watch",
@@ -45,19 +46,19 @@ func (a *app) watchCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) watch(ctx context.Context, update bool) error {
+func (a *program) watch(ctx context.Context, update bool) error {
 	loaded, err := project.Load(a.stackFile)
 	if err != nil {
 		return err
 	}
 	opt := provision.Options{Notice: a.notice}
-	if opt.Settings, err = settings.Load(provision.ConfigDir(), os.Getenv); err != nil {
+	if opt.Settings, err = settings.Load(app.ConfigDir(), os.Getenv); err != nil {
 		return err
 	}
-	if opt.Store, err = a.openStore(); err != nil {
+	if opt.Cache, err = a.openStore(); err != nil {
 		return err
 	}
-	defer opt.Store.Close()
+	defer opt.Cache.Close()
 	// A session's fetcher knows the stack's mirrors and the default ones.
 	fetcher := provision.Open(loaded, opt).Fetcher
 	news, err := watch.Check(ctx, loaded, watch.Options{Fetcher: fetcher, Arch: runtime.GOARCH, GitHubToken: os.Getenv(watch.TokenVariable)})

@@ -20,6 +20,8 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/engine/connect"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
@@ -158,14 +160,14 @@ func (m *Maker) Run(ctx context.Context) (results []Result, err error) {
 	}
 	var failures []error
 	for _, d := range m.drafts {
-		m.session.Options.Notice("making " + d.tag.String())
+		m.session.Notice("making " + d.tag.String())
 		result, err := m.make(ctx, d)
 		if err == nil {
 			results = append(results, result)
 			continue
 		}
 		failures = append(failures, fmt.Errorf("the image %s: %w", d.Tag(), err))
-		if ctx.Err() != nil || errors.Is(err, provision.ErrNoEngine) {
+		if ctx.Err() != nil || errors.Is(err, connect.ErrNoEngine) {
 			break
 		}
 	}
@@ -173,7 +175,7 @@ func (m *Maker) Run(ctx context.Context) (results []Result, err error) {
 }
 
 func (m *Maker) make(ctx context.Context, d *draft) (result Result, err error) {
-	scratch, err := m.session.Store.TempDir()
+	scratch, err := m.session.Cache.TempDir()
 	if err != nil {
 		return result, err
 	}
@@ -183,7 +185,7 @@ func (m *Maker) make(ctx context.Context, d *draft) (result Result, err error) {
 	logPath := filepath.Join(m.opt.Out, "logs", "image-"+d.Tag()+".log")
 	root, err := d.install(ctx, scratch, &log)
 	if exit := new(engine.ExitError); errors.As(err, &exit) {
-		err = fmt.Errorf("%w\n  the log is %s", provision.WithLog(err, &log), logPath)
+		err = fmt.Errorf("%w\n  the log is %s", container.WithLog(err, &log), logPath)
 	}
 	if err = errors.Join(err, os.WriteFile(logPath, []byte(log.String()), 0o644)); err != nil {
 		return result, err

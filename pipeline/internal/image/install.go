@@ -16,7 +16,7 @@ import (
 	"gdrstack/pipeline/internal/build"
 	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
@@ -74,14 +74,14 @@ var neverKept = []string{"/proc", "/sys", "/dev", "/run", "/tmp", "/out", "/inpu
 
 // A filling is what one kind of image adds to the base root.
 type filling struct {
-	sources provision.Sources
+	sources container.Sources
 	mounts  []engine.Mount
 	lines   []string
 }
 
 // An installed root is what the step left.
 type installed struct {
-	base  *provision.System
+	base  *container.System
 	files *fileSystem
 	env   []string
 	// vendor is the ID in its os-release.
@@ -92,7 +92,7 @@ type installed struct {
 type systemPackage struct{ name, version, arch string }
 
 func (d *draft) install(ctx context.Context, scratch string, log io.Writer) (*installed, error) {
-	base, err := d.session.Base(ctx, d.Axes, log)
+	base, err := d.session.Runner.Base(ctx, d.Axes, log)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (d *draft) install(ctx context.Context, scratch string, log io.Writer) (*in
 		lines = append(lines, publicSources)
 	}
 	lines = append(lines, db.list+" >/out/packages", d.printEnvironment()+" >/out/env", `(. /etc/os-release; echo "$ID") >/out/vendor`, tarRoot)
-	command, err := d.session.Online(ctx, base, fill.sources, log, lines...)
+	command, err := d.session.Runner.Online(ctx, base, fill.sources, log, lines...)
 	if err != nil {
 		return nil, err
 	}
@@ -125,13 +125,13 @@ func (d *draft) install(ctx context.Context, scratch string, log io.Writer) (*in
 	command.Mounts = fill.mounts
 
 	outDir := filepath.Join(scratch, "out")
-	if err := d.session.Run(ctx, base, "install", command, outDir, log); err != nil {
+	if err := d.session.Runner.Run(ctx, base, "install", command, outDir, log); err != nil {
 		return nil, err
 	}
 	return readInstalled(base, outDir)
 }
 
-func (d *draft) userSpace(ctx context.Context, base *provision.System, log io.Writer) (fill filling, err error) {
+func (d *draft) userSpace(ctx context.Context, base *container.System, log io.Writer) (fill filling, err error) {
 	var names, repos []string
 	for _, pkg := range d.packages {
 		names = append(names, pkg.Name)
@@ -182,7 +182,7 @@ func (d *draft) userSpace(ctx context.Context, base *provision.System, log io.Wr
 }
 
 // modules takes the files out of the packages, since installing them would bring the kernel.
-func (d *draft) modules(base *provision.System, dir string) (filling, error) {
+func (d *draft) modules(base *container.System, dir string) (filling, error) {
 	for _, pkg := range d.packages {
 		file := filepath.Join(pkg.outDir, pkg.Path)
 		if err := checkSum(file, pkg.SHA256); err != nil {
@@ -234,7 +234,7 @@ func (d *draft) printEnvironment() string {
 	return shell.Join("env", "-i", defaultPath, "/bin/sh", "-ec", script.String()+"env -u PWD -u OLDPWD -u SHLVL -u _")
 }
 
-func readInstalled(base *provision.System, outDir string) (*installed, error) {
+func readInstalled(base *container.System, outDir string) (*installed, error) {
 	out, err := os.OpenRoot(outDir)
 	if err != nil {
 		return nil, err

@@ -129,7 +129,7 @@ func (a *advisor) fixJob(w *wish, kind *spec.JobRecipe, cell coords, o *obstacle
 	for _, name := range o.names {
 		switch changed := o.wishNamed(name); {
 		case changed == nil || slices.Contains(tried, changed):
-		case changed.recipe.Follows != "":
+		case changed.recipe.VersionFrom != "":
 			axes |= changed.follows
 		default:
 			tried = append(tried, changed)

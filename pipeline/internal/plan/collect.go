@@ -121,7 +121,7 @@ func (c *collector) addJob(job *Job) *Job {
 		c.jobs[job.ID], c.prefixes[place], job.planned = job, job, job
 		c.Jobs = append(c.Jobs, job)
 	} else if difference := job.planned.difference(job); difference != "" && len(c.resolver.errs) < maxCollisions {
-		c.resolver.errs.Add(cmp.Or(job.Wish.Pos, c.Stack.Pos), "two jobs would both make the package %s in %s, and they differ in %s", job.Package, job.Prefix, difference).
+		c.resolver.errs.Add(cmp.Or(job.Request.Pos, c.Stack.Pos), "two jobs would both make the package %s in %s, and they differ in %s", job.Package, job.Prefix, difference).
 			WithFix("list each version once, and let its options vary only by axes that it is built for (%s)", job.Axes)
 	}
 	return job.planned
@@ -203,7 +203,7 @@ func (c *collector) addHopeless() {
 			refusal := c.refuse(w, coords{}, &obstacle{reason: "its recipe has no job for any cell of the matrix"})
 			refusal.Fix = fmt.Sprintf("add a cell where this holds: %s", strings.Join(conditions, "; or "))
 		}
-		c.Hopeless = append(c.Hopeless, c.firstRefusal[w])
+		c.RefusedEverywhere = append(c.RefusedEverywhere, c.firstRefusal[w])
 	}
 }
 

@@ -211,10 +211,10 @@ func (d *draft) finish(uses []Used) {
 		return
 	}
 	job := &Job{
-		Version: d.vars.own["version"], Uses: uses, Recipe: d.wish.recipe, Spec: d.kind, Wish: d.sourceWish(),
+		Version: d.vars.own["version"], Uses: uses, Recipe: d.wish.recipe, Spec: d.kind, Request: d.sourceWish(),
 		Distro: d.distro(), Compiler: *d.vars.compiler, wish: d.wish, options: d.setup.options, axisSet: d.axes,
 	}
-	if job.Recipe.Follows == "" {
+	if job.Recipe.VersionFrom == "" {
 		job.linked = []link{{job.Recipe.Name, job.Version}}
 	}
 	for _, used := range uses {
@@ -260,7 +260,7 @@ func (d *draft) doubts(job *Job, vars *facts) []*Warning {
 			add(r.warning(vars, d.vars.cell.only(job.axisSet|r.axes)))
 		}
 	}
-	if _, known := job.Recipe.Versions.Get(job.Version); !known && job.Recipe.Follows == "" && !givesSource(job.Wish) {
+	if _, known := job.Recipe.Versions.Get(job.Version); !known && job.Recipe.VersionFrom == "" && !givesSource(job.Request) {
 		add(Warning{
 			Reason: fmt.Sprintf("the catalogue lacks %s, so its source is pinned at the first download", Label(job.Recipe.Name, job.Version)),
 			Fix:    fmt.Sprintf("check the version against gdrstack list %s, and give its checksum with source: {sha256: ...}", job.Recipe.Name),

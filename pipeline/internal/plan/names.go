@@ -14,7 +14,7 @@ import (
 func (j *Job) name(stack *spec.Stack) {
 	// An axis that is the job's version is not said twice.
 	words := append(make([]string, 0, 8), j.Version)
-	if j.Recipe.Follows == "" {
+	if j.Recipe.VersionFrom == "" {
 		words[0] = vers.Base(j.Version)
 	}
 	words = appendAxisWords(words, j.Axes.Only(^j.wish.follows))
@@ -77,7 +77,7 @@ func (j *Job) difference(other *Job) string {
 		return "axes"
 	case !maps.Equal(j.options, other.options):
 		return "options"
-	case j.wish != other.wish || j.Wish != other.Wish:
+	case j.wish != other.wish || j.Request != other.Request:
 		return "their entries in components"
 	case j.Compiler.GCC != other.Compiler.GCC:
 		return "compiler"

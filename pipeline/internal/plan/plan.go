@@ -32,8 +32,8 @@ type Plan struct {
 	Cells    []*Cell
 	Refused  []*Refusal
 	Warnings []*Warning
-	// Hopeless has one refusal for each listed component version that has no job at all.
-	Hopeless []*Refusal
+	// RefusedEverywhere has one refusal for each listed component version that has no job at all.
+	RefusedEverywhere []*Refusal
 }
 
 // A Cell is one point of the matrix.
@@ -62,7 +62,7 @@ type Job struct {
 
 	Recipe   *spec.Recipe
 	Spec     *spec.JobRecipe
-	Wish     *spec.Component
+	Request  *spec.Component
 	Distro   *spec.Distro
 	Compiler spec.Compiler
 	// Vars holds the values of its own axes and no others, so that a recipe
@@ -179,7 +179,7 @@ func (p *Plan) Err(strict bool) error {
 	// A refused cell is told once, not once for each component.
 	labels := map[diag.Error][]string{}
 	var causes []diag.Error
-	for _, refusal := range p.Hopeless {
+	for _, refusal := range p.RefusedEverywhere {
 		cause := diag.Error{Pos: refusal.Pos, Message: refusal.Reason, Fix: refusal.Fix}
 		if labels[cause] == nil {
 			causes = append(causes, cause)

@@ -150,8 +150,8 @@ func TestRefusals(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := mustPlan(t, stackOf(test.words))
 			wantIn(t, describe(p), test.want)
-			if len(p.Hopeless) != test.hopeless || (p.Err(false) != nil) != (test.hopeless > 0) {
-				t.Errorf("%d are refused everywhere, want %d: %v", len(p.Hopeless), test.hopeless, p.Err(false))
+			if len(p.RefusedEverywhere) != test.hopeless || (p.Err(false) != nil) != (test.hopeless > 0) {
+				t.Errorf("%d are refused everywhere, want %d: %v", len(p.RefusedEverywhere), test.hopeless, p.Err(false))
 			}
 		})
 	}

@@ -23,7 +23,7 @@ type wish struct {
 func listWishes(stack *spec.Stack, catalog *spec.Catalog) (listed []*wish, byName map[string][]*wish) {
 	byName = map[string][]*wish{}
 	add := func(recipe *spec.Recipe, component *spec.Component, version spec.Text) *wish {
-		w := &wish{recipe: recipe, component: component, version: version.Value, follows: axesRead(recipe.Follows.Names()), pos: version.Pos}
+		w := &wish{recipe: recipe, component: component, version: version.Value, follows: axesRead(recipe.VersionFrom.Names()), pos: version.Pos}
 		for i := range recipe.Jobs {
 			if !recipe.Jobs[i].OnDemand {
 				w.kinds = append(w.kinds, &recipe.Jobs[i])
@@ -37,7 +37,7 @@ func listWishes(stack *spec.Stack, catalog *spec.Catalog) (listed []*wish, byNam
 		for i := range entry.Value {
 			component := &entry.Value[i]
 			versions := component.Version
-			if recipe.Follows != "" {
+			if recipe.VersionFrom != "" {
 				versions = []spec.Text{{Pos: entry.Pos}}
 			}
 			for _, version := range versions {
@@ -55,12 +55,12 @@ func listWishes(stack *spec.Stack, catalog *spec.Catalog) (listed []*wish, byNam
 
 // versionIn returns its version in a cell, which is empty without the axis that it follows.
 func (w *wish) versionIn(cell coords) string {
-	if w.recipe.Follows == "" {
+	if w.recipe.VersionFrom == "" {
 		return w.version
 	}
 	known := w.followed.get(&cell)
 	if known == nil {
-		version, _ := w.recipe.Follows.Expand(&facts{cell: cell})
+		version, _ := w.recipe.VersionFrom.Expand(&facts{cell: cell})
 		known = &version
 		w.followed.put(&cell, w.follows, known)
 	}

@@ -50,7 +50,7 @@ func (c *Catalog) checkRecipe(recipe *Recipe, errs *diag.List) {
 	if !validName.MatchString(recipe.Name) {
 		errs.Add(recipe.Pos, "the component name %q cannot go into a package name", recipe.Name).WithFix("use lower-case letters, digits and dashes")
 	}
-	if recipe.Internal && recipe.Follows == "" {
+	if recipe.Internal && recipe.VersionFrom == "" {
 		errs.Add(recipe.Pos, "an internal recipe needs version_from, since no stack gives it a version")
 	}
 	for _, origin := range recipe.Origins {

@@ -98,3 +98,11 @@ func checkSum(sum Text, errs *diag.List) {
 		errs.Add(sum.Pos, "%q is not a sha256", sum.Value).WithFix("give the 64 hex digits that sha256sum prints")
 	}
 }
+
+// First returns the first of some expanded words, or "" when there is none.
+func First(words []string) string {
+	if len(words) == 0 {
+		return ""
+	}
+	return words[0]
+}

@@ -29,13 +29,13 @@ type Module struct {
 
 	Modprobe Words `yaml:"modprobe" help:"Lines for modprobe.d"`
 	// Relations are written as in a deb, for both formats: "a (>= 1) | b".
-	Depends    Words    `yaml:"depends" help:"Such as: a (>= 1) | b"`
-	Recommends Words    `yaml:"recommends"`
-	Provides   Words    `yaml:"provides"`
-	Conflicts  Words    `yaml:"conflicts"`
-	UsersNeed  Words    `yaml:"users_depend" help:"What the modules that are built against this job must depend on"`
-	DKMSAfter  []string `yaml:"dkms_after" help:"DKMS modules that a node must build first, if it has them"`
-	NodeInputs Words    `yaml:"node_inputs" help:"Inputs that its nodes have and its build does not, for verify"`
+	Depends     Words    `yaml:"depends" help:"Such as: a (>= 1) | b"`
+	Recommends  Words    `yaml:"recommends"`
+	Provides    Words    `yaml:"provides"`
+	Conflicts   Words    `yaml:"conflicts"`
+	UsersDepend Words    `yaml:"users_depend" help:"What the modules that are built against this job must depend on"`
+	DKMSAfter   []string `yaml:"dkms_after" help:"DKMS modules that a node must build first, if it has them"`
+	NodeInputs  Words    `yaml:"node_inputs" help:"Inputs that its nodes have and its build does not, for verify"`
 	// Exclusive lets two components keep each other off a node.
 	Exclusive string `yaml:"exclusive" help:"Of the packages with this word, a kernel can have only one (default: the component)"`
 }

@@ -11,17 +11,17 @@ import (
 
 // A Recipe builds every version of one component.
 type Recipe struct {
-	Pos      diag.Pos
-	Format   int           `yaml:"format,required"`
-	Name     string        `yaml:"name,required"`
-	Summary  string        `yaml:"summary,required"`
-	Homepage string        `yaml:"homepage"`
-	License  Words         `yaml:"license,required" help:"SPDX expressions, joined by AND"`
-	Limited  cond.Expr     `yaml:"limits_redistribution" help:"When the licence limits redistribution, so that publishing warns"`
-	Proof    Proof         `yaml:"proof"`
-	Internal bool          `yaml:"internal" help:"Planned only when another recipe uses it; a stack cannot list it"`
-	Follows  cond.Template `yaml:"version_from" help:"Takes its version from an axis, such as ${driver}"`
-	SourceOf Words         `yaml:"source_of" help:"For an internal recipe: components whose source and patches in the stack are its own too"`
+	Pos                  diag.Pos
+	Format               int           `yaml:"format,required"`
+	Name                 string        `yaml:"name,required"`
+	Summary              string        `yaml:"summary,required"`
+	Homepage             string        `yaml:"homepage"`
+	License              Words         `yaml:"license,required" help:"SPDX expressions, joined by AND"`
+	LimitsRedistribution cond.Expr     `yaml:"limits_redistribution" help:"When the licence limits redistribution, so that publishing warns"`
+	Proof                Proof         `yaml:"proof"`
+	Internal             bool          `yaml:"internal" help:"Planned only when another recipe uses it; a stack cannot list it"`
+	VersionFrom          cond.Template `yaml:"version_from" help:"Takes its version from an axis, such as ${driver}"`
+	SourceOf             Words         `yaml:"source_of" help:"For an internal recipe: components whose source and patches in the stack are its own too"`
 
 	Origins  []Origin              `yaml:"origins" help:"Where the source comes from; the first usable one is the default"`
 	Versions yamlfile.Map[Release] `yaml:"versions"`
@@ -91,27 +91,27 @@ type JobRecipe struct {
 	Seconds  int       `yaml:"seconds" help:"Rough compile time on one core, to start long chains first"`
 	MemoryMB int       `yaml:"memory_mb" help:"Memory for each parallel compile"`
 
-	NoSource    bool      `yaml:"no_source"`
-	Patches     Words     `yaml:"patches" help:"Files in patches/<component>/"`
-	Env         Words     `yaml:"env" help:"NAME=value, exported to the build"`
-	Prepare     Lines     `yaml:"prepare" help:"Shell, in the source directory, after the patches"`
-	Style       string    `yaml:"style" enum:"autotools cmake make"`
-	Configure   Words     `yaml:"configure" help:"Arguments for configure or cmake"`
-	Varying     Words     `yaml:"varying_macros" help:"Macros in headers that differ between builds of one source; files that do not name them share the compiler cache"`
-	Make        Words     `yaml:"make" help:"Targets and variables for make"`
-	Install     Words     `yaml:"install" help:"Targets and variables for the make that installs"`
-	Script      Lines     `yaml:"script" help:"Shell, after the style's commands; it installs into $destdir and leaves files for later jobs in $keep"`
-	Finish      Lines     `yaml:"finish" help:"Shell that edits text files in $destdir; changing it compiles nothing"`
-	LicenseText Words     `yaml:"license_files" help:"Shell globs in the source directory"`
-	Prebuilt    cond.Expr `yaml:"prebuilt" help:"When the binaries are a vendor's: the style is left out, and nothing is stripped"`
-	RunPath     Words     `yaml:"run_path" help:"Directories of libraries that it opens with dlopen"`
+	NoSource      bool      `yaml:"no_source"`
+	Patches       Words     `yaml:"patches" help:"Files in patches/<component>/"`
+	Env           Words     `yaml:"env" help:"NAME=value, exported to the build"`
+	Prepare       Lines     `yaml:"prepare" help:"Shell, in the source directory, after the patches"`
+	Style         string    `yaml:"style" enum:"autotools cmake make"`
+	Configure     Words     `yaml:"configure" help:"Arguments for configure or cmake"`
+	VaryingMacros Words     `yaml:"varying_macros" help:"Macros in headers that differ between builds of one source; files that do not name them share the compiler cache"`
+	Make          Words     `yaml:"make" help:"Targets and variables for make"`
+	Install       Words     `yaml:"install" help:"Targets and variables for the make that installs"`
+	Script        Lines     `yaml:"script" help:"Shell, after the style's commands; it installs into $destdir and leaves files for later jobs in $keep"`
+	Finish        Lines     `yaml:"finish" help:"Shell that edits text files in $destdir; changing it compiles nothing"`
+	LicenseFiles  Words     `yaml:"license_files" help:"Shell globs in the source directory"`
+	Prebuilt      cond.Expr `yaml:"prebuilt" help:"When the binaries are a vendor's: the style is left out, and nothing is stripped"`
+	RunPath       Words     `yaml:"run_path" help:"Directories of libraries that it opens with dlopen"`
 
-	Features []Feature `yaml:"features" help:"What inspection must find"`
-	Unlinked []Unlinks `yaml:"must_not_need"`
-	Packages []Part    `yaml:"packages" help:"The first whose glob matches takes a file; with none the job ships nothing"`
-	Prepend  Words     `yaml:"prepend" help:"NAME=directory for env.sh and the modulefile, beside bin and pkgconfig"`
-	Set      Words     `yaml:"set" help:"NAME=value for env.sh and the modulefile"`
-	Checks   []Check   `yaml:"checks" help:"What verify runs on the installed packages"`
+	Features    []Feature `yaml:"features" help:"What inspection must find"`
+	MustNotNeed []Unlinks `yaml:"must_not_need"`
+	Packages    []Part    `yaml:"packages" help:"The first whose glob matches takes a file; with none the job ships nothing"`
+	Prepend     Words     `yaml:"prepend" help:"NAME=directory for env.sh and the modulefile, beside bin and pkgconfig"`
+	Set         Words     `yaml:"set" help:"NAME=value for env.sh and the modulefile"`
+	Checks      []Check   `yaml:"checks" help:"What verify runs on the installed packages"`
 
 	Module  *Module `yaml:"module" help:"Makes this a job of the kernel side"`
 	Aliases []Alias `yaml:"aliases" help:"Built when the stack sets modules.aliases"`

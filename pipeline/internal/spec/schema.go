@@ -41,7 +41,7 @@ func (c *Catalog) withNames(stack *yamlfile.Schema) *yamlfile.Schema {
 	for _, name := range c.ComponentNames() {
 		recipe, component := c.Recipes[name], *components.Others.(*yamlfile.Schema)
 		component.Description = recipe.Summary
-		if recipe.Follows == "" {
+		if recipe.VersionFrom == "" {
 			component.Examples = recipe.Versions.Keys()
 		}
 		components.Properties[name] = &component

@@ -194,12 +194,12 @@ const (
 
 func (c stackChecker) checkComponent(recipe *Recipe, component *Component) {
 	switch {
-	case recipe.Follows != "" && len(component.Version) > 0:
-		c.errs.Add(component.Pos, "%s takes its version from %s in the matrix", recipe.Name, strings.Join(recipe.Follows.Names(), ", ")).
+	case recipe.VersionFrom != "" && len(component.Version) > 0:
+		c.errs.Add(component.Pos, "%s takes its version from %s in the matrix", recipe.Name, strings.Join(recipe.VersionFrom.Names(), ", ")).
 			WithFix("write %s: {}", recipe.Name)
-	case recipe.Follows == "" && len(component.Version) == 0 && len(recipe.Versions) == 1 && recipe.isOwnSource():
+	case recipe.VersionFrom == "" && len(component.Version) == 0 && len(recipe.Versions) == 1 && recipe.isOwnSource():
 		component.Version = []Text{{Value: recipe.Versions[0].Key, Pos: component.Pos}}
-	case recipe.Follows == "" && len(component.Version) == 0 && c.decoded:
+	case recipe.VersionFrom == "" && len(component.Version) == 0 && c.decoded:
 		c.errs.Add(component.Pos, "%s needs a version", recipe.Name).Suggest("", recipe.Versions.Keys())
 	}
 	known := recipe.Versions.Keys()

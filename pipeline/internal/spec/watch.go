@@ -121,8 +121,8 @@ func (c stackChecker) checkWatch() {
 		switch recipe := c.catalog.Recipes[entry.Key]; {
 		case !slices.Contains(subjects, entry.Key):
 			c.errs.Add(entry.Pos, "%q is neither a component of this stack nor an axis with releases", entry.Key).Suggest(entry.Key, subjects)
-		case recipe != nil && recipe.Follows != "":
-			axes := strings.Join(recipe.Follows.Names(), ", ")
+		case recipe != nil && recipe.VersionFrom != "":
+			axes := strings.Join(recipe.VersionFrom.Names(), ", ")
 			c.errs.Add(entry.Pos, "%s takes its version from %s in the matrix", entry.Key, axes).WithFix("watch %s instead", axes)
 		case len(entry.Value) == 0 && c.decoded:
 			c.errs.Add(entry.Pos, "%s needs a range", entry.Key).WithFix("give the start of the versions to follow, or %s", AnyRelease)

@@ -27,7 +27,7 @@ func (r kitRun) bootTest() boot.Test {
 
 func (r kitRun) boot(ctx context.Context, outDir string) error {
 	check := "boot " + r.kernel()
-	r.session.Options.Notice("booting " + r.kernel() + " in QEMU")
+	r.session.Notice("booting " + r.kernel() + " in QEMU")
 	fmt.Fprintln(r.log, render.PhaseMark+check)
 	results, err := r.machine.Boot(ctx, r.bootTest(), filepath.Join(outDir, bootDir), r.log)
 	if ctx.Err() != nil {

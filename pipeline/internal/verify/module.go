@@ -9,7 +9,7 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
@@ -125,14 +125,14 @@ func (r kitRun) prepare() (tools []string, err error) {
 		return nil, err
 	}
 	vars := plan.Facts(r.plan.Stack, r.plan.Catalog, r.cell)
-	r.vendors = append(r.vendors, r.session.KernelSources(r.group[0].Distro, vars))
+	r.vendors = append(r.vendors, r.session.Runner.KernelSources(r.group[0].Distro, vars))
 	var errs diag.List
 	add := func(input string, install bool) {
 		providers := plan.Providers(r.plan.Stack, r.plan.Catalog, input, vars)
 		if len(providers) == 0 {
 			return
 		}
-		r.vendors = append(r.vendors, provision.Sources{Repos: providers[0].Repos, Vars: vars})
+		r.vendors = append(r.vendors, container.Sources{Repos: providers[0].Repos, Vars: vars})
 		if install {
 			tools = append(tools, r.group[0].Distro.PackageNames(providers[0].Packages.Expand(vars, &errs), vars, &errs)...)
 		}

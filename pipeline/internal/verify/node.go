@@ -9,11 +9,10 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
 	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/pkgmgr"
-	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan/render"
-	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
 )
 
@@ -26,7 +25,7 @@ type node struct {
 	log     *os.File
 	logPath string
 	// vendors are repositories that it has beside those of its group.
-	vendors []provision.Sources
+	vendors []container.Sources
 }
 
 func (n *node) record(result Result) {
@@ -36,7 +35,7 @@ func (n *node) record(result Result) {
 
 func (n *node) excerpt() []string {
 	text, _ := os.ReadFile(n.logPath) // without it the failure is still reported
-	return report.Excerpt(string(text))
+	return render.Excerpt(string(text))
 }
 
 // foreign reports whether these are rpms for a distro that has no rpm database.
@@ -64,7 +63,7 @@ type visit struct {
 // run makes a visit. Its shell has the network, and the repository's index with signatures on.
 func (n *node) run(ctx context.Context, v visit) error {
 	first := n.group[0]
-	system, err := n.session.Base(ctx, first.Axes, n.log)
+	system, err := n.session.Runner.Base(ctx, first.Axes, n.log)
 	if err != nil {
 		return err
 	}
@@ -74,7 +73,7 @@ func (n *node) run(ctx context.Context, v visit) error {
 			return err
 		}
 	}
-	if system, err = n.session.Extend(ctx, system, "verify", slices.Compact(slices.Sorted(slices.Values(v.tools))), sources, n.log); err != nil {
+	if system, err = n.session.Runner.Extend(ctx, system, "verify", slices.Compact(slices.Sorted(slices.Values(v.tools))), sources, n.log); err != nil {
 		return err
 	}
 	ours, mount, err := build.OwnRepo(n.opt.Out, first.Distro, first.Axes[spec.ArchAxis], pkgfmt.Format(n.format))
@@ -84,23 +83,23 @@ func (n *node) run(ctx context.Context, v visit) error {
 
 	var command engine.Command
 	if n.foreign() {
-		prelude, secrets := pkgmgr.Online(n.manager(), []pkgmgr.Repo{ours}, n.session.Options.Settings)
-		command = provision.Shell(render.Script(n.plan.Catalog, first.Values, append([]string{prelude, describeRootToRPM}, v.lines...)...))
+		prelude, secrets := pkgmgr.Online(n.manager(), []pkgmgr.Repo{ours}, n.session.Settings)
+		command = container.Shell(render.Script(n.plan.Catalog, first.Values, append([]string{prelude, describeRootToRPM}, v.lines...)...))
 		command.Secrets = secrets
 	} else {
 		sources.Ready = []pkgmgr.Repo{ours}
-		if command, err = n.session.Online(ctx, system, sources, n.log, v.lines...); err != nil {
+		if command, err = n.session.Runner.Online(ctx, system, sources, n.log, v.lines...); err != nil {
 			return err
 		}
 	}
 	command.Mounts = append(slices.Clone(v.mounts), mount)
 	fmt.Fprintln(n.log, render.PhaseMark+v.name)
-	return n.session.RunInTemp(ctx, system, v.name, command, n.log, func(out *os.Root) error { return v.read(out.Name()) })
+	return n.session.Runner.RunInTemp(ctx, system, v.name, command, n.log, func(out *os.Root) error { return v.read(out.Name()) })
 }
 
 // vendorSources returns the repositories that the group was built from, which its nodes have too.
-func (n *node) vendorSources() provision.Sources {
-	sources := provision.Sources{Others: slices.Clone(n.vendors)}
+func (n *node) vendorSources() container.Sources {
+	sources := container.Sources{Others: slices.Clone(n.vendors)}
 	for _, s := range n.group {
 		sources.Others = append(sources.Others, s.Sources)
 	}
@@ -109,8 +108,8 @@ func (n *node) vendorSources() provision.Sources {
 
 // withRPM adds dnf to a Debian root, and the system packages that the rpms need,
 // since dnf has no repository to take those from.
-func (n *node) withRPM(ctx context.Context, system *provision.System, sources provision.Sources) (*provision.System, error) {
-	system, err := n.session.Extend(ctx, system, "verify", []string{"dnf", "rpm"}, provision.Sources{}, n.log)
+func (n *node) withRPM(ctx context.Context, system *container.System, sources container.Sources) (*container.System, error) {
+	system, err := n.session.Runner.Extend(ctx, system, "verify", []string{"dnf", "rpm"}, container.Sources{}, n.log)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +119,7 @@ func (n *node) withRPM(ctx context.Context, system *provision.System, sources pr
 			needed = append(needed, job.SystemPackages...)
 		}
 	}
-	return n.session.Extend(ctx, system, "verify", slices.Compact(slices.Sorted(slices.Values(needed))), sources, n.log)
+	return n.session.Runner.Extend(ctx, system, "verify", slices.Compact(slices.Sorted(slices.Values(needed))), sources, n.log)
 }
 
 // describeRootToRPM fills an empty rpm database with one generated package that

@@ -14,6 +14,7 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
 	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
@@ -82,7 +83,7 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 	}
 	// A fixed number of CI jobs may be more than the stack can fill.
 	if len(subjects) == 0 && v.report.Shard != "" {
-		session.Options.Notice("the shard " + v.report.Shard + " has no job to verify")
+		session.Notice("the shard " + v.report.Shard + " has no job to verify")
 		return []Result{}, nil
 	}
 	var userSpace, modules []subject
@@ -136,7 +137,7 @@ func (v *verifier) subjects(ctx context.Context) (subjects []subject, err error)
 		var log strings.Builder
 		inputs, err := v.session.Inputs(ctx, job, &log)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", job.ID, provision.WithLog(err, &log))
+			return nil, fmt.Errorf("%s: %w", job.ID, container.WithLog(err, &log))
 		}
 		subjects = append(subjects, subject{inputs, v.report.Jobs[i].Packages})
 	}
@@ -170,7 +171,7 @@ func (v *verifier) onEachNode(group []subject, purpose string, check func(*node)
 			}
 		}
 		n.name = strings.Join(words, " ")
-		v.session.Options.Notice(fmt.Sprintf("verifying %s on %s", purpose, n.name))
+		v.session.Notice(fmt.Sprintf("verifying %s on %s", purpose, n.name))
 
 		file := strings.NewReplacer("/", "-", " ", "-").Replace("verify " + purpose + " " + n.name)
 		n.logPath = filepath.Join(v.opt.Out, "logs", file+".log")

@@ -61,10 +61,10 @@ func objections(before, after *plan.Plan, l *line, version string) (reasons []st
 		// No job depends on this axis, and it is there for the rules.
 		usable = slices.ContainsFunc(after.Cells, func(cell *plan.Cell) bool { return cell.Axes[l.axis] == version && len(cell.Jobs) > 0 })
 	}
-	if usable && len(after.Hopeless) == 0 && (!l.watched.Replace || len(after.Refused) <= len(before.Refused)) {
+	if usable && len(after.RefusedEverywhere) == 0 && (!l.watched.Replace || len(after.Refused) <= len(before.Refused)) {
 		return nil
 	}
-	for _, refusal := range slices.Concat(refusals, after.Hopeless) {
+	for _, refusal := range slices.Concat(refusals, after.RefusedEverywhere) {
 		if !slices.Contains(reasons, refusal.Reason) {
 			reasons = append(reasons, refusal.Reason)
 		}

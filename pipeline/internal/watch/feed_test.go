@@ -126,7 +126,7 @@ func TestEveryComponentWithVersionsHasAFeed(t *testing.T) {
 	testenv.Must(t, err)
 	for _, name := range catalog.ComponentNames() {
 		recipe := catalog.Recipes[name]
-		if ours := len(recipe.Origins) > 0 && recipe.Origins[0].Dir != ""; !ours && recipe.Follows == "" && len(catalog.Feeds[name]) == 0 {
+		if ours := len(recipe.Origins) > 0 && recipe.Origins[0].Dir != ""; !ours && recipe.VersionFrom == "" && len(catalog.Feeds[name]) == 0 {
 			t.Errorf("%s has no feed", name)
 		}
 	}

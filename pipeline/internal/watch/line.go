@@ -156,7 +156,7 @@ func componentLines(name string, wishes []spec.Component, watched spec.Range) (l
 func refuseFixedSources(recipe *spec.Recipe, wishes []spec.Component, lines []*line, errs *diag.List) {
 	for _, l := range lines {
 		for _, wish := range wishes {
-			grows := slices.Contains(recipe.Follows.Names(), l.subject) ||
+			grows := slices.Contains(recipe.VersionFrom.Names(), l.subject) ||
 				l.subject == recipe.Name && slices.ContainsFunc(wish.Version, func(version spec.Text) bool { return version.Value == l.head })
 			if grows && wish.Source != nil && isFixed(wish.Source, l.subject) {
 				errs.Add(wish.Source.Pos, "this source is for one version, so %s cannot be watched", l.subject).

@@ -7,10 +7,12 @@ import (
 	"testing"
 
 	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/engine/connect"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/input/provision"
-	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
@@ -21,12 +23,17 @@ func (s *site) asNobody(tarball report.Package, dir string, packages []string, s
 	s.t.Helper()
 	loaded, err := project.Load(s.path("stack.yaml"))
 	testenv.Must(s.t, err)
-	var opt provision.Options
+	p, err := loaded.Plan()
+	testenv.Must(s.t, err)
+	store, err := cache.Open(s.cache)
+	testenv.Must(s.t, err)
+	defer store.Close()
+	session := provision.Open(loaded, provision.Options{Cache: store, Engine: connect.Options{Addresses: []string{s.engine}}})
+	defer session.Close()
 	var log strings.Builder
-	opt.Engine.Addresses = []string{s.engine}
 	ctx := s.t.Context()
-	err = provision.With(ctx, loaded, s.cache, opt, false, func(session *provision.Session, p *plan.Plan) error {
-		system, err := session.Base(ctx, p.Cells[0].Axes, &log)
+	err = func() error {
+		system, err := session.Runner.Base(ctx, p.Cells[0].Axes, &log)
 		if err != nil {
 			return err
 		}
@@ -36,15 +43,15 @@ func (s *site) asNobody(tarball report.Package, dir string, packages []string, s
 				return err
 			}
 			system = in.System
-		} else if system, err = session.Extend(ctx, system, "tarball test", packages, provision.Sources{}, &log); err != nil {
+		} else if system, err = session.Runner.Extend(ctx, system, "tarball test", packages, container.Sources{}, &log); err != nil {
 			return err
 		}
 		own := `mkdir "$1"; cd "$1"; tar -xf /inputs/stack.tar.gz; echo "user $(id -un)"` + "\n" + script
-		command := provision.Shell("exec 2>&1; install -d -o nobody /home/nobody; cd /home/nobody\n" +
+		command := container.Shell("exec 2>&1; install -d -o nobody /home/nobody; cd /home/nobody\n" +
 			shell.Join("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "env", "-i", "HOME=/home/nobody", "PATH=/usr/bin:/bin", "bash", "-euc", own, "bash", dir))
 		command.Mounts = []engine.Mount{{Source: s.path("out", tarball.Path), Target: "/inputs/stack.tar.gz"}}
-		return session.Run(ctx, system, "use the tarball", command, s.t.TempDir(), &log)
-	})
+		return session.Runner.Run(ctx, system, "use the tarball", command, s.t.TempDir(), &log)
+	}()
 	if err != nil {
 		s.t.Fatalf("%v\n%s", err, &log)
 	}

@@ -55,7 +55,7 @@ func (e *Error) Error() string {
 		text = place + ": " + text
 	}
 	if e.Fix != "" {
-		text += "\n  fix: " + e.Fix
+		text += FixLine(e.Fix)
 	}
 	return text
 }

@@ -3,6 +3,8 @@ package disk
 import (
 	"errors"
 	"os"
+
+	"github.com/moby/sys/atomicwriter"
 )
 
 // Replace has fill write a new file in scratch, and renames it to path, so that a
@@ -18,4 +20,9 @@ func Replace(path, scratch string, fill func(*os.File) error) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
+}
+
+// WriteFile replaces path with data in one step, which survives a power cut.
+func WriteFile(path string, data []byte, mode os.FileMode) error {
+	return atomicwriter.WriteFile(path, data, mode)
 }

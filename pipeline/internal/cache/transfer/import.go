@@ -134,7 +134,7 @@ func (in *importer) blob(ctx context.Context, sum string) error {
 }
 
 func (in *importer) tree(ctx context.Context, key, sum string) error {
-	_, err := in.cache.MakeTree(key, func(dir string) error {
+	_, err := in.cache.MakeTree(ctx, key, func(dir string) error {
 		work, err := in.cache.TempDir()
 		if err != nil {
 			return err

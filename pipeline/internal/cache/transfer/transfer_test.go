@@ -47,7 +47,7 @@ func built(t *testing.T) *machine {
 	m := newMachine(t)
 	m.put("")
 	testenv.Must(t, m.Put("job", jobKey, map[string]string{"source": m.put("a source <&>")}))
-	_, err := m.MakeTree(jobKey, func(dir string) error {
+	_, err := m.MakeTree(t.Context(), jobKey, func(dir string) error {
 		testenv.Run(t, "sh", "-ec", `cd "$0"; mkdir -m 700 empty; mkdir bin; echo tool > bin/tool; chmod 4751 bin/tool
 			ln -s /opt/site/bin/tool link; touch -h -d @1000000000.25 link bin/tool`, dir)
 		return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -26,10 +25,10 @@ func wantArchive(job *render.Job, origin spec.Origin, sum string) digest.Archive
 	case origin.Redist != nil:
 		return digest.Archive{
 			Manifest: job.Expand(origin.Redist.Manifest, origin.Pos),
-			Platform: first(job.Words(origin.Redist.Platform)), Components: job.Words(origin.Redist.Components),
+			Platform: spec.First(job.Words(origin.Redist.Platform)), Components: job.Words(origin.Redist.Components),
 		}
 	}
-	file := digest.Download{URL: first(job.Words(origin.URL)), Mirror: origin.Mirror, Path: first(job.Words(origin.Path)), SHA256: strings.ToLower(sum)}
+	file := digest.Download{URL: spec.First(job.Words(origin.URL)), Mirror: origin.Mirror, Path: spec.First(job.Words(origin.Path)), SHA256: strings.ToLower(sum)}
 	if file.URL == "" && (file.Mirror == "" || file.Path == "") {
 		job.Errs.Add(origin.Pos, "this origin has no url, and no mirror and path, for %s", job.ID)
 	}
@@ -78,19 +77,10 @@ func (t Tree) Key() string {
 	return digest.Unpacked(sums, t.Strip, t.Links)
 }
 
-// Fetch returns a pinned file's place in the cache.
-func (s *Session) Fetch(ctx context.Context, file fetch.File) (string, error) {
-	blob, _, err := s.Fetcher.Get(ctx, file)
-	if errors.Is(err, fetch.ErrNotFound) {
-		err = fmt.Errorf("%w\n  fix: import a bundle that has it with gdrstack cache import, point a mirror or a rewrite at a copy, or move on with gdrstack lock --update", err)
-	}
-	return blob, err
-}
-
 func (s *Session) unpack(ctx context.Context, tree Tree) (string, error) {
-	return s.Store.MakeTree(tree.Key(), func(dir string) error {
+	return s.Cache.MakeTree(ctx, tree.Key(), func(dir string) error {
 		for _, file := range tree.Files {
-			blob, err := s.Fetch(ctx, file)
+			blob, err := s.Runner.Fetch(ctx, file)
 			if err != nil {
 				return err
 			}

@@ -13,7 +13,9 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
@@ -22,13 +24,22 @@ import (
 // Inputs is all that goes into a job, pinned, but for the jobs that it uses.
 type Inputs struct {
 	*render.Job
-	System *System
+	System *container.System
 	// Sources are the repositories of its providers.
-	Sources Sources
+	Sources container.Sources
 	Source  Source
 	Patches []Patch
 	// Trees holds, by input, what providers give as archives.
 	Trees map[string]Tree
+}
+
+// CompileScript returns the shell that builds and installs the job.
+func (in *Inputs) CompileScript() string {
+	var patches []string
+	for _, patch := range in.Patches {
+		patches = append(patches, patch.Name)
+	}
+	return in.Compile(in.Source.Digest != "" && !in.Source.Raw, patches)
 }
 
 // Inputs pins a job's inputs.
@@ -36,9 +47,9 @@ func (s *Session) Inputs(ctx context.Context, planned *plan.Job, log io.Writer) 
 	in = &Inputs{Job: render.New(planned, s.Project.Catalog), Trees: map[string]Tree{}}
 	in.Sources.Vars = in.Values
 	if in.ForKernel() {
-		in.Sources.Others = append(in.Sources.Others, s.KernelSources(in.Distro, in.Values))
+		in.Sources.Others = append(in.Sources.Others, s.Runner.KernelSources(in.Distro, in.Values))
 	}
-	base, err := s.Base(ctx, in.Axes, log)
+	base, err := s.Runner.Base(ctx, in.Axes, log)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +69,7 @@ func (s *Session) Inputs(ctx context.Context, planned *plan.Job, log io.Writer) 
 		return nil, err
 	}
 	// The toolchain is a layer of its own, so that all jobs share its download and install.
-	if base, err = s.Extend(ctx, base, "toolchain gcc"+in.Compiler.GCC, toolchain, Sources{Vars: in.Values}, log); err != nil {
+	if base, err = s.Runner.Extend(ctx, base, "toolchain gcc"+in.Compiler.GCC, toolchain, container.Sources{Vars: in.Values}, log); err != nil {
 		return nil, err
 	}
 	// The label names the inputs that are among these packages, for lock --update.
@@ -68,7 +79,7 @@ func (s *Session) Inputs(ctx context.Context, planned *plan.Job, log io.Writer) 
 			label += " " + input.Name
 		}
 	}
-	in.System, err = s.Extend(ctx, base, label, tools, in.Sources, log)
+	in.System, err = s.Runner.Extend(ctx, base, label, tools, in.Sources, log)
 	if exit := new(engine.ExitError); in.ForKernel() && errors.As(err, &exit) {
 		err = fmt.Errorf("%w\n  fix: if kernel %s has left the repositories, say where its packages are under modules.kernels", err, in.Axes[spec.KernelAxis])
 	}
@@ -83,7 +94,7 @@ func (s *Session) provide(ctx context.Context, in *Inputs, input string) error {
 	}
 	label := strings.TrimSpace(in.Values.Get(input) + " " + plan.Target(in.Axes))
 	request := digest.ProviderRequest{Label: label}
-	var candidates []candidate
+	var candidates []pinning.Candidate
 	for _, provider := range providers {
 		var archives []digest.Archive
 		for _, origin := range provider.Archives {
@@ -92,9 +103,9 @@ func (s *Session) provide(ctx context.Context, in *Inputs, input string) error {
 			}
 		}
 		request.Providers = append(request.Providers, digest.Provider{Name: provider.Name, Archives: archives})
-		candidates = append(candidates, candidate{provider.Name, func() (pin lock.Pin, err error) {
+		candidates = append(candidates, pinning.Candidate{Name: provider.Name, Try: func() (pin lock.Pin, err error) {
 			// A repository whose key is out of reach is out of reach.
-			if _, err := s.repos(ctx, provider.Repos, in.Values); err != nil {
+			if _, err := s.Runner.Repos(ctx, provider.Repos, in.Values); err != nil {
 				return pin, err
 			}
 			for _, wanted := range archives {
@@ -110,7 +121,9 @@ func (s *Session) provide(ctx context.Context, in *Inputs, input string) error {
 	if err := in.Err(); err != nil {
 		return err
 	}
-	pin, err := s.pin(input, label, request, func() (lock.Pin, error) { return s.firstUsable(ctx, input+" "+label, candidates) })
+	pin, err := s.Pinner.Pin(input, label, request, func() (lock.Pin, error) {
+		return pinning.FirstUsable(ctx, input+" "+label, candidates, s.Fetcher.Noticef)
+	})
 	if err != nil {
 		return err
 	}
@@ -158,7 +171,7 @@ func (s *Session) SourceMounts(ctx context.Context, in *Inputs) ([]engine.Mount,
 	if len(in.Patches) == 0 {
 		return mounts, nil
 	}
-	dir, err := s.Store.TempDir()
+	dir, err := s.Cache.TempDir()
 	if err != nil {
 		return nil, err
 	}
@@ -177,10 +190,9 @@ func (s *Session) FetchAll(ctx context.Context, in *Inputs, log io.Writer) error
 		files = append(files, tree.Files...)
 	}
 	for _, file := range files {
-		if _, err := s.Fetch(ctx, file); err != nil {
+		if _, err := s.Runner.Fetch(ctx, file); err != nil {
 			return err
 		}
 	}
-	_, err := s.step(ctx, in.System, log)
-	return err
+	return s.Runner.FetchSystem(ctx, in.System, log)
 }

@@ -15,6 +15,7 @@ import (
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
@@ -41,7 +42,7 @@ type Patch struct {
 // origins returns those that can give the job's source, in order of preference.
 func (s *Session) origins(job *render.Job) []spec.Origin {
 	release, _ := job.Recipe.Versions.Get(job.Version)
-	own := cmp.Or(job.Wish.Source, &spec.Source{})
+	own := cmp.Or(job.Request.Source, &spec.Source{})
 	preferred := s.Project.Stack.ProvidersFor(spec.SourceInput)
 	rank := func(origin spec.Origin) uint { return uint(slices.Index(preferred, origin.Name)) } // unlisted ones last
 
@@ -56,7 +57,7 @@ func (s *Session) origins(job *render.Job) []spec.Origin {
 			origins = append(origins, origin)
 		}
 	}
-	if job.Wish.Source == nil {
+	if job.Request.Source == nil {
 		slices.SortStableFunc(origins, func(a, b spec.Origin) int { return cmp.Compare(rank(a), rank(b)) })
 		// A stack that names origins means only those, unless this recipe has none of them.
 		if len(origins) > 0 && slices.Contains(preferred, origins[0].Name) {
@@ -83,21 +84,21 @@ func (s *Session) source(ctx context.Context, job *render.Job) (Source, error) {
 	label := plan.Label(job.Recipe.Name, job.Version)
 	origins := s.origins(job)
 	if len(origins) == 0 {
-		return Source{}, diag.At(cmp.Or(job.Wish.Pos, job.Recipe.Pos), "no origin has the source of %s for %s", label, job.Axes).WithFix("give source: {url, sha256} in the stack")
+		return Source{}, diag.At(cmp.Or(job.Request.Pos, job.Recipe.Pos), "no origin has the source of %s for %s", label, job.Axes).WithFix("give source: {url, sha256} in the stack")
 	}
-	if own := job.Wish.Source; own != nil && own.Path != "" {
-		return s.localSource(job, origins[0], s.Project.Path(job.Expand(own.Path, own.Pos)))
+	if own := job.Request.Source; own != nil && own.Path != "" {
+		return s.localSource(ctx, job, origins[0], s.Project.Path(job.Expand(own.Path, own.Pos)))
 	}
 	if origins[0].Dir != "" {
-		return s.recipeSource(job, origins[0])
+		return s.recipeSource(ctx, job, origins[0])
 	}
 
 	var request digest.SourceRequest
-	var candidates []candidate
+	var candidates []pinning.Candidate
 	for _, origin := range origins {
 		wanted := wantArchive(job, origin, origin.SHA256.Value)
 		request = append(request, digest.Origin{Name: origin.Name, Archive: wanted})
-		candidates = append(candidates, candidate{origin.Name, func() (lock.Pin, error) {
+		candidates = append(candidates, pinning.Candidate{Name: origin.Name, Try: func() (lock.Pin, error) {
 			files, err := s.files(ctx, wanted, true)
 			return lock.Pin{Files: files}, err
 		}})
@@ -105,7 +106,9 @@ func (s *Session) source(ctx context.Context, job *render.Job) (Source, error) {
 	if err := job.Err(); err != nil {
 		return Source{}, err
 	}
-	pin, err := s.pin(spec.SourceInput, label, request, func() (lock.Pin, error) { return s.firstUsable(ctx, "the source of "+label, candidates) })
+	pin, err := s.Pinner.Pin(spec.SourceInput, label, request, func() (lock.Pin, error) {
+		return pinning.FirstUsable(ctx, "the source of "+label, candidates, s.Fetcher.Noticef)
+	})
 	if err != nil {
 		return Source{}, err
 	}
@@ -118,14 +121,14 @@ func (s *Session) source(ctx context.Context, job *render.Job) (Source, error) {
 	return source, nil
 }
 
-func (s *Session) localSource(job *render.Job, origin spec.Origin, name string) (source Source, err error) {
+func (s *Session) localSource(ctx context.Context, job *render.Job, origin spec.Origin, name string) (source Source, err error) {
 	source.Origin = origin.Name
 	info, err := os.Stat(name)
 	if err != nil {
 		return source, diag.At(origin.Pos, "cannot read the source: %v", err).WithFix("give its path from the stack file")
 	}
 	if info.IsDir() {
-		source, err = s.sourceDir(name, origin.Pos)
+		source, err = s.sourceDir(ctx, name, origin.Pos)
 		source.Origin = origin.Name
 		return source, err
 	}
@@ -134,8 +137,8 @@ func (s *Session) localSource(job *render.Job, origin spec.Origin, name string) 
 		return source, err
 	}
 	defer file.Close()
-	sum, err := s.Store.PutBlob(file)
-	if want := job.Wish.Source.SHA256.Value; err == nil && want != "" && !strings.EqualFold(want, sum) {
+	sum, err := s.Cache.PutBlob(file)
+	if want := job.Request.Source.SHA256.Value; err == nil && want != "" && !strings.EqualFold(want, sum) {
 		err = fmt.Errorf("%s: %w: it has sha256 %s, and the stack says %s", name, fetch.ErrChecksum, sum, want)
 	}
 	source.Raw, source.Files = origin.Raw, []fetch.File{{Name: filepath.Base(name), URL: "file:///" + filepath.Base(name), SHA256: sum}}
@@ -144,7 +147,7 @@ func (s *Session) localSource(job *render.Job, origin spec.Origin, name string) 
 }
 
 // recipeSource copies a directory of the catalogue into the cache.
-func (s *Session) recipeSource(job *render.Job, origin spec.Origin) (source Source, err error) {
+func (s *Session) recipeSource(ctx context.Context, job *render.Job, origin spec.Origin) (source Source, err error) {
 	source.Origin = origin.Name
 	files, err := fs.Sub(job.Recipe.Files, path.Clean(origin.Dir))
 	var sums []string
@@ -162,7 +165,7 @@ func (s *Session) recipeSource(job *render.Job, origin spec.Origin) (source Sour
 		return source, diag.At(origin.Pos, "cannot read the directory %s: %v", origin.Dir, err)
 	}
 	source.Digest = digest.RecipeSource(sums)
-	source.Dir, err = s.Store.MakeTree(source.Digest, func(dir string) error { return os.CopyFS(dir, files) })
+	source.Dir, err = s.Cache.MakeTree(ctx, source.Digest, func(dir string) error { return os.CopyFS(dir, files) })
 	return source, err
 }
 
@@ -172,7 +175,7 @@ func (s *Session) sourcePath(ctx context.Context, source Source) (string, error)
 		return source.Dir, nil
 	}
 	if source.Raw {
-		return s.Fetch(ctx, source.Files[0])
+		return s.Runner.Fetch(ctx, source.Files[0])
 	}
 	dir, err := s.unpack(ctx, source.Tree)
 	if err != nil {
@@ -201,6 +204,6 @@ func (s *Session) patches(job *render.Job) []Patch {
 		}
 	}
 	add(job.Spec.Patches, func(name string) ([]byte, error) { return job.Catalog.Patch(job.Recipe.Name, name) })
-	add(job.Wish.Patches, func(name string) ([]byte, error) { return os.ReadFile(s.Project.Path(name)) })
+	add(job.Request.Patches, func(name string) ([]byte, error) { return os.ReadFile(s.Project.Path(name)) })
 	return patches
 }

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"io/fs"
@@ -14,16 +15,16 @@ import (
 )
 
 // sourceDir gives every job of a run the same copy of a user's directory.
-func (s *Session) sourceDir(dir string, at diag.Pos) (Source, error) {
-	return s.sourceDirs.do(dir, func() (source Source, err error) {
-		source.Dir, source.Digest, err = s.copySourceDir(dir, at)
+func (s *Session) sourceDir(ctx context.Context, dir string, at diag.Pos) (Source, error) {
+	return s.sourceDirs.Do(dir, func() (source Source, err error) {
+		source.Dir, source.Digest, err = s.copySourceDir(ctx, dir, at)
 		return source, err
 	})
 }
 
 // copySourceDir copies a user's directory into the cache, so that an edit
 // during the build cannot get under the digest that was taken before it.
-func (s *Session) copySourceDir(dir string, at diag.Pos) (copied, sum string, err error) {
+func (s *Session) copySourceDir(ctx context.Context, dir string, at diag.Pos) (copied, sum string, err error) {
 	private := []string{s.Project.Stack.Pos.File}
 	if boot := s.Project.Stack.Modules.SecureBoot; boot != nil {
 		private = append(private, s.Project.Path(boot.Key.Value))
@@ -36,7 +37,7 @@ func (s *Session) copySourceDir(dir string, at diag.Pos) (copied, sum string, er
 	if sum, err = archive.DigestDir(dir); err != nil {
 		return "", "", err
 	}
-	copied, err = s.Store.MakeTree(digest.Of("source directory", sum), func(to string) error {
+	copied, err = s.Cache.MakeTree(ctx, digest.Of("source directory", sum), func(to string) error {
 		if err := archive.CopyDir(dir, to); err != nil {
 			return err
 		}

@@ -35,7 +35,7 @@ var macroGlob = regexp.MustCompile(`^[A-Za-z0-9_*]+$`)
 
 // varyingMacros returns a regular expression for each.
 func (j *Job) varyingMacros() (patterns []string) {
-	for _, glob := range j.Spec.Varying.Texts(j.Values, &j.Errs) {
+	for _, glob := range j.Spec.VaryingMacros.Texts(j.Values, &j.Errs) {
 		switch {
 		case j.Spec.Style != "autotools":
 			j.Errs.Add(glob.Pos, "varying_macros works only with the style autotools")

@@ -48,7 +48,7 @@ func TestEveryRecipeVersionRendersValidShellWhereverItPlans(t *testing.T) {
 	for _, name := range s.catalog.ComponentNames() {
 		recipe := s.catalog.Recipes[name]
 		versions := recipe.Versions.Keys()
-		if recipe.Follows != "" || len(versions) == 0 {
+		if recipe.VersionFrom != "" || len(versions) == 0 {
 			versions = []string{""}
 		}
 		for _, version := range versions {
@@ -194,7 +194,7 @@ func (s survey) companions(recipe *spec.Recipe) []string {
 				continue
 			}
 			version := ""
-			if used.Follows == "" {
+			if used.VersionFrom == "" {
 				version = used.Versions[len(used.Versions)-1].Key
 			}
 			wishes[wish(used.Name, version, "")] = true

@@ -108,7 +108,7 @@ func (j *Job) styleCommands() []string {
 		return nil
 	}
 	configure, targets, install := j.Words(j.Spec.Configure), j.Words(j.Spec.Make), j.Words(j.Spec.Install)
-	extra := j.Words(j.Wish.Configure)
+	extra := j.Words(j.Request.Configure)
 	var lines []string
 	switch j.Spec.Style {
 	case "autotools":
@@ -137,7 +137,7 @@ var globWord = regexp.MustCompile(`^[A-Za-z0-9_./*?+-]+$`)
 
 func (j *Job) copyLicenses() []string {
 	var globs []string
-	for _, glob := range j.Spec.LicenseText.Texts(j.Values, &j.Errs) {
+	for _, glob := range j.Spec.LicenseFiles.Texts(j.Values, &j.Errs) {
 		if !globWord.MatchString(glob.Value) {
 			j.Errs.Add(glob.Pos, "%q is not a plain path with * or ?", glob.Value)
 		}

@@ -32,7 +32,7 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt buil
 	if opt.Shard, err = plan.ParseShard(first.Shard); err != nil {
 		return nil, err
 	}
-	scratch, err := session.Store.TempDir()
+	scratch, err := session.Cache.TempDir()
 	if err != nil {
 		return nil, err
 	}

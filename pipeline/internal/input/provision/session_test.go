@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/input/rootfs"
 	"gdrstack/pipeline/internal/testkit/testenv"
@@ -18,13 +19,13 @@ func TestARootReadOnlyForItsMirrorStaysOutOfTheLock(t *testing.T) {
 	testenv.WriteFile(t, file, "{format: 1, name: site, matrix: {distro: rocky9}, providers: {root: bootstrap}, components: {ucx: 1.13.1}}")
 	loaded, err := project.Load(file)
 	testenv.Must(t, err)
-	cache, err := cache.Open(testenv.SharedCache(t))
+	store, err := cache.Open(testenv.SharedCache(t))
 	testenv.Must(t, err)
-	defer cache.Close()
+	defer store.Close()
 
 	for _, locked := range []bool{false, true} {
-		session := Open(loaded, Options{Store: cache, Locked: locked})
-		if got, err := session.defaultMirror(t.Context(), "debian"); err != nil || got != want {
+		session := Open(loaded, Options{Cache: store, Pinning: pinning.Options{Locked: locked}})
+		if got, err := session.Runner.DefaultMirror(t.Context(), "debian"); err != nil || got != want {
 			t.Errorf("locked %v: the mirror is %q, %v; want %q", locked, got, err, want)
 		}
 		if changes := session.Ledger.Changes(); len(changes) > 0 {

@@ -1,4 +1,4 @@
-package provision
+package container
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/input/lock"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
@@ -38,7 +40,7 @@ func today() string { return time.Now().UTC().Format("20060102T150405Z") }
 // Extend pins the packages that installing names adds to a system. The package
 // manager only chooses and downloads; they are installed from the cache, with
 // no network, so that a lock or a bundle gives the same system again.
-func (s *Session) Extend(ctx context.Context, base *System, label string, names []string, sources Sources, log io.Writer) (*System, error) {
+func (r *Runner) Extend(ctx context.Context, base *System, label string, names []string, sources Sources, log io.Writer) (*System, error) {
 	if len(names) == 0 {
 		return base, nil
 	}
@@ -52,13 +54,13 @@ func (s *Session) Extend(ctx context.Context, base *System, label string, names 
 	for _, file := range files {
 		request.Files = append(request.Files, file.SHA256)
 	}
-	pin, err := s.pin(lock.PackagesInput, label, request, func() (lock.Pin, error) {
-		s.Fetcher.Noticef("choosing packages for %s", label)
-		script, mounts, err := s.withFiles(ctx, base, files, names)
+	pin, err := r.config.Pinner.Pin(lock.PackagesInput, label, request, func() (lock.Pin, error) {
+		r.config.Fetcher.Noticef("choosing packages for %s", label)
+		script, mounts, err := r.withFiles(ctx, base, files, names)
 		if err != nil {
 			return lock.Pin{}, err
 		}
-		packages, err := s.download(ctx, base, sources, script, log, mounts...)
+		packages, err := r.download(ctx, base, sources, script, log, mounts...)
 		if err != nil {
 			err = fmt.Errorf("cannot get the packages for %s: %w", label, err)
 		}
@@ -73,13 +75,13 @@ func (s *Session) Extend(ctx context.Context, base *System, label string, names 
 }
 
 // download runs one of the manager's download scripts, and keeps what it saved.
-func (s *Session) download(ctx context.Context, system *System, sources Sources, script string, log io.Writer, mounts ...engine.Mount) (packages []lock.Package, err error) {
-	command, err := s.Online(ctx, system, sources, log, script)
+func (r *Runner) download(ctx context.Context, system *System, sources Sources, script string, log io.Writer, mounts ...engine.Mount) (packages []lock.Package, err error) {
+	command, err := r.Online(ctx, system, sources, log, script)
 	if err != nil {
 		return nil, err
 	}
 	command.Mounts = append(command.Mounts, mounts...)
-	err = s.RunInTemp(ctx, system, "download packages", command, log, func(out *os.Root) error {
+	err = r.RunInTemp(ctx, system, "download packages", command, log, func(out *os.Root) error {
 		index, err := out.ReadFile("index")
 		if err != nil {
 			return err
@@ -93,7 +95,7 @@ func (s *Session) download(ctx context.Context, system *System, sources Sources,
 			if err != nil {
 				return err
 			}
-			sum, err := s.Store.PutBlob(file)
+			sum, err := r.config.Cache.PutBlob(file)
 			if err = errors.Join(err, file.Close()); err != nil {
 				return err
 			}
@@ -106,19 +108,19 @@ func (s *Session) download(ctx context.Context, system *System, sources Sources,
 }
 
 // step returns a step on the system, with every file of it fetched and checked.
-func (s *Session) step(ctx context.Context, system *System, log io.Writer) (step engine.Step, err error) {
+func (r *Runner) step(ctx context.Context, system *System, log io.Writer) (step engine.Step, err error) {
 	step = engine.Step{Arch: system.Axes[spec.ArchAxis], Output: render.OutDir}
-	if step.Root, err = s.RootArchive(ctx, system, log); err != nil {
+	if step.Root, err = r.RootArchive(ctx, system, log); err != nil {
 		return step, err
 	}
 	for i, layer := range system.Layers {
 		below := *system
 		below.Layers = system.Layers[:i]
-		dir, err := s.packageDirs.do(digest.List(layer.lines()), func() (string, error) { return s.gather(ctx, &below, layer, log) })
+		dir, err := r.packageDirs.Do(digest.List(layer.lines()), func() (string, error) { return r.gather(ctx, &below, layer, log) })
 		if err != nil {
 			return step, err
 		}
-		install := Shell(render.Script(s.Project.Catalog, system.vars, system.Manager.InstallFiles(packagesMount)))
+		install := Shell(render.Script(r.config.Project.Catalog, system.vars, system.Manager.InstallFiles(packagesMount)))
 		install.Mounts = []engine.Mount{{Source: dir, Target: packagesMount}}
 		step.Setup = append(step.Setup, install)
 	}
@@ -126,16 +128,16 @@ func (s *Session) step(ctx context.Context, system *System, log io.Writer) (step
 }
 
 // gather returns a directory that holds a layer's package files.
-func (s *Session) gather(ctx context.Context, below *System, layer Layer, log io.Writer) (string, error) {
-	if err := s.restore(ctx, below, layer, log); err != nil {
+func (r *Runner) gather(ctx context.Context, below *System, layer Layer, log io.Writer) (string, error) {
+	if err := r.restore(ctx, below, layer, log); err != nil {
 		return "", err
 	}
-	dir, err := s.Store.TempDir()
+	dir, err := r.config.Cache.TempDir()
 	if err != nil {
 		return "", err
 	}
 	for _, pkg := range layer.Packages {
-		blob, err := s.Store.Blob(pkg.SHA256)
+		blob, err := r.config.Cache.Blob(pkg.SHA256)
 		if err != nil {
 			return "", fmt.Errorf("the package %s %s: %w", pkg.Name, pkg.Version, err)
 		}
@@ -148,12 +150,12 @@ func (s *Session) gather(ctx context.Context, below *System, layer Layer, log io
 
 // restore downloads the pinned packages that the cache lacks: from their
 // repositories, then from the distro's vaults.
-func (s *Session) restore(ctx context.Context, below *System, layer Layer, log io.Writer) error {
+func (r *Runner) restore(ctx context.Context, below *System, layer Layer, log io.Writer) error {
 	missing := func() []lock.Package {
-		return slices.DeleteFunc(slices.Clone(layer.Packages), func(pkg lock.Package) bool { return s.Store.HasBlob(pkg.SHA256) })
+		return slices.DeleteFunc(slices.Clone(layer.Packages), func(pkg lock.Package) bool { return r.config.Cache.HasBlob(pkg.SHA256) })
 	}
 	for _, file := range layer.sources.allFiles() {
-		if _, err := s.Fetch(ctx, file); err != nil {
+		if _, err := r.Fetch(ctx, file); err != nil {
 			return err
 		}
 	}
@@ -169,7 +171,7 @@ func (s *Session) restore(ctx context.Context, below *System, layer Layer, log i
 			return ctx.Err()
 		}
 		var got []lock.Package
-		got, cause = s.download(ctx, below, sources, below.Manager.DownloadExact(render.OutDir, layer.Packages), log)
+		got, cause = r.download(ctx, below, sources, below.Manager.DownloadExact(render.OutDir, layer.Packages), log)
 		for _, want := range missing() {
 			if i := slices.IndexFunc(got, func(pkg lock.Package) bool { return pkg.Name == want.Name && pkg.Version == want.Version }); i >= 0 {
 				return fmt.Errorf("wrong checksum for the package %s %s: it has sha256 %s, and %s is pinned", want.Name, want.Version, got[i].SHA256, want.SHA256)
@@ -185,4 +187,43 @@ func (s *Session) restore(ctx context.Context, below *System, layer Layer, log i
 	}
 	return errors.Join(cause, fmt.Errorf("cannot get these pinned packages: %s\n  fix: import a bundle that has them with gdrstack cache import, or move on with gdrstack lock --update %q",
 		strings.Join(names, ", "), layer.Label()))
+}
+
+func (src Sources) allFiles() []fetch.File {
+	files := slices.Clone(src.files)
+	for _, other := range src.Others {
+		for _, file := range other.allFiles() {
+			if !slices.Contains(files, file) {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
+// withFiles returns the script that downloads packages together with those
+// given by address. They are indexed and pinned like the rest.
+func (r *Runner) withFiles(ctx context.Context, system *System, files []fetch.File, names []string) (string, []engine.Mount, error) {
+	if len(files) == 0 {
+		return system.Manager.Download(render.OutDir, names...), nil, nil
+	}
+	const mount = "/inputs/given"
+	dir, err := r.config.Cache.TempDir()
+	if err != nil {
+		return "", nil, err
+	}
+	names = slices.Clone(names)
+	for _, file := range files {
+		blob, err := r.Fetch(ctx, file)
+		if err != nil {
+			return "", nil, err
+		}
+		name := file.SHA256 + "." + system.Manager.Format()
+		if err := os.Link(blob, filepath.Join(dir, name)); err != nil {
+			return "", nil, err
+		}
+		names = append(names, path.Join(mount, name))
+	}
+	script := fmt.Sprintf("cp %s/* %s\n%s", mount, render.OutDir, system.Manager.Download(render.OutDir, names...))
+	return script, []engine.Mount{{Source: dir, Target: mount}}, nil
 }

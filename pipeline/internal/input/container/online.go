@@ -1,4 +1,4 @@
-package provision
+package container
 
 import (
 	"cmp"
@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,9 +15,7 @@ import (
 	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/input/lock"
 	"gdrstack/pipeline/internal/input/pkgmgr"
-	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
-	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/spec/cond"
 )
@@ -62,7 +59,7 @@ func wantRepos(repos []spec.Repo, vars cond.Lookup) ([]digest.Repo, error) {
 			continue
 		}
 		w := digest.Repo{
-			Name: repo.Name, URL: first(repo.URL.Expand(vars, &errs)), Suite: first(repo.Suite.Expand(vars, &errs)),
+			Name: repo.Name, URL: spec.First(repo.URL.Expand(vars, &errs)), Suite: spec.First(repo.Suite.Expand(vars, &errs)),
 			Components: repo.Components, Preferred: repo.Preferred, Optional: repo.Optional, Mirror: repo.Mirror,
 		}
 		if w.URL == "" && w.Mirror == "" || strings.ContainsAny(w.Name+w.URL+w.Suite, " \t\r\n") {
@@ -95,25 +92,25 @@ func (src Sources) describe(system *System) ([]digest.Repo, error) {
 	return wanted, err
 }
 
-// repos gives repositories the user's addresses, and their keys.
-func (s *Session) repos(ctx context.Context, specs []spec.Repo, vars cond.Lookup) ([]pkgmgr.Repo, error) {
+// Repos gives repositories the user's addresses, and their keys.
+func (r *Runner) Repos(ctx context.Context, specs []spec.Repo, vars cond.Lookup) ([]pkgmgr.Repo, error) {
 	wanted, err := wantRepos(specs, vars)
 	if err != nil {
 		return nil, err
 	}
-	return s.reach(ctx, wanted)
+	return r.reach(ctx, wanted)
 }
 
-func (s *Session) reach(ctx context.Context, wanted []digest.Repo) (repos []pkgmgr.Repo, err error) {
+func (r *Runner) reach(ctx context.Context, wanted []digest.Repo) (repos []pkgmgr.Repo, err error) {
 	for _, w := range wanted {
-		if w.URL = s.Options.Settings.Rewrite(w.URL); w.Mirror != "" {
-			if w.URL, err = s.Fetcher.MirrorURL(ctx, w.Mirror); err != nil {
+		if w.URL = r.config.Settings.Rewrite(w.URL); w.Mirror != "" {
+			if w.URL, err = r.config.Fetcher.MirrorURL(ctx, w.Mirror); err != nil {
 				return nil, err
 			}
 		}
 		repo := pkgmgr.Repo{Name: w.Name, URL: w.URL, Suite: w.Suite, Components: w.Components, Preferred: w.Preferred, Optional: w.Optional, Old: w.Old}
 		for _, key := range w.VendorKeys {
-			armored, err := s.Fetcher.Key(ctx, key[0], key[1])
+			armored, err := r.config.Fetcher.Key(ctx, key[0], key[1])
 			if err != nil {
 				return nil, fmt.Errorf("the key of the repository %s: %w", w.Name, err)
 			}
@@ -125,18 +122,18 @@ func (s *Session) reach(ctx context.Context, wanted []digest.Repo) (repos []pkgm
 }
 
 // Online returns a command that runs shell with the network and the package indexes fresh.
-func (s *Session) Online(ctx context.Context, system *System, sources Sources, log io.Writer, lines ...string) (command engine.Command, err error) {
+func (r *Runner) Online(ctx context.Context, system *System, sources Sources, log io.Writer, lines ...string) (command engine.Command, err error) {
 	vars := sources.varsOr(system)
 	wanted, err := sources.describe(system)
 	if err != nil {
 		return command, err
 	}
-	repos, err := s.reach(ctx, wanted)
+	repos, err := r.reach(ctx, wanted)
 	if err != nil {
 		return command, err
 	}
 	if pin := sources.vaultsAt; pin != nil {
-		vaults, err := s.repos(ctx, system.Distro.Vaults, lockedAt(pin.Date, vars))
+		vaults, err := r.Repos(ctx, system.Distro.Vaults, lockedAt(pin.Date, vars))
 		if err != nil {
 			return command, err
 		}
@@ -145,75 +142,17 @@ func (s *Session) Online(ctx context.Context, system *System, sources Sources, l
 			repos = append(repos, vault)
 		}
 	}
-	prelude, secrets := pkgmgr.Online(system.Manager, append(repos, sources.Ready...), s.Options.Settings)
+	prelude, secrets := pkgmgr.Online(system.Manager, append(repos, sources.Ready...), r.config.Settings)
 	start := []string{prelude}
-	mirror := s.Options.Settings.Mirror
+	mirror := r.config.Settings.Mirror
 	if recipe := system.Distro.Bootstrap; recipe != nil && mirror(recipe.Mirror)+mirror(recipe.Mirror+"-security") != "" {
-		own, err := s.ownMirror(ctx, system, log)
+		own, err := r.ownMirror(ctx, system, log)
 		if err != nil {
 			return command, err
 		}
 		start = append(start, pkgmgr.MoveMirror(own, cmp.Or(mirror(recipe.Mirror), own), mirror(recipe.Mirror+"-security")))
 	}
-	command = Shell(render.Script(s.Project.Catalog, vars, slices.Concat(start, system.Distro.Prepare.Select(vars), []string{system.Manager.Refresh()}, lines)...))
+	command = Shell(render.Script(r.config.Project.Catalog, vars, slices.Concat(start, system.Distro.Prepare.Select(vars), []string{system.Manager.Refresh()}, lines)...))
 	command.Network, command.Secrets = true, secrets
 	return command, nil
-}
-
-// pinLatest takes a plan that may have "kernel: latest", and returns one that has those kernels pinned.
-func (s *Session) pinLatest(ctx context.Context, p *plan.Plan) (_ *plan.Plan, err error) {
-	kernels := map[string]string{}
-	for _, job := range p.Jobs {
-		if target := plan.Target(job.Axes); job.Axes[spec.KernelAxis] == spec.Latest && kernels[target] == "" {
-			if kernels[target], err = s.latestKernel(ctx, job.Axes); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if len(kernels) == 0 {
-		return p, nil
-	}
-	return s.Project.PlanWith(kernels)
-}
-
-func (s *Session) latestKernel(ctx context.Context, cell spec.Axes) (string, error) {
-	var log strings.Builder
-	system, err := s.Base(ctx, cell, &log)
-	if err != nil {
-		return "", WithLog(err, &log)
-	}
-	target, catalog := plan.Target(cell), s.Project.Catalog
-	providers := plan.Providers(s.Project.Stack, catalog, spec.KernelAxis.String(), system.vars)
-	i := slices.IndexFunc(providers, func(p spec.Provider) bool { return p.Latest != "" })
-	if i < 0 {
-		return "", diag.At(s.Project.Stack.Pos, "no provider can tell the latest kernel of %s", target).WithFix("name the kernel as uname -r prints it")
-	}
-	pin, err := s.pin(lock.LatestInput, target, digest.LatestRequest(target), func() (pin lock.Pin, err error) {
-		s.Fetcher.Noticef("looking up the latest kernel of %s", target)
-		command, err := s.Online(ctx, system, Sources{}, &log, "(\n"+providers[i].Latest+"\n) >"+render.OutDir+"/latest")
-		if err != nil {
-			return pin, err
-		}
-		err = s.RunInTemp(ctx, system, "latest kernel", command, &log, func(out *os.Root) error {
-			text, err := out.ReadFile("latest")
-			pin.Value = strings.TrimSpace(string(text))
-			return err
-		})
-		if _, bad := catalog.CanonicalValue(spec.KernelAxis, spec.Text{Value: pin.Value}); err == nil && (bad != nil || pin.Value == spec.Latest) {
-			err = fmt.Errorf("the provider %s gave %q, which is no kernel release", providers[i].Name, pin.Value)
-		}
-		return pin, WithLog(err, &log)
-	})
-	if err != nil {
-		return "", fmt.Errorf("the latest kernel of %s: %w", target, err)
-	}
-	return pin.Value, nil
-}
-
-// WithLog adds to an error the lines of a log that explain it.
-func WithLog(err error, log fmt.Stringer) error {
-	if lines := report.Excerpt(log.String()); err != nil && len(lines) > 0 {
-		return fmt.Errorf("%w\n    %s", err, strings.Join(lines, "\n    "))
-	}
-	return err
 }

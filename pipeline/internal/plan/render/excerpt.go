@@ -1,11 +1,9 @@
-package report
+package render
 
 import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"gdrstack/pipeline/internal/plan/render"
 )
 
 const (
@@ -26,7 +24,7 @@ var (
 func Excerpt(log string) []string {
 	lines := slices.DeleteFunc(strings.Split(log, "\n"), aftermath.MatchString)
 	for i, line := range slices.Backward(lines) {
-		if _, starts := render.Phase(line); starts {
+		if _, starts := Phase(line); starts {
 			lines = lines[i+1:]
 			break
 		}

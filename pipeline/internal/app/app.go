@@ -1,0 +1,64 @@
+// Package app has one function for each command. The command line and the
+// public API both call it. It prints nothing, and is where the user's
+// environment and settings are read.
+package app
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/input/settings"
+)
+
+// Env is what every command is given.
+type Env struct {
+	StackFile string
+	// Project, if set, is the stack as it was loaded earlier, and StackFile is not read.
+	Project *project.Project
+	OutDir  string
+	// CacheDir is empty for the default.
+	CacheDir string
+	// Notice gets lines for a person, from any goroutine.
+	Notice func(line string)
+}
+
+func (env Env) noticef(format string, args ...any) { env.Notice(fmt.Sprintf(format, args...)) }
+
+// project returns the stack, with its lock as it is now.
+func (env Env) project() (*project.Project, error) {
+	if env.Project == nil {
+		return project.Load(env.StackFile)
+	}
+	current := *env.Project
+	return &current, current.ReadLock()
+}
+
+func (env Env) cachePath() (string, error) {
+	if env.CacheDir != "" {
+		return filepath.Abs(env.CacheDir)
+	}
+	return cache.DefaultDir()
+}
+
+func (env Env) openCache() (*cache.Store, error) {
+	dir, err := env.cachePath()
+	if err != nil {
+		return nil, err
+	}
+	return cache.Open(dir)
+}
+
+// configDir is the user's config directory, or "" for a user with no home.
+func configDir() string {
+	dir, _ := os.UserConfigDir()
+	return dir
+}
+
+func loadSettings() (settings.Settings, error) { return settings.Load(configDir(), os.Getenv) }
+
+// ConfigDir is configDir.
+// SHIM: use loadSettings in package app.
+func ConfigDir() string { return configDir() }

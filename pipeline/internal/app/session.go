@@ -1,0 +1,78 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"gdrstack/pipeline/internal/cache/transfer"
+	"gdrstack/pipeline/internal/engine/connect"
+	"gdrstack/pipeline/internal/input/pinning"
+	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/plan"
+)
+
+// Engines says where containers run. With no address, $GDRSTACK_ENGINE does.
+type Engines = connect.Options
+
+// sessionOptions are those of a command that pins inputs and may run containers.
+type sessionOptions struct {
+	engines Engines
+	pinning pinning.Options
+	// strict refuses a plan with any refusal.
+	strict bool
+	// cacheFrom names exported caches to import first.
+	cacheFrom []string
+}
+
+// withSession calls use with a session on the stack, and the plan with its latest
+// kernels pinned. A plan that is refused touches neither the cache nor an engine.
+func (env Env) withSession(ctx context.Context, p *project.Project, opt sessionOptions, use func(*provision.Session, *plan.Plan) error) (err error) {
+	planned, err := p.PlanWith(nil)
+	if err != nil {
+		return err
+	}
+	if len(opt.engines.Addresses) == 0 {
+		opt.engines.Addresses = strings.FieldsFunc(os.Getenv("GDRSTACK_ENGINE"), func(r rune) bool { return r == ',' })
+	}
+	if err := errors.Join(planned.Err(opt.strict), connect.Check(opt.engines)); err != nil {
+		return err
+	}
+	user, err := loadSettings()
+	if err != nil {
+		return err
+	}
+	store, err := env.openCache()
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	session := provision.Open(p, provision.Options{Cache: store, Settings: user, Engine: opt.engines, Pinning: opt.pinning, Notice: env.Notice})
+	defer func() { err = errors.Join(err, session.Close()) }()
+
+	if opt.pinning.Locked && !session.Ledger.Exists() {
+		return session.Ledger.Stale()
+	}
+	for _, from := range opt.cacheFrom {
+		summary, err := transfer.Import(ctx, store, from, session.Fetcher)
+		if err != nil {
+			return err
+		}
+		session.Fetcher.Noticef("imported %s", summary)
+	}
+	if planned, err = session.Runner.PinLatest(ctx, planned); err != nil {
+		return err
+	}
+	if err := planned.Err(opt.strict); err != nil {
+		return err
+	}
+	return use(session, planned)
+}
+
+// lockedForShard reports whether a run must leave the lock as it is: shards
+// that each changed it would count releases apart.
+func lockedForShard(p *project.Project, shard plan.Shard) bool {
+	return shard.Count > 0 && p.Lock != nil
+}

@@ -1,0 +1,53 @@
+package connect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"gdrstack/pipeline/internal/engine"
+)
+
+// ErrNoEngine is wrapped when no step can run at all.
+var ErrNoEngine = errors.New("cannot run containers")
+
+// Lazy is an engine that starts when it is first needed. It is safe for concurrent use.
+type Lazy struct {
+	Options Options
+
+	mu     sync.Mutex
+	engine engine.Engine
+}
+
+// Open returns the engine, starting it on first use.
+func (l *Lazy) Open(ctx context.Context) (engine.Engine, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.engine == nil {
+		opened, err := Open(ctx, l.Options)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrNoEngine, err)
+		}
+		l.engine = opened
+	}
+	return l.engine, nil
+}
+
+// Started describes the engine, if it was started.
+func (l *Lazy) Started() (engine.Info, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.engine == nil {
+		return engine.Info{}, false
+	}
+	return l.engine.Info(), true
+}
+
+// Close stops the engine.
+func (l *Lazy) Close() error {
+	if l.engine == nil {
+		return nil
+	}
+	return l.engine.Close()
+}

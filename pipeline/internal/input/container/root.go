@@ -1,0 +1,145 @@
+package container
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/input/pinning"
+	"gdrstack/pipeline/internal/input/pkgmgr"
+	"gdrstack/pipeline/internal/input/rootfs"
+	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/spec"
+	"gdrstack/pipeline/internal/spec/cond"
+)
+
+// A System is a pinned base root with pinned packages on top.
+type System struct {
+	Distro  *spec.Distro
+	Manager pkgmgr.Manager
+	// Axes has the distro and the architecture.
+	Axes spec.Axes
+	Root lock.Pin
+	// Layers each hold packages, and install in order.
+	Layers []Layer
+
+	vars cond.Lookup
+}
+
+// Key is a digest of all that is in the system.
+func (y *System) Key() string {
+	return digest.System(y.rootKey(), digest.Map(y.Layers, Layer.lines))
+}
+
+func (y *System) rootKey() string { return digest.Root(y.target(), y.Root.Value, y.Root.Bootstrap) }
+
+func (y *System) target() digest.Target {
+	return digest.Target{Distro: y.Axes[spec.DistroAxis], Arch: y.Axes[spec.ArchAxis]}
+}
+
+// Base pins the root for a cell's distro and architecture.
+func (r *Runner) Base(ctx context.Context, cell spec.Axes, log io.Writer) (*System, error) {
+	axes := cell.Only(spec.TargetAxes)
+	d := r.config.Project.Catalog.Distros[axes[spec.DistroAxis]]
+	system := &System{Distro: d, Manager: pkgmgr.For(d.Manager), Axes: axes, vars: plan.Facts(r.config.Project.Stack, r.config.Project.Catalog, axes)}
+
+	var errs diag.List
+	image := spec.First(d.Image.Expand(system.vars, &errs))
+	if err := errs.Err(); err != nil {
+		return nil, err
+	}
+	providers := r.config.Project.Stack.ProvidersFor(spec.RootInput)
+	if len(providers) == 0 {
+		providers = []string{spec.ImageRoot, spec.BootstrapRoot}
+	}
+	var candidates []pinning.Candidate
+	for _, name := range providers {
+		if name == spec.ImageRoot && image == "" || name == spec.BootstrapRoot && d.Bootstrap == nil {
+			continue
+		}
+		candidates = append(candidates, pinning.Candidate{Name: name, Try: func() (lock.Pin, error) {
+			wanted := *system
+			wanted.Root = lock.Pin{Provider: name}
+			if name == spec.ImageRoot {
+				wanted.Root.Value = image
+			}
+			root, err := r.makeRoot(ctx, &wanted, log)
+			if err != nil {
+				return lock.Pin{}, err
+			}
+			wanted.Root = lock.Pin{Value: root.Image, Bootstrap: root.Packages, Date: today()}
+			return wanted.Root, r.config.Cache.Put("root", wanted.rootKey(), root)
+		}})
+	}
+	if len(candidates) == 0 {
+		return nil, diag.At(r.config.Project.Stack.Pos, "none of the root providers %v has %s", providers, d.Name).WithFix("allow another under providers: root")
+	}
+	request := digest.RootRequest{Target: system.target(), Providers: providers, Image: image}
+	if b := d.Bootstrap; b != nil {
+		request.Bootstrap = &digest.Bootstrap{Suite: b.Suite, Mirror: b.Mirror, Components: b.Components}
+	}
+	var err error
+	system.Root, err = r.config.Pinner.Pin(spec.RootInput, plan.Target(axes), request, func() (lock.Pin, error) {
+		return pinning.FirstUsable(ctx, "a root for "+plan.Target(axes), candidates, r.config.Fetcher.Noticef)
+	})
+	return system, err
+}
+
+func (r *Runner) makeRoot(ctx context.Context, system *System, log io.Writer) (rootfs.Root, error) {
+	arch := system.Axes[spec.ArchAxis]
+	if system.Root.Provider == spec.ImageRoot {
+		r.config.Fetcher.Noticef("pulling %s", system.Root.Value)
+		return rootfs.Pull(ctx, r.config.Fetcher, system.Root.Value, arch)
+	}
+	recipe := system.Distro.Bootstrap
+	if recipe == nil {
+		return rootfs.Root{}, fmt.Errorf("the lock has a bootstrapped root for %s, and the distro has no bootstrap", system.Distro.Name)
+	}
+	r.config.Fetcher.Noticef("bootstrapping %s", plan.Target(system.Axes))
+	wanted := rootfs.BootstrapSpec{
+		Suite: recipe.Suite, Arch: arch, Components: recipe.Components,
+		Mirror: r.config.Settings.Mirror(recipe.Mirror), Pinned: system.Root.Bootstrap,
+	}
+	if wanted.Mirror != "" {
+		wanted.SecurityMirror = r.config.Settings.Mirror(recipe.Mirror + "-security")
+	}
+	root, err := rootfs.Bootstrap(ctx, r.config.Fetcher, wanted, log)
+	if vaults, _ := r.Repos(ctx, system.Distro.Vaults, lockedAt(system.Root.Date, system.vars)); errors.Is(err, rootfs.ErrPinsGone) && len(vaults) > 0 {
+		r.config.Fetcher.Noticef("the locked base packages have left the archive; trying %s", vaults[0].Name)
+		wanted.Mirror, wanted.SecurityMirror = vaults[0].URL, ""
+		if len(vaults) > 1 {
+			wanted.SecurityMirror = vaults[len(vaults)-1].URL
+		}
+		if root, retryErr := rootfs.Bootstrap(ctx, r.config.Fetcher, wanted, log); retryErr == nil {
+			return root, nil
+		}
+	}
+	if errors.Is(err, rootfs.ErrPinsGone) {
+		err = fmt.Errorf("%w\n  fix: import a bundle with gdrstack cache import, or move on with gdrstack lock --update root", err)
+	}
+	return root, err
+}
+
+// RootArchive returns the system's base root as a tar.
+func (r *Runner) RootArchive(ctx context.Context, system *System, log io.Writer) (engine.RootArchive, error) {
+	key := system.rootKey()
+	return r.roots.Do(key, func() (archive engine.RootArchive, err error) {
+		var root rootfs.Root
+		found, err := r.config.Cache.Get("root", key, &root)
+		if err == nil && (!found || !r.config.Cache.HasBlob(root.SHA256)) {
+			if root, err = r.makeRoot(ctx, system, log); err == nil {
+				err = r.config.Cache.Put("root", key, root)
+			}
+		}
+		if err != nil {
+			return archive, fmt.Errorf("the root for %s: %w", plan.Target(system.Axes), err)
+		}
+		path, err := r.config.Cache.Blob(root.SHA256)
+		return engine.RootArchive{Path: path, SHA256: root.SHA256}, err
+	})
+}

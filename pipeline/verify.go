@@ -1,0 +1,48 @@
+package pipeline
+
+import (
+	"context"
+
+	"gdrstack/pipeline/internal/app"
+)
+
+// VerifyOptions are the flags of gdrstack verify, and have their defaults when zero.
+type VerifyOptions struct {
+	Out, Cache, KeyFile   string
+	Engines, Only         []string
+	Boot, DKMS, Reproduce bool
+	TLS                   TLS
+	// Progress gets lines for a person, from any goroutine.
+	Progress func(line string)
+}
+
+// A Check is the result of one check on one kind of node.
+type Check struct {
+	// Node names the distro, the architecture and the package format.
+	Node string
+	// Job is empty for a check of the whole node.
+	Job    string
+	Name   string
+	Passed bool
+	// Detail says why it failed, or what exactly a pass means.
+	Detail string
+	Output []string
+}
+
+// Verify installs a build from its signed repository in clean containers, and
+// runs its checks. When some fail, all come back beside the error.
+func (s *Stack) Verify(ctx context.Context, opt VerifyOptions) ([]Check, error) {
+	env := s.env(opt.Out, opt.Cache, opt.Progress)
+	verified, err := app.Verify(ctx, env, app.VerifyOptions{
+		Only: opt.Only, Boot: opt.Boot, DKMS: opt.DKMS, Reproduce: opt.Reproduce,
+		KeyFile: opt.KeyFile, Engines: engines(opt.Engines, opt.TLS), Events: eventLines(env),
+	})
+	if verified == nil {
+		return nil, err
+	}
+	checks := make([]Check, len(verified.Results))
+	for i, r := range verified.Results {
+		checks[i] = Check{Node: r.Node, Job: r.Job, Name: r.Check, Passed: r.Passed, Detail: r.Detail, Output: r.Output}
+	}
+	return checks, err
+}
