@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
@@ -37,17 +36,9 @@ type loginEntry struct {
 	PasswordFile yamlfile.Text `yaml:"password_file"`
 }
 
-// quotedInput matches where the YAML reader repeats what was written: a value
-// of the wrong shape, "password:secret" with no space, a password that begins with *.
-var quotedInput = regexp.MustCompile(`, not ".*"|(key "[^":]*):[^"]*(")|(anchor) &\S+`)
-
 func (l *loader) readFile(text []byte) {
 	var f file
-	if _, problems := yamlfile.Decode(l.path, text, format, &f); len(problems) > 0 {
-		for _, problem := range problems {
-			problem.Message = quotedInput.ReplaceAllString(problem.Message, "$1$2$3")
-		}
-		l.problems = problems
+	if l.problems = yamlfile.DecodeSecret(l.path, text, format, &f); len(l.problems) > 0 {
 		return
 	}
 	for _, mirror := range f.Mirrors {

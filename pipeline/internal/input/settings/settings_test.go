@@ -97,6 +97,13 @@ func TestErrorsHaveAPlaceAndNoSecret(t *testing.T) {
 		login:                            "exactly one password",
 		login + "    password: *hunter2": "settings.yaml:5:",
 		login + "    password: \"hunter2\\nmore\"":                "more than one line",
+		login + "    password: !hunter2":                          "settings.yaml:5:15: YAML reads this as a tag",
+		login + "    password: hunter2\xe9":                       "settings.yaml:5:15: this value holds a character that is not UTF-8",
+		login + "    password: [hunter2]":                         "password takes a single value, not a list",
+		"format: hunter2":                                         "format takes a whole number",
+		"credentials: [{password: a,hunter2}]":                    "settings.yaml:1:28: unknown key in credentials",
+		"rewrites: {'https://u:hunter2@x': [a]}":                  "settings.yaml:1:35: ",
+		"rewrites: {'//u:hunter2@': a, '//u:hunter2@': b}":        "duplicate key",
 		login + "    password_env: hunter2":                       "settings.yaml:5:19: the variable named here is not set",
 		login + "    password: hunter2\n    password_file: token": "exactly one password",
 	} {

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"encoding"
 	"reflect"
 	"slices"
@@ -19,27 +20,36 @@ const maxErrors = 100
 // between 1 and newestFormat. It returns the names that the file's conditions
 // and templates use, for the caller to check.
 func Decode(name string, data []byte, newestFormat int, into any) (references []Text, errs diag.List) {
-	root, err := Parse(name, data)
-	if err != nil {
-		return nil, diag.List{err}
-	}
-	d := &decoder{file: name}
-	if d.checkFormat(root, newestFormat) {
-		d.decode(root, reflect.ValueOf(into).Elem(), field{name: "the file"})
-	}
+	d := &decoder{parser: parser{name: name}, data: data}
+	d.decodeFile(newestFormat, into)
 	return d.references, d.errs
 }
 
-type decoder struct {
-	file         string
-	errs         diag.List
-	references   []Text
-	depth, nodes int
-	stopped      bool
+// DecodeSecret is Decode for a file that holds passwords. A slip can put one
+// anywhere, so its errors quote no value at all.
+func DecodeSecret(name string, data []byte, newestFormat int, into any) diag.List {
+	d := &decoder{parser: parser{name: name, secret: true}, data: data}
+	d.decodeFile(newestFormat, into)
+	return d.errs
 }
 
-func (d *decoder) pos(node *yaml.Node) diag.Pos {
-	return diag.Pos{File: d.file, Line: node.Line, Column: node.Column}
+type decoder struct {
+	parser
+	data           []byte
+	errs           diag.List
+	references     []Text
+	depth, nodes   int
+	stopped        bool
+	askedToRespace bool
+}
+
+func (d *decoder) decodeFile(newestFormat int, into any) {
+	root, err := d.parse(d.data)
+	if err != nil {
+		d.errs = diag.List{err}
+	} else if d.checkFormat(root, newestFormat) {
+		d.decode(root, reflect.ValueOf(into).Elem(), field{name: "the file"})
+	}
 }
 
 // checkFormat runs first, since a newer file's keys would all look like typos.
@@ -75,9 +85,10 @@ func (d *decoder) enter(node *yaml.Node) (*yaml.Node, bool) {
 	case len(d.errs) >= maxErrors:
 		d.errs.Add(d.pos(node), "too many errors; the rest of the file was not read")
 	case strings.ContainsRune(node.Value, unreadable):
-		d.errs.Add(d.pos(node), "%s holds a character that is not UTF-8 text", describe(node)).WithFix("save the file as UTF-8")
+		d.errs.Add(d.pos(node), "%s holds a character that is not UTF-8 text", d.describe(node)).WithFix(saveAsUTF8)
 	case node.Tag != "" && !strings.HasPrefix(node.Tag, "!!"):
-		d.errs.Add(d.pos(node), "YAML reads %s as a tag, and gdrstack has none", node.Tag).WithFix("put quotes around a value that starts with !")
+		d.errs.Add(d.pos(node), "YAML reads %s as a tag, and gdrstack has none", d.unlessSecret(node.Tag, "this")).
+			WithFix("put quotes around a value that starts with !")
 	default:
 		if node.Kind == yaml.AliasNode {
 			node = node.Alias
@@ -106,7 +117,7 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, f field) {
 			entry := reflect.New(t.Elem()).Elem()
 			entry.FieldByName("Key").SetString(p.key.Value)
 			entry.FieldByName("Pos").Set(reflect.ValueOf(d.pos(p.key)))
-			d.decode(p.value, entry.FieldByName("Value"), field{name: p.key.Value})
+			d.decode(p.value, entry.FieldByName("Value"), field{name: d.entryName(p.key), script: f.script})
 			into.Set(reflect.Append(into, entry))
 		}
 	case t.Kind() == reflect.Slice:
@@ -117,20 +128,22 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, f field) {
 }
 
 func (d *decoder) decodeScalar(node *yaml.Node, into reflect.Value, f field) {
-	pos, text := d.pos(node), node.Value
+	pos := d.pos(node)
 	if node.Kind != yaml.ScalarNode {
-		d.errs.Add(pos, "%s takes a single value, not %s", f.name, describe(node))
+		d.errs.Add(pos, "%s takes a single value%s", f.name, d.found(node))
 		return
 	}
+	// A condition inside a script's field has a type of its own, and is not shell.
+	text := d.text(node, f.script && (into.Kind() == reflect.String || into.Type() == textType))
 	if len(f.enum) > 0 {
 		if text = strings.ReplaceAll(strings.ToLower(text), "_", "-"); !slices.Contains(f.enum, text) {
-			d.errs.Add(pos, "%q is not a value for %s", node.Value, f.name).Suggest(text, f.enum)
+			d.errs.Add(pos, "%s is not a value for %s", d.unlessSecret(strconv.Quote(node.Value), "this"), f.name).Suggest(text, f.enum)
 			return
 		}
 	}
 	if target, ok := into.Addr().Interface().(encoding.TextUnmarshaler); ok {
 		if err := target.UnmarshalText([]byte(text)); err != nil {
-			d.errs.Add(pos, "%v", err)
+			d.errs.Add(pos, "%s", d.unlessSecret(err.Error(), "this is not a value for "+f.name))
 		}
 	} else {
 		d.setScalar(into, Text{text, pos}, f)
@@ -142,20 +155,39 @@ func (d *decoder) decodeScalar(node *yaml.Node, into reflect.Value, f field) {
 	}
 }
 
+// text returns a scalar's value. Its no-break spaces are spaces, unless it is quoted, a block or a script.
+func (d *decoder) text(node *yaml.Node, isScript bool) string {
+	if !isScript && node.Style&^yaml.TaggedStyle == 0 {
+		return plainSpaces(node.Value)
+	}
+	pos, ambiguous := d.ambiguous[place{node.Line, node.Column}]
+	if !ambiguous {
+		return node.Value
+	}
+	// One command mends the whole file, so one error is enough.
+	if !d.askedToRespace {
+		d.askedToRespace = true
+		d.errs.Add(pos, "every space on this line is a no-break space, and gdrstack does not rewrite a script or a quoted value").
+			WithFix("run: %s", respaceCommand(d.name, d.data))
+	}
+	return plainSpaces(node.Value)
+}
+
 func (d *decoder) setScalar(into reflect.Value, text Text, f field) {
+	found := func() string { return d.unlessSecret(", not "+strconv.Quote(text.Value), "") }
 	switch into.Kind() {
 	case reflect.String:
 		into.SetString(text.Value)
 	case reflect.Int:
 		number, err := strconv.Atoi(text.Value)
 		if err != nil {
-			d.errs.Add(text.Pos, "%s takes a whole number, not %q", f.name, text.Value)
+			d.errs.Add(text.Pos, "%s takes a whole number%s", f.name, found())
 		}
 		into.SetInt(int64(number))
 	case reflect.Bool:
 		value, ok := Bool(text.Value)
 		if !ok {
-			d.errs.Add(text.Pos, "%s takes true or false, not %q", f.name, text.Value)
+			d.errs.Add(text.Pos, "%s takes true or false%s", f.name, found())
 		}
 		into.SetBool(value)
 	default:
@@ -195,30 +227,37 @@ func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, parent field
 	if pos := into.FieldByName("Pos"); pos.IsValid() && pos.Type() == posType {
 		pos.Set(reflect.ValueOf(d.pos(node)))
 	}
+	given := Given{}
+	if field := into.FieldByName("Given"); field.IsValid() && field.Type() == givenType {
+		field.Set(reflect.ValueOf(given))
+	}
 	fields := fieldsOf(into.Type())
 	if short := slices.IndexFunc(fields, func(f field) bool { return f.short }); short >= 0 && node.Kind != yaml.MappingNode {
-		d.decode(node, into.FieldByIndex(fields[short].index), fields[short])
+		given[fields[short].name] = d.pos(node)
+		d.decodeField(node, into, fields[short], parent)
 		return
 	}
-	given := map[string]bool{}
 	for _, p := range d.pairs(node, parent) {
 		i := slices.IndexFunc(fields, func(f field) bool { return f.name == p.key.Value })
 		if i >= 0 {
-			given[p.key.Value] = !isNull(p.value)
-			d.decode(p.value, into.FieldByIndex(fields[i].index), fields[i])
-		} else if len(d.errs) < maxErrors {
-			names := make([]string, len(fields))
-			for i, f := range fields {
-				names[i] = f.name
+			if !isNull(p.value) {
+				given[p.key.Value] = d.pos(cmp.Or(p.value.Alias, p.value))
 			}
-			d.errs.Add(d.pos(p.key), "unknown key %q in %s", p.key.Value, parent.name).Suggest(p.key.Value, names)
+			d.decodeField(p.value, into, fields[i], parent)
+		} else if len(d.errs) < maxErrors {
+			d.unknownKey(node, p, parent, fields)
 		}
 	}
 	for _, f := range fields {
-		if f.required && !given[f.name] && node.Kind == yaml.MappingNode && !d.stopped {
+		if _, ok := given[f.name]; f.required && !ok && node.Kind == yaml.MappingNode && !d.stopped {
 			d.errs.Add(d.pos(node), "%s needs a value for %q", parent.name, f.name)
 		}
 	}
+}
+
+func (d *decoder) decodeField(node *yaml.Node, into reflect.Value, f, parent field) {
+	f.script = f.script || parent.script
+	d.decode(node, into.FieldByIndex(f.index), f)
 }
 
 type pair struct{ key, value *yaml.Node }
@@ -226,21 +265,27 @@ type pair struct{ key, value *yaml.Node }
 // pairs returns a mapping's entries, with merge keys applied.
 func (d *decoder) pairs(node *yaml.Node, f field) []pair {
 	if node.Kind != yaml.MappingNode {
-		d.errs.Add(d.pos(node), "%s takes keys and values, not %s", f.name, describe(node))
+		d.errs.Add(d.pos(node), "%s takes keys and values%s", f.name, d.found(node))
 		return nil
 	}
 	var pairs, merged []pair
 	lines := map[string]int{}
 	for i := 0; i < len(node.Content) && !d.stopped; i += 2 {
 		key, ok := d.enter(node.Content[i])
+		if ok && key.Kind == yaml.ScalarNode && strings.ContainsRune(key.Value, nbsp) {
+			spaced := *key
+			spaced.Value = d.text(key, false)
+			key = &spaced
+		}
 		switch value := node.Content[i+1]; {
 		case !ok:
 		case key.Tag == "!!merge":
 			merged = append(merged, d.merge(value)...)
 		case key.Kind != yaml.ScalarNode:
-			d.errs.Add(d.pos(key), "a key must be text, not %s", describe(key))
+			d.errs.Add(d.pos(key), "a key must be text%s", d.found(key))
 		case lines[key.Value] != 0:
-			d.errs.Add(d.pos(key), "duplicate key %q; it is already on line %d", key.Value, lines[key.Value]).WithFix("keep one of the two")
+			d.errs.Add(d.pos(key), "duplicate key %q; it is already on line %d", d.keyName(key), lines[key.Value]).
+				WithFix("keep one of the two")
 		default:
 			lines[key.Value] = key.Line
 			pairs = append(pairs, pair{key, value})
@@ -270,18 +315,4 @@ func (d *decoder) merge(node *yaml.Node) []pair {
 		pairs = append(pairs, d.merge(child)...)
 	}
 	return pairs
-}
-
-func describe(node *yaml.Node) string {
-	switch node.Kind {
-	case yaml.MappingNode:
-		return "keys and values"
-	case yaml.SequenceNode:
-		return "a list"
-	}
-	const longest = 60
-	if runes := []rune(node.Value); len(runes) > longest {
-		return strconv.Quote(string(runes[:longest]) + "...")
-	}
-	return strconv.Quote(node.Value)
 }

@@ -12,8 +12,8 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 )
 
-// A Change puts values after the scalar at a place, or in its stead. The scalar
-// must be part of a list or stand for one, and the values must need no quotes.
+// A Change adds values after the scalar at a place, or replaces it with them. The
+// scalar must be in a list or be a list's one item, and the values must need no quotes.
 type Change struct {
 	At      diag.Pos
 	Values  []string
@@ -27,10 +27,11 @@ func Edit(name string, data []byte, changes []Change) ([]byte, error) {
 	if bad != nil {
 		return nil, bad
 	}
-	text, wide := string(data), wideEncoding(data)
-	if wide != nil {
-		text, _ = wide.NewDecoder().String(text) // Parse has decoded it
-		if again, err := wide.NewEncoder().Bytes([]byte(text)); err != nil || !bytes.Equal(again, data) {
+	text := string(data)
+	utf16, _ := markedUTF16(data)
+	if utf16 != nil {
+		text, _ = utf16.NewDecoder().String(text) // Parse has decoded it once already.
+		if again, err := utf16.NewEncoder().Bytes([]byte(text)); err != nil || !bytes.Equal(again, data) {
 			return nil, diag.At(diag.Pos{File: name}, "the file holds broken characters, which an edit would change").WithFix("save it as UTF-8")
 		}
 	}
@@ -46,8 +47,8 @@ func Edit(name string, data []byte, changes []Change) ([]byte, error) {
 	for _, s := range splices {
 		text = text[:s.start] + s.text + text[s.end:]
 	}
-	if wide != nil {
-		return wide.NewEncoder().Bytes([]byte(text))
+	if utf16 != nil {
+		return utf16.NewEncoder().Bytes([]byte(text))
 	}
 	return []byte(text), nil
 }
@@ -62,7 +63,6 @@ var (
 	// A node's place is that of its anchor or tag, if it has one.
 	nodeProperties = regexp.MustCompile(`^(?:[&!]\S*(?:[\s\x{A0}]+(?:#[^\r\n]*)?)+)*`)
 	blockEntry     = regexp.MustCompile(`^[ \x{A0}]*-[ \t\x{A0}]+$`)
-	lineEnd        = regexp.MustCompile(`\r\n|\r|\n`)
 )
 
 func spliceFor(text string, root *yaml.Node, change Change) (splice, bool) {
@@ -91,7 +91,7 @@ func spliceFor(text string, root *yaml.Node, change Change) (splice, bool) {
 	for _, value := range change.Values {
 		values = append(values, quote+value+quote)
 	}
-	// What an anchor names must grow as a whole, so that its aliases follow.
+	// An anchored scalar becomes a list of its own, so that its aliases get the new values too.
 	isEntry := parent.Kind == yaml.SequenceNode && node.Anchor == ""
 	lead := text[strings.LastIndexAny(text[:start], "\r\n")+1 : start]
 	switch {
@@ -118,7 +118,7 @@ func findScalar(node *yaml.Node, at diag.Pos) (scalar, parent *yaml.Node) {
 	return nil, nil
 }
 
-// offsetOf counts lines and columns as the parser does after cleanText.
+// offsetOf counts lines and columns as Parse does.
 func offsetOf(text string, at diag.Pos) int {
 	line, column := 1, 1
 	for offset, r := range text {

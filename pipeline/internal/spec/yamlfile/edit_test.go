@@ -8,7 +8,6 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 type editedFile struct {
@@ -39,14 +38,14 @@ var editCases = []struct{ before, after string }{
 	{"a:\n- - 1.10\n", "a:\n- - [1.10, 2.0]\n"},
 	{"b: [3, &x 1.10]\na: *x\n", "b: [3, &x [1.10, 2.0]]\na: *x\n"},
 	{"a: &x # shared\n  1.10\n", "a: &x # shared\n  [1.10, 2.0]\n"},
+	{"note:\u00a0'x\u00a0y z'\na:\n\u00a0-\u00a01.10\n", "note:\u00a0'x\u00a0y z'\na:\n\u00a0-\u00a01.10\n\u00a0-\u00a02.0\n"},
 	{"---\na:\u00a01.10\n...\n", "---\na:\u00a0[1.10, 2.0]\n...\n"},
 }
 
 func TestEditChangesOnlyTheValue(t *testing.T) {
 	for name, charset := range map[string]encoding.Encoding{
 		"UTF-8": unicode.UTF8, "UTF-8 with a mark": unicode.UTF8BOM,
-		"UTF-16LE": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "UTF-16BE": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-		"UTF-32": utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
+		"UTF-16LE": utf16LE, "UTF-16BE": utf16BE,
 	} {
 		for _, end := range []string{"\n", "\r\n", "\r"} {
 			encode := func(text string) []byte {

@@ -3,7 +3,9 @@
 //
 // Fields are named by tags: `yaml:"name,required,short"`. A struct with a
 // short field may be written as that field's value alone. Any list may be
-// written as its one element. `enum:"a b"` limits text, `help:"..."` describes
+// written as its one element. A field marked script holds shell, in which a
+// no-break space is kept even without quotes.
+// `enum:"a b"` limits text, `help:"..."` describes
 // a field in the schema, and a diag.Pos named Pos gets the struct's place.
 package yamlfile
 
@@ -31,6 +33,10 @@ func Values(texts []Text) []string {
 	}
 	return values
 }
+
+// Given holds, by key, the place of each value that a file gave a struct.
+// A struct gets it by having a field of this type named Given.
+type Given map[string]diag.Pos
 
 // Map is a mapping that keeps the order and places of its keys.
 type Map[T any] []Entry[T]
@@ -65,6 +71,7 @@ func (Map[T]) isMap() {}
 
 var (
 	posType         = reflect.TypeFor[diag.Pos]()
+	givenType       = reflect.TypeFor[Given]()
 	textType        = reflect.TypeFor[Text]()
 	mapType         = reflect.TypeFor[interface{ isMap() }]()
 	unmarshalerType = reflect.TypeFor[encoding.TextUnmarshaler]()
@@ -82,6 +89,7 @@ type field struct {
 	index           []int
 	typ             reflect.Type
 	required, short bool
+	script          bool
 	enum            []string
 	help            string
 }
@@ -101,7 +109,8 @@ func fieldsOf(t reflect.Type) []field {
 		fields = append(fields, field{
 			name: tag[0], index: f.Index, typ: f.Type,
 			required: slices.Contains(tag[1:], "required"), short: slices.Contains(tag[1:], "short"),
-			enum: strings.Fields(f.Tag.Get("enum")), help: f.Tag.Get("help"),
+			script: slices.Contains(tag[1:], "script"),
+			enum:   strings.Fields(f.Tag.Get("enum")), help: f.Tag.Get("help"),
 		})
 	}
 	fieldCache.Store(t, fields)

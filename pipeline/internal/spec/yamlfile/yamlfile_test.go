@@ -54,6 +54,23 @@ named:
 	}
 }
 
+func TestGivenHasTheKeysWithValues(t *testing.T) {
+	type entry struct {
+		Given   Given
+		Version string `yaml:"version,short"`
+		Static  bool   `yaml:"static"`
+	}
+	var f struct {
+		Parts []entry `yaml:"parts"`
+	}
+	_, errs := Decode("f", []byte("parts:\n- &v 1\n- {version: *v, static: }\n- <<: {static: no}\n"), 1, &f)
+	version, static := diag.Pos{File: "f", Line: 2, Column: 3}, diag.Pos{File: "f", Line: 4, Column: 16}
+	want := []entry{{Given{"version": version}, "1", false}, {Given{"version": version}, "1", false}, {Given{"static": static}, "", false}}
+	if len(errs) > 0 || !reflect.DeepEqual(f.Parts, want) {
+		t.Errorf("got %+v, %v", f.Parts, errs.Err())
+	}
+}
+
 func TestErrorsHaveAPlaceAndACause(t *testing.T) {
 	bomb := "words:\n- &a0 [x, x]\n"
 	for i := range 40 {
@@ -152,6 +169,7 @@ func TestWhatYAMLWritesReadsBack(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	f.Add("format: 1\nnamed: {a: &a {parts: [1, 2]}, b: {<<: *a}}\nwords: |\n  x\n")
+	f.Add("format:\u00a01\nwords:\n- &a 'a\u00a0b'\n- \"c\u00a0d\"\n- e\u00a0f\n- |\n\u00a0 g\u00a0h\n")
 	f.Add("\xff\xfef\x00:\x00")
 	f.Fuzz(func(t *testing.T, text string) {
 		var into file
