@@ -46,10 +46,12 @@ for file in *.deb; do
 done >index`, dir)
 }
 
-func (apt) configure(repos []Repo, user settings.Settings) (string, []engine.Secret) {
+func (apt) configure(repos []Repo, mirrors []string, user settings.Settings) (string, []engine.Secret, error) {
 	var files []engine.Secret
-	var sources, preferences, logins strings.Builder
+	var sources, preferences strings.Builder
+	addresses := slices.Clone(mirrors)
 	for _, repo := range repos {
+		addresses = append(addresses, repo.URL)
 		paths, keys := keySecrets(repo)
 		files = append(files, keys...)
 		fmt.Fprintf(&sources, "Types: deb\nURIs: %s\nSuites: %s\n", repo.URL, repo.Suite)
@@ -67,10 +69,9 @@ func (apt) configure(repos []Repo, user settings.Settings) (string, []engine.Sec
 			fmt.Fprintf(&preferences, "Package: *\nPin: origin %q\nPin-Priority: 1001\n\n", address.Hostname())
 		}
 	}
-	for _, login := range user.Credentials {
-		for _, scheme := range []string{"https://", "http://"} {
-			fmt.Fprintf(&logins, "machine %s%s login %s password %s\n", scheme, login.Host, login.User, login.Password)
-		}
+	logins, err := aptAuth(user, addresses, possibleSources(user))
+	if err != nil {
+		return "", nil, err
 	}
 	config := "Acquire::Retries \"3\";\nAcquire::Languages \"none\";\nAPT::Sandbox::User \"root\";\n"
 	if len(user.CABundle()) > 0 {
@@ -84,13 +85,13 @@ func (apt) configure(repos []Repo, user settings.Settings) (string, []engine.Sec
 		"/etc/apt/apt.conf.d/99gdrstack":           config,
 		"/etc/apt/sources.list.d/gdrstack.sources": sources.String(),
 		"/etc/apt/preferences.d/gdrstack":          preferences.String(),
-		"/etc/apt/auth.conf.d/gdrstack.conf":       logins.String(),
+		"/etc/apt/auth.conf.d/gdrstack.conf":       logins,
 	} {
 		if text != "" {
 			files = append(files, engine.Secret{Target: target, Data: []byte(text)})
 		}
 	}
-	return "", files
+	return "", files, nil
 }
 
 // MoveMirror returns shell that points a root's own apt sources at another

@@ -2,7 +2,6 @@ package pkgmgr
 
 import (
 	"fmt"
-	"net/url"
 	"strings"
 
 	"gdrstack/pipeline/internal/base/shell"
@@ -45,7 +44,7 @@ func (d dnf) DownloadExact(dir string, packages []lock.Package) string {
 	return d.Download(dir, exact...)
 }
 
-func (d dnf) configure(repos []Repo, user settings.Settings) (string, []engine.Secret) {
+func (d dnf) configure(repos []Repo, _ []string, user settings.Settings) (string, []engine.Secret, error) {
 	var files []engine.Secret
 	var text strings.Builder
 	for _, repo := range repos {
@@ -59,11 +58,11 @@ func (d dnf) configure(repos []Repo, user settings.Settings) (string, []engine.S
 		if repo.Preferred {
 			text.WriteString("priority=10\n")
 		}
-		if address, err := url.Parse(repo.URL); err == nil {
-			if login, ok := user.CredentialFor(address.Host); ok {
-				fmt.Fprintf(&text, "username=%s\npassword=%s\n", login.User, login.Password)
-			}
+		login, err := d.loginLines(user, repo)
+		if err != nil {
+			return "", nil, err
 		}
+		text.WriteString(login)
 	}
 	files = append(files, engine.Secret{Target: configDir + "/repos/gdrstack.repo", Data: []byte(text.String() + "\n")})
 	options := []string{
@@ -79,7 +78,7 @@ func (d dnf) configure(repos []Repo, user settings.Settings) (string, []engine.S
 	}
 	// Repos with no key of their own are signed by one that the root carries.
 	return fmt.Sprintf(`%[1]s() { command %[1]s %[2]s "$@"; }
-for key in /etc/pki/rpm-gpg/RPM-GPG-KEY-*; do [ ! -f "$key" ] || rpm --import "$key" || true; done`, d.program, shell.Join(options...)), files
+for key in /etc/pki/rpm-gpg/RPM-GPG-KEY-*; do [ ! -f "$key" ] || rpm --import "$key" || true; done`, d.program, shell.Join(options...)), files, nil
 }
 
 func number(on bool) int {

@@ -31,7 +31,7 @@ type Manager interface {
 	// DownloadExact is Download for locked packages.
 	DownloadExact(dir string, packages []lock.Package) string
 
-	configure(repos []Repo, user settings.Settings) (prelude string, files []engine.Secret)
+	configure(repos []Repo, mirrors []string, user settings.Settings) (prelude string, files []engine.Secret, err error)
 }
 
 // A Repo is a repository with its address and keys at hand.
@@ -57,9 +57,23 @@ func For(name string) Manager {
 	return dnf{program: name}
 }
 
-// Online returns the shell and the files that put repositories in reach of a step.
+// Online is Configure with its error left to the step.
+//
+// SHIM: use Configure
 func Online(manager Manager, repos []Repo, user settings.Settings) (prelude string, files []engine.Secret) {
-	prelude, files = manager.configure(repos, user)
+	prelude, files, err := Configure(manager, repos, nil, user)
+	if err != nil {
+		return "echo " + shell.Quote(err.Error()) + " >&2; exit 1", nil
+	}
+	return prelude, files
+}
+
+// Configure returns the shell and the files that let a step reach repositories.
+// mirrors are the addresses that MoveMirror gives the root's own sources.
+func Configure(manager Manager, repos []Repo, mirrors []string, user settings.Settings) (prelude string, files []engine.Secret, err error) {
+	if prelude, files, err = manager.configure(repos, mirrors, user); err != nil {
+		return "", nil, err
+	}
 	var env strings.Builder
 	for _, pair := range user.ProxyEnv() {
 		fmt.Fprintf(&env, "export %s\n", shell.Quote(pair))
@@ -69,7 +83,7 @@ func Online(manager Manager, repos []Repo, user settings.Settings) (prelude stri
 		fmt.Fprintf(&env, "export SSL_CERT_FILE=%[1]s CURL_CA_BUNDLE=%[1]s\n", caFile)
 	}
 	files = append(files, engine.Secret{Target: configDir + "/env", Data: []byte(env.String() + "\n")})
-	return ". " + configDir + "/env\n" + prelude, files
+	return ". " + configDir + "/env\n" + prelude, files, nil
 }
 
 const caFile = configDir + "/ca.pem"

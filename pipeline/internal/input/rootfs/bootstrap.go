@@ -18,6 +18,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/input/pkgmgr"
 	"gdrstack/pipeline/internal/input/settings"
 )
 
@@ -113,21 +114,17 @@ func (spec BootstrapSpec) sources(user settings.Settings, components []string) (
 	if spec.Mirror == "" {
 		return nil, "", nil
 	}
+	var addresses []string
 	for _, source := range [][2]string{{spec.Mirror, spec.Suite}, {spec.SecurityMirror, spec.Suite + "-security"}} {
 		if source[0] == "" {
 			continue
 		}
 		address := strings.TrimRight(user.Rewrite(strings.TrimRight(source[0], "/")+"/"), "/")
 		lines = append(lines, fmt.Sprintf("deb %s %s %s", address, source[1], strings.Join(components, " ")))
-		if parsed, err := url.Parse(address); err == nil {
-			line, err := user.AptAuth(parsed)
-			if err != nil {
-				return nil, "", err
-			}
-			auth += line
-		}
+		addresses = append(addresses, address)
 	}
-	return lines, auth, nil
+	auth, err = pkgmgr.AptAuth(user, addresses)
+	return lines, auth, err
 }
 
 func (spec BootstrapSpec) preferences() string {

@@ -3,13 +3,9 @@
 package settings
 
 import (
-	"fmt"
 	"net"
-	"net/url"
 	"slices"
 	"strings"
-
-	"gdrstack/pipeline/internal/base/diag"
 )
 
 // Settings are one user's settings. The zero value goes straight to every address.
@@ -112,16 +108,4 @@ func (s Settings) CredentialFor(host string) (Credential, bool) {
 		}
 	}
 	return Credential{}, false
-}
-
-// AptAuth returns the line of apt's auth.conf for an address, or "" if its host has no login.
-func (s Settings) AptAuth(address *url.URL) (string, error) {
-	login, found := s.CredentialFor(address.Host)
-	if !found {
-		return "", nil
-	}
-	if strings.ContainsAny(login.User+login.Password, " \t") {
-		return "", diag.Usage("the login for %s holds a space, which apt cannot read", login.Host).WithFix("use a token or another password")
-	}
-	return fmt.Sprintf("machine %s://%s login %s password %s\n", address.Scheme, address.Host, login.User, login.Password), nil
 }
