@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
+
+	"gdrstack/pipeline/internal/input/fetch"
 )
 
 // TokenVariable holds a GitHub token, which raises the limit on requests.
@@ -54,31 +55,44 @@ func (r *reader) readGitHub(ctx context.Context, list string) (entries []entry, 
 	return nil, fmt.Errorf("%s has more than %d pages", list, mostPages)
 }
 
-// A passingError may be gone after a wait.
-type passingError struct {
+// A finalError is an answer that asking again would not change.
+type finalError struct{ error }
+
+// A rateLimitError says how long GitHub wants to be left alone.
+type rateLimitError struct {
 	error
 	wait time.Duration
 }
 
-func (r *reader) gitHubPage(ctx context.Context, address string) (items []gitHubItem, more bool, err error) {
-	actual, pause := r.opt.Fetcher.Settings().Rewrite(address), cmp.Or(r.opt.RetryDelay, time.Second)
-	for attempt := 1; ; attempt++ {
-		if items, more, err = r.askGitHub(ctx, address, r.tokenFor(actual)); err == nil {
-			return items, more, nil
-		}
-		var passing passingError
-		if !errors.As(err, &passing) || attempt == gitHubAttempts || passing.wait > longestWait || ctx.Err() != nil {
-			return nil, false, fmt.Errorf("%s: %w", actual, err)
-		}
-		wait := max(pause, passing.wait)
-		reason, _, _ := strings.Cut(err.Error(), "\n")
-		r.opt.Fetcher.Noticef("%s: %s; trying again in %v", actual, reason, wait)
-		select {
-		case <-time.After(wait):
-			pause *= 2
-		case <-ctx.Done():
-		}
+func retryGitHub(err error) (again bool, wait time.Duration) {
+	var limit rateLimitError
+	if errors.As(err, &limit) {
+		return limit.wait <= longestWait, limit.wait
 	}
+	return !errors.As(err, new(finalError)), 0
+}
+
+func (r *reader) gitHubPage(ctx context.Context, address string) (items []gitHubItem, more bool, err error) {
+	actual := r.opt.Fetcher.Settings().Rewrite(address)
+	header := http.Header{"Accept": {"application/vnd.github+json"}}
+	if token := r.tokenFor(actual); token != "" {
+		header.Set("Authorization", "Bearer "+token)
+	}
+	readPage := func(response *http.Response) error {
+		if response.StatusCode != http.StatusOK {
+			return statusError(response)
+		}
+		items, more = nil, strings.Contains(strings.Join(response.Header.Values("Link"), ","), `rel="next"`)
+		if err := json.NewDecoder(io.LimitReader(response.Body, largestPage)).Decode(&items); err != nil {
+			return fmt.Errorf("the answer is not a list from GitHub: %w", err)
+		}
+		return nil
+	}
+	request := fetch.Request{URL: address, Header: header, Attempts: gitHubAttempts, Handle: readPage, Retry: retryGitHub}
+	if err := r.opt.Fetcher.Do(ctx, request); err != nil {
+		return nil, false, fmt.Errorf("%s: %w", actual, err)
+	}
+	return items, more, nil
 }
 
 // tokenFor keeps the token from any host but GitHub's; a mirror has its login in the settings.
@@ -87,32 +101,6 @@ func (r *reader) tokenFor(address string) string {
 		return r.opt.GitHubToken
 	}
 	return ""
-}
-
-func (r *reader) askGitHub(ctx context.Context, address, token string) (items []gitHubItem, more bool, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, false, err
-	}
-	request.Header.Set("Accept", "application/vnd.github+json")
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	response, err := r.opt.Fetcher.Client().Do(request)
-	if err != nil {
-		if wrapped := new(url.Error); errors.As(err, &wrapped) {
-			err = wrapped.Err // the rest repeats the address
-		}
-		return nil, false, passingError{error: err}
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, false, statusError(response)
-	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, largestPage)).Decode(&items); err != nil {
-		return nil, false, passingError{error: fmt.Errorf("the answer is not a list from GitHub: %w", err)}
-	}
-	return items, strings.Contains(strings.Join(response.Header.Values("Link"), ","), `rel="next"`), nil
 }
 
 func statusError(response *http.Response) error {
@@ -129,11 +117,11 @@ func statusError(response *http.Response) error {
 		} else if reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64); err == nil && spent && dateErr == nil {
 			wait = max(time.Unix(reset, 0).Sub(now), 0)
 		}
-		return passingError{fmt.Errorf("the rate limit is reached, for another %v\n  fix: set %s, or try again then", wait, TokenVariable), wait}
+		return rateLimitError{fmt.Errorf("the rate limit is reached, for another %v\n  fix: set %s, or try again then", wait, TokenVariable), wait}
 	case code >= http.StatusInternalServerError:
-		return passingError{error: status}
+		return status
 	case code == http.StatusUnauthorized:
-		return fmt.Errorf("%w\n  fix: correct %s or the login in the settings", status, TokenVariable)
+		return finalError{fmt.Errorf("%w\n  fix: correct %s or the login in the settings", status, TokenVariable)}
 	}
-	return status
+	return finalError{status}
 }

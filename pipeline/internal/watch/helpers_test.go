@@ -50,7 +50,7 @@ func newWorld(t *testing.T, stack string) *world {
 	testenv.Must(t, err)
 	t.Cleanup(func() { cache.Close() })
 	user := settings.Settings{Rewrites: map[string]string{"https://": url + "/", "http://": url + "/"}, Mirrors: map[string]string{"debian": url + "/debian"}}
-	w.opt = Options{Fetcher: fetch.New(cache, user, fetch.Options{RetryDelay: time.Millisecond}), Arch: "amd64", RetryDelay: time.Millisecond}
+	w.opt = Options{Fetcher: fetch.New(cache, user, fetch.Options{RetryDelay: time.Millisecond}), Arch: "amd64"}
 	return w
 }
 

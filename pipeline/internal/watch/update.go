@@ -8,8 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/moby/sys/atomicwriter"
-
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/input/lock"
 )
 
@@ -76,7 +75,7 @@ func replaceFile(name string, old, text []byte) error {
 	} else if !bytes.Equal(now, old) {
 		return fmt.Errorf("%s changed while the feeds were read, so it is left as it is\n  fix: run gdrstack watch --update again", name)
 	}
-	if err := atomicwriter.WriteFile(path, text, info.Mode().Perm()); err != nil {
+	if err := disk.WriteFile(path, text, info.Mode().Perm()); err != nil {
 		return err
 	}
 	if owner, ok := info.Sys().(*syscall.Stat_t); ok {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/fetch"
@@ -24,8 +23,6 @@ type Options struct {
 	// Arch is the architecture of blocks that name none.
 	Arch        string
 	GitHubToken string
-	// RetryDelay is the first pause before GitHub is asked again. Zero means one second.
-	RetryDelay time.Duration
 }
 
 // Status is what becomes of a release.

@@ -70,10 +70,6 @@ func (f *Fetcher) Settings() settings.Settings { return f.settings }
 // Offline reports whether the network is forbidden.
 func (f *Fetcher) Offline() bool { return f.opt.Offline }
 
-// Client returns an HTTP client that follows the settings, gives up on a
-// stalled server and refuses to work offline. It does not retry.
-func (f *Fetcher) Client() *http.Client { return f.client }
-
 // Noticef tells the user something, with secrets hidden.
 func (f *Fetcher) Noticef(format string, args ...any) {
 	if f.opt.Notice != nil {

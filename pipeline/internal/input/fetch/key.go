@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 )
 
 // ErrWrongKey is wrapped when a vendor's key file lacks the pinned key.
@@ -97,10 +97,9 @@ func dearmor(data []byte) ([]byte, error) {
 	if len(data) > 0 && data[0]&0x80 != 0 && !bytes.HasPrefix(data, []byte("\ufeff")) {
 		return data, nil
 	}
-	begin := []byte("-----BEGIN " + openpgp.PublicKeyType + "-----")
 	var binary bytes.Buffer
-	for _, text := range bytes.Split(data, begin)[1:] {
-		block, err := armor.Decode(io.MultiReader(bytes.NewReader(begin), bytes.NewReader(text)))
+	for _, text := range sign.SplitArmor(data, openpgp.PublicKeyType+"-----") {
+		block, err := armor.Decode(text)
 		if err != nil {
 			return nil, err
 		}

@@ -52,32 +52,30 @@ func (f *Fetcher) read(ctx context.Context, address string, consume func(io.Read
 	case err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
 		return diag.Usage("%q is not an http, https or file address", actual).WithFix("write it like https://example.org/file or file:///srv/file")
 	}
-	pause := f.opt.RetryDelay
-	for attempt := 1; ; attempt++ {
-		err := f.request(ctx, address, consume)
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case !isTransient(err):
-			return fmt.Errorf("%s: %w%s", actual, err, advice(err))
-		case attempt == attempts:
-			return fmt.Errorf("%s: %w (tried %d times)\n  fix: check the network and the proxy, or set a mirror", actual, err, attempts)
+	err = f.Do(ctx, Request{URL: address, Attempts: attempts, Retry: retryDownload, Handle: func(response *http.Response) error {
+		if response.StatusCode != http.StatusOK {
+			seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+			return &statusError{response.StatusCode, time.Duration(seconds) * time.Second}
 		}
-		wait := pause
-		var status *statusError
-		if errors.As(err, &status) {
-			wait = min(max(wait, status.retryAfter), longestPause)
-		}
-		f.Noticef("%s: %v; trying again in %v", actual, err, wait)
-		select {
-		case <-time.After(wait):
-			pause *= 2
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		return consume(response.Body)
+	}})
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case isTransient(err):
+		return fmt.Errorf("%s: %w (tried %d times)\n  fix: check the network and the proxy, or set a mirror", actual, err, attempts)
 	}
+	return fmt.Errorf("%s: %w%s", actual, err, advice(err))
+}
+
+func retryDownload(err error) (again bool, wait time.Duration) {
+	var status *statusError
+	if errors.As(err, &status) {
+		wait = min(status.retryAfter, longestPause)
+	}
+	return isTransient(err), wait
 }
 
 func readFile(path string, consume func(io.Reader) error) error {
@@ -92,27 +90,6 @@ func readFile(path string, consume func(io.Reader) error) error {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
 	return consume(file)
-}
-
-func (f *Fetcher) request(ctx context.Context, address string, consume func(io.Reader) error) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return err
-	}
-	response, err := f.client.Do(request)
-	if err != nil {
-		var wrapped *url.Error // It repeats the address, before any rewrite.
-		if errors.As(err, &wrapped) {
-			return wrapped.Err
-		}
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		return &statusError{response.StatusCode, time.Duration(seconds) * time.Second}
-	}
-	return consume(response.Body)
 }
 
 type statusError struct {

@@ -17,6 +17,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/disk"
 )
 
 // The files that Save writes, and the variables that FromSettings reads.
@@ -161,18 +162,19 @@ func (k *Key) SaveProtected(dir string, passphrase []byte) error {
 	return nil
 }
 
-// createFile makes a file appear whole, and only if its name is free.
+// createFile makes a file appear whole, and only if its name is free: unlike a
+// rename, a hard link never replaces a file.
 func createFile(path string, content []byte, mode fs.FileMode) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".key-")
+	scratch, err := os.MkdirTemp(filepath.Dir(path), ".key-")
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
+	defer os.RemoveAll(scratch)
+	written := filepath.Join(scratch, filepath.Base(path))
+	if err := disk.WriteFile(written, content, mode); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
-	err = os.Link(file.Name(), path)
+	err = os.Link(written, path)
 	if errors.Is(err, fs.ErrExist) {
 		return diag.At(diag.Pos{File: path}, "a key is already there, and nodes may trust it").WithFix("choose another directory")
 	}

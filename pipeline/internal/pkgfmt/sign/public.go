@@ -104,11 +104,20 @@ func ParseKeyring(armored []byte) (Keyring, error) {
 	return ring, nil
 }
 
+// SplitArmor returns each armored block whose type starts with kind. The
+// OpenPGP library reads only the first block of a text, and loses the rest.
+func SplitArmor(text []byte, kind string) (blocks []io.Reader) {
+	begin := []byte("-----BEGIN " + kind)
+	for _, rest := range bytes.Split(text, begin)[1:] {
+		blocks = append(blocks, bytes.NewReader(slices.Concat(begin, rest)))
+	}
+	return blocks
+}
+
 func readEntities(armored []byte) (openpgp.EntityList, error) {
-	const begin = "-----BEGIN PGP "
 	var entities openpgp.EntityList
-	for _, block := range bytes.Split(armored, []byte(begin))[1:] {
-		more, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(append([]byte(begin), block...)))
+	for _, block := range SplitArmor(armored, "PGP ") {
+		more, err := openpgp.ReadArmoredKeyRing(block)
 		if err != nil {
 			return nil, err
 		}
