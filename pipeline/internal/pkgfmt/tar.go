@@ -1,15 +1,14 @@
 package pkgfmt
 
 import (
-	"archive/tar"
-	"crypto/md5"
 	"errors"
 	"fmt"
 	"io"
 	"path"
 	"path/filepath"
 	"strings"
-	"time"
+
+	"gdrstack/pipeline/internal/pkgfmt/payload"
 )
 
 // WriteTar writes one .tar.gz of the packages' files below stripPrefix. They
@@ -24,7 +23,7 @@ func WriteTar(packages []Package, stripPrefix string, opt Options, file string) 
 }
 
 func writeTar(packages []Package, stripPrefix string, opt Options, file string) (Written, error) {
-	opt, err := Options{Time: opt.Time}.normalized()
+	opt, err := normalized(Options{Time: opt.Time})
 	if err != nil {
 		return Written{}, err
 	}
@@ -36,14 +35,14 @@ func writeTar(packages []Package, stripPrefix string, opt Options, file string) 
 	if err != nil {
 		return Written{}, err
 	}
-	members, err := newMembers(files)
+	members, err := payload.Members(files)
 	if err != nil {
 		return Written{}, err
 	}
-	members = append([]member{{File: File{Kind: Dir}}}, withParents(members)...)
-	return writeAtomically(file, func(out io.Writer) error {
-		return compress(out, opt.Compression, contentSize(members), func(w io.Writer) error {
-			_, err := writeTarStream(w, members, top, opt.Time)
+	members = payload.WithParents(members)
+	return writeFile(file, func(out io.Writer) error {
+		return payload.Codecs[opt.Compression].Compress(out, payload.TotalSize(members), func(w io.Writer) error {
+			_, err := payload.WriteTar(w, members, top, opt.Time)
 			return err
 		})
 	})
@@ -87,7 +86,7 @@ func filesBelow(packages []Package, prefix string) ([]File, error) {
 }
 
 func sameFile(a, b File) (bool, error) {
-	if a.Kind != b.Kind || a.Target != b.Target || a.permissions() != b.permissions() {
+	if a.Kind != b.Kind || a.Target != b.Target || a.Permissions() != b.Permissions() {
 		return false, nil
 	}
 	if !a.HasContent() {
@@ -99,38 +98,4 @@ func sameFile(a, b File) (bool, error) {
 	}
 	sumB, err := b.SHA256()
 	return sumA == sumB, err
-}
-
-// writeTarStream writes the members below top, and returns dpkg's md5sums file for them.
-func writeTarStream(out io.Writer, members []member, top string, date time.Time) (md5sums []byte, err error) {
-	archive := tar.NewWriter(out)
-	for _, m := range members {
-		header := &tar.Header{
-			Typeflag: tar.TypeReg,
-			Name:     top + m.Path,
-			Size:     m.size,
-			Mode:     int64(m.permissions()),
-			Uname:    "root",
-			Gname:    "root",
-			ModTime:  date,
-			Format:   tar.FormatGNU, // dpkg cannot read PAX.
-		}
-		switch m.Kind {
-		case Dir:
-			header.Typeflag, header.Name = tar.TypeDir, header.Name+"/"
-		case Symlink:
-			header.Typeflag, header.Linkname = tar.TypeSymlink, m.Target
-		}
-		if err := archive.WriteHeader(header); err != nil {
-			return nil, fmt.Errorf("%s: %w", m.Path, err)
-		}
-		if m.HasContent() {
-			sum, err := m.copyTo(archive, md5.New())
-			if err != nil {
-				return nil, err
-			}
-			md5sums = fmt.Appendf(md5sums, "%s  %s\n", sum, m.Path[1:])
-		}
-	}
-	return md5sums, archive.Close()
 }

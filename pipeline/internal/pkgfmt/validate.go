@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -44,7 +45,7 @@ var grammars = map[Format]grammar{
 	},
 }
 
-// maxText keeps a field within the longest line that nfpm copies whole.
+// maxText bounds a field, since every node downloads it as part of the index.
 const maxText = 60_000
 
 // Validate reports everything that keeps pkg from being written in the
@@ -54,7 +55,6 @@ func Validate(pkg Package, format Format) error {
 	if !ok {
 		return fmt.Errorf("package %q: a package's format is deb or rpm, not %q", pkg.Name, format)
 	}
-	_, relationsErr := spellRelations(pkg, format)
 	problems := []error{
 		rules.name.check("name", pkg.Name),
 		rules.version.check("version", pkg.Version),
@@ -64,7 +64,7 @@ func Validate(pkg Package, format Format) error {
 		checkText("licence", strings.TrimSpace(pkg.License), ""),
 		checkText("homepage", strings.TrimSpace(pkg.Homepage), ""),
 		checkText("maintainer", strings.TrimSpace(pkg.Maintainer), ""),
-		relationsErr,
+		checkRelations(pkg, format),
 		checkFiles(pkg.Files),
 		checkScript("pre-install", pkg.Scripts.PreInstall),
 		checkScript("post-install", pkg.Scripts.PostInstall),
@@ -95,6 +95,52 @@ func checkText(field, text, allowedControls string) error {
 	return nil
 }
 
+func checkRelations(pkg Package, format Format) error {
+	var problems []error
+	checkAll := func(field string, relations []Relation, allowAlternatives bool) {
+		for _, relation := range relations {
+			err := grammars[format].checkRelation(relation)
+			if err == nil && len(relation.Or) > 0 && !allowAlternatives {
+				err = fmt.Errorf("%s cannot have alternatives; list each one", relation.Name)
+			}
+			if err != nil {
+				problems = append(problems, fmt.Errorf("%s: %w", field, err))
+			}
+		}
+	}
+	checkAll("depends", pkg.Depends, true)
+	checkAll("recommends", pkg.Recommends, true)
+	checkAll("provides", pkg.Provides, false)
+	checkAll("conflicts", pkg.Conflicts, false)
+	if format == Deb {
+		checkAll("replaces", pkg.Replaces, false)
+		for _, provided := range pkg.Provides {
+			if provided.Op != "" && provided.Op != "=" {
+				problems = append(problems, fmt.Errorf("provides: %s can only have an exact version", provided.Name))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (g grammar) checkRelation(relation Relation) error {
+	for _, r := range relation.Choices() {
+		if err := g.relationName.check("name", r.Name); err != nil {
+			return err
+		}
+		if r.Op == "" && r.Version == "" {
+			continue
+		}
+		if !slices.Contains([]string{"=", ">=", "<=", ">", "<"}, r.Op) {
+			return fmt.Errorf("%s: operator %q must be one of = >= <= > <", r.Name, r.Op)
+		}
+		if err := g.relationVersion.check(r.Name+": version", r.Version); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func checkFiles(files []File) error {
 	var problems []error
 	kinds := make(map[string]FileKind, len(files))
@@ -106,7 +152,7 @@ func checkFiles(files []File) error {
 		problems = append(problems, checkFile(file))
 	}
 	for _, file := range files {
-		for _, parent := range parents(file.Path) {
+		for _, parent := range file.Parents() {
 			if kind, listed := kinds[parent]; listed && kind != Dir {
 				problems = append(problems, fmt.Errorf("file %q lies below %q, which is not a directory", file.Path, parent))
 			}

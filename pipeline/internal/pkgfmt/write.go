@@ -11,23 +11,14 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"gdrstack/pipeline/internal/base/disk"
-	"gdrstack/pipeline/internal/pkgfmt/pkgver"
+	"gdrstack/pipeline/internal/pkgfmt/deb"
+	"gdrstack/pipeline/internal/pkgfmt/payload"
+	"gdrstack/pipeline/internal/pkgfmt/rpm"
 )
-
-// Options say how a package is written.
-type Options struct {
-	Format Format
-	// Compression is gzip (the default), xz or zstd.
-	Compression string
-	// Time dates the package and every file in it.
-	Time time.Time
-	// SignRPM returns a binary detached OpenPGP signature, made with an RSA
-	// key, of what it reads. Without it an rpm is unsigned.
-	SignRPM func(io.Reader) ([]byte, error)
-}
 
 // Written describes a finished file.
 type Written struct {
@@ -36,24 +27,13 @@ type Written struct {
 	Size   int64
 }
 
-// ArchName returns a Package's architecture as the format spells it.
-func ArchName(arch string, format Format) string {
-	switch {
-	case format != RPM:
-		return arch
-	case arch == ArchAll:
-		return "noarch"
-	}
-	return pkgver.Machines[arch]
+// A writer names and writes the files of one format.
+type writer struct {
+	fileName func(Package) string
+	write    func(out io.Writer, pkg Package, opt Options, spool *os.File) error
 }
 
-// fileName returns the name that Write gives the package's file.
-func fileName(pkg Package, format Format) string {
-	if format == RPM {
-		return fmt.Sprintf("%s-%s-%s.%s.rpm", pkg.Name, pkg.Version, pkg.Release, ArchName(pkg.Arch, RPM))
-	}
-	return fmt.Sprintf("%s_%s-%s_%s.deb", pkg.Name, pkg.Version, pkg.Release, pkg.Arch)
-}
+var writers = map[Format]writer{Deb: {deb.FileName, deb.Write}, RPM: {rpm.FileName, rpm.Write}}
 
 // Write writes the package into dir, whole or not at all. Its bytes depend on
 // pkg and opt alone. Concurrent calls share one memory budget.
@@ -61,26 +41,23 @@ func Write(pkg Package, opt Options, dir string) (Written, error) {
 	if err := Validate(pkg, opt.Format); err != nil {
 		return Written{}, err
 	}
-	written, err := write(pkg, opt, dir)
+	name := writers[opt.Format].fileName(pkg)
+	written, err := write(withDefaults(pkg), opt, filepath.Join(dir, name))
 	if err != nil {
-		return Written{}, fmt.Errorf("packing %s: %w", fileName(pkg, opt.Format), err)
+		return Written{}, fmt.Errorf("packing %s: %w", name, err)
 	}
 	return written, nil
 }
 
-func write(pkg Package, opt Options, dir string) (Written, error) {
-	opt, err := opt.normalized()
+func write(pkg Package, opt Options, path string) (Written, error) {
+	opt, err := normalized(opt)
 	if err != nil {
 		return Written{}, err
 	}
-	members, err := newMembers(pkg.Files)
-	if err != nil {
-		return Written{}, err
-	}
-	return writeAtomically(filepath.Join(dir, fileName(pkg, opt.Format)), func(out io.Writer) error {
-		// The metadata comes first but holds the payload's digests, so the
-		// payload waits here. The temporary directory may be in memory.
-		spool, err := os.CreateTemp(dir, ".payload-*")
+	return writeFile(path, func(out io.Writer) error {
+		// The metadata comes first but holds the payload's digests, so the payload
+		// waits beside the output. The temporary directory may be in memory.
+		spool, err := os.CreateTemp(filepath.Dir(path), ".payload-*")
 		if err != nil {
 			return err
 		}
@@ -88,16 +65,23 @@ func write(pkg Package, opt Options, dir string) (Written, error) {
 		if err := os.Remove(spool.Name()); err != nil {
 			return err
 		}
-		if opt.Format == RPM {
-			return writeRPM(out, pkg, members, opt, spool)
-		}
-		return writeDeb(out, pkg, members, opt, spool)
+		return writers[opt.Format].write(out, pkg, opt, spool)
 	})
 }
 
-func (opt Options) normalized() (Options, error) {
+// withDefaults trims the package's texts, and fills in those that a format requires.
+func withDefaults(pkg Package) Package {
+	pkg.Summary = cmp.Or(strings.TrimSpace(pkg.Summary), pkg.Name)
+	pkg.Description = strings.TrimSpace(pkg.Description)
+	pkg.License = cmp.Or(strings.TrimSpace(pkg.License), "Unspecified")
+	pkg.Homepage = strings.TrimSpace(pkg.Homepage)
+	pkg.Maintainer = cmp.Or(strings.TrimSpace(pkg.Maintainer), "Unspecified <root@localhost>")
+	return pkg
+}
+
+func normalized(opt Options) (Options, error) {
 	opt.Compression = cmp.Or(opt.Compression, "gzip")
-	if _, ok := codecs[opt.Compression]; !ok {
+	if _, ok := payload.Codecs[opt.Compression]; !ok {
 		return opt, fmt.Errorf("unknown compression %q; use gzip, xz or zstd", opt.Compression)
 	}
 	seconds := opt.Time.Unix()
@@ -108,12 +92,13 @@ func (opt Options) normalized() (Options, error) {
 	return opt, nil
 }
 
-func writeAtomically(path string, fill func(io.Writer) error) (Written, error) {
+// writeFile writes a file whole or not at all, and describes it.
+func writeFile(path string, fill func(io.Writer) error) (Written, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return Written{}, err
 	}
 	digest := sha256.New()
-	var counted countingWriter
+	var counted payload.Counter
 	err := disk.Replace(path, filepath.Dir(path), func(file *os.File) error {
 		counted.Writer = io.MultiWriter(file, digest)
 		out := bufio.NewWriterSize(&counted, 64<<10)
@@ -125,16 +110,5 @@ func writeAtomically(path string, fill func(io.Writer) error) (Written, error) {
 	if err != nil {
 		return Written{}, err
 	}
-	return Written{Path: path, SHA256: hex.EncodeToString(digest.Sum(nil)), Size: counted.size}, nil
-}
-
-type countingWriter struct {
-	io.Writer
-	size int64
-}
-
-func (w *countingWriter) Write(data []byte) (int, error) {
-	n, err := w.Writer.Write(data)
-	w.size += int64(n)
-	return n, err
+	return Written{Path: path, SHA256: hex.EncodeToString(digest.Sum(nil)), Size: counted.Size}, nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
+	"gdrstack/pipeline/internal/pkgfmt/payload"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -73,7 +74,7 @@ func readFile(t *testing.T, path string) []byte {
 
 func forEachEncoding(t *testing.T, test func(*testing.T, Options)) {
 	for _, format := range []Format{Deb, RPM} {
-		for compression := range codecs {
+		for compression := range payload.Codecs {
 			t.Run(string(format)+"/"+compression, func(t *testing.T) {
 				test(t, Options{Format: format, Compression: compression})
 			})
@@ -87,8 +88,8 @@ func checkInstalled(t *testing.T, root string, files []File) {
 		path := filepath.Join(root, file.Path)
 		info, err := os.Lstat(path)
 		testenv.Must(t, err)
-		if uint32(info.Mode().Perm()) != file.permissions() || info.IsDir() != (file.Kind == Dir) {
-			t.Errorf("%s has mode %v, want %o", file.Path, info.Mode(), file.permissions())
+		if uint32(info.Mode().Perm()) != file.Permissions() || info.IsDir() != (file.Kind == Dir) {
+			t.Errorf("%s has mode %v, want %o", file.Path, info.Mode(), file.Permissions())
 		}
 		if target, _ := os.Readlink(path); target != file.Target {
 			t.Errorf("%s points to %q, want %q", file.Path, target, file.Target)
@@ -254,10 +255,10 @@ func TestSameBytesEverywhere(t *testing.T) {
 }
 
 func TestParallelStreamsAreOrdinaryAndRepeat(t *testing.T) {
-	for name, codec := range codecs {
+	for name, codec := range payload.Codecs {
 		t.Run(name, func(t *testing.T) {
 			testenv.Need(t, name, "dpkg-deb", "rpm2cpio")
-			content := make([]byte, 3*codec.blockSize+17)
+			content := make([]byte, 3*codec.BlockSize+17)
 			random := rand.NewChaCha8([32]byte{})
 			for i := 0; i+64<<10 < len(content); i += 1<<20 - 20<<10 {
 				_, _ = random.Read(content[i : i+32<<10])
@@ -357,5 +358,36 @@ func TestBadInputIsRefusedAndLeavesNothing(t *testing.T) {
 		if left, _ := fs.ReadDir(os.DirFS(dir), "."); len(left) > 0 {
 			t.Errorf("%s: left %v", want, left)
 		}
+	}
+}
+
+func TestWriteTar(t *testing.T) {
+	testenv.Need(t, "tar")
+	second := Package{Name: "site-y", Files: []File{
+		{Path: "/opt/site", Kind: Dir},
+		{Path: "/opt/site/x/lib", Kind: Dir},
+		{Path: "/opt/site/y/lib", Kind: Symlink, Target: "/opt/site/x/lib"},
+		{Path: "/opt/site-other/file"},
+	}}
+	write := func(packages ...Package) (Written, error) {
+		return WriteTar(packages, "/opt/site", Options{Time: fixedTime}, filepath.Join(t.TempDir(), "stack-1.tar.gz"))
+	}
+	written, err := write(samplePackage(t), second)
+	testenv.Must(t, err)
+	if again, _ := write(second, samplePackage(t)); again.SHA256 != written.SHA256 {
+		t.Error("the order of packages changes the bytes")
+	}
+	dir := t.TempDir()
+	listing := testenv.Run(t, "tar", "-xvf", written.Path, "-C", dir)
+	if strings.Count("\n"+listing, "\nstack-1/") != strings.Count(listing, "\n") || strings.Contains(listing, "conf") || strings.Contains(listing, "other") {
+		t.Errorf("the archive holds:\n%s", listing)
+	}
+	if got := string(readFile(t, dir+"/stack-1/y/lib/libx.so")); got != "library\n" {
+		t.Errorf("the moved link leads to %q", got)
+	}
+
+	second.Files = append(second.Files, File{Path: "/opt/site/x/lib-notes", Content: []byte("new")})
+	if _, err := write(samplePackage(t), second); err == nil || !strings.Contains(err.Error(), "site-x and site-y hold different files") {
+		t.Errorf("a clash gave %v", err)
 	}
 }

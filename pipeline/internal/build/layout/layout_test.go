@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/deb"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -129,7 +130,7 @@ int main(int n, char **) { if (n > 1) throw std::runtime_error("x"); }' | g++ -x
 		testenv.WriteFile(t, command.Dir+"/debian/control", "Source: xx\n\nPackage: xx\nArchitecture: any\n")
 		output, err := command.Output()
 		testenv.Must(t, err)
-		relations, err := parseDebRelations(strings.TrimPrefix(string(output), "shlibs:Depends="))
+		relations, err := deb.ParseRelations(strings.TrimPrefix(string(output), "shlibs:Depends="))
 		testenv.Must(t, err)
 		if got := spell(debs[i].Depends); !slices.Equal(got, spell(relations)) {
 			t.Errorf("%s: got %q, dpkg-shlibdeps %s", name, got, output)

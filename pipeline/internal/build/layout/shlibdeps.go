@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"gdrstack/pipeline/internal/pkgfmt"
-	"gdrstack/pipeline/internal/pkgfmt/pkgver"
+	"gdrstack/pipeline/internal/pkgfmt/deb"
 )
 
 // A libraryUse is all that one package takes from one system library.
@@ -26,7 +25,12 @@ func (l systemLibrary) debRelations(soname string, use libraryUse) ([]pkgfmt.Rel
 	if l.debPackage == "" {
 		return nil, fmt.Errorf("the build root has no dpkg to say which package holds %s; build debs on Debian or Ubuntu", soname)
 	}
-	return parseDebRelations(cmp.Or(fromSymbols(l.symbols, soname, use), fromShlibs(l.shlibs, soname), l.debPackage))
+	field := cmp.Or(fromSymbols(l.symbols, soname, use), fromShlibs(l.shlibs, soname), l.debPackage)
+	relations, err := deb.ParseRelations(field)
+	if err != nil {
+		return nil, fmt.Errorf("dpkg gives a dependency that cannot be read: %q", field)
+	}
+	return relations, nil
 }
 
 // fromSymbols reads a deb-symbols(5) file.
@@ -51,7 +55,7 @@ func fromSymbols(file, soname string, use libraryUse) string {
 			if len(fields) > 2 {
 				template, _ = strconv.Atoi(fields[2])
 			}
-			if template == 0 && (oldest == "" || pkgver.CompareDeb(since, oldest) < 0) {
+			if template == 0 && (oldest == "" || deb.Compare(since, oldest) < 0) {
 				oldest = since
 			}
 			// A version is listed as a symbol of its own name.
@@ -77,7 +81,7 @@ func fromSymbols(file, soname string, use libraryUse) string {
 }
 
 func newerDeb(a, b string) string {
-	if a == "" || b != "" && pkgver.CompareDeb(b, a) > 0 {
+	if a == "" || b != "" && deb.Compare(b, a) > 0 {
 		return b
 	}
 	return a
@@ -92,27 +96,6 @@ func fromShlibs(file, soname string) string {
 		}
 	}
 	return ""
-}
-
-var debRelation = regexp.MustCompile(`^\s*([^\s(]+)\s*(?:\(\s*(<<|<=|=|>=|>>)\s*([^\s)]+)\s*\))?\s*$`)
-
-func parseDebRelations(text string) (relations []pkgfmt.Relation, err error) {
-	strict := strings.NewReplacer("<<", "<", ">>", ">")
-	for item := range strings.SplitSeq(text, ",") {
-		var choices []pkgfmt.Relation
-		for choice := range strings.SplitSeq(item, "|") {
-			match := debRelation.FindStringSubmatch(choice)
-			if match == nil {
-				return nil, fmt.Errorf("dpkg gives a dependency that cannot be read: %q", text)
-			}
-			choices = append(choices, pkgfmt.Relation{Name: match[1], Op: strict.Replace(match[2]), Version: match[3]})
-		}
-		if len(choices) > 1 {
-			choices[0].Or = slices.Clone(choices[1:])
-		}
-		relations = append(relations, choices[0])
-	}
-	return relations, nil
 }
 
 // mergeMinimums keeps only the highest minimum version of each package.

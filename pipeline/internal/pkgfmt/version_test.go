@@ -1,4 +1,4 @@
-package pkgver
+package pkgfmt
 
 import (
 	"fmt"
@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"gdrstack/pipeline/internal/pkgfmt/deb"
+	"gdrstack/pipeline/internal/pkgfmt/rpm"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -45,8 +47,8 @@ for _, a in ipairs(all) do for _, b in ipairs(all) do io.write(rpm.vercmp(a, b),
 	}
 	for i, want := range answers {
 		a, b := all[i/len(all)], all[i%len(all)]
-		if got := strconv.Itoa(CompareRPM(a, b)); got != want {
-			t.Fatalf("CompareRPM(%q, %q) = %s; rpm says %s", a, b, got, want)
+		if got := strconv.Itoa(rpm.Compare(a, b)); got != want {
+			t.Fatalf("rpm.Compare(%q, %q) = %s; rpm says %s", a, b, got, want)
 		}
 	}
 }
@@ -56,10 +58,10 @@ func TestDpkgAgreesOnTheOrder(t *testing.T) {
 	testenv.Need(t, "dpkg")
 	all := versions(400, ".", "+", "~", "0", "1", "10", "a", "B", "rc", "99999999999999999999")
 	all = append(all, "1", "1-0", "1-1-1", "1-1-2", "1:1:1-1")
-	slices.SortFunc(all, CompareDeb)
+	slices.SortFunc(all, deb.Compare)
 	for i := 1; i < len(all); i++ {
 		a, b := all[i-1], all[i]
-		relation := map[int]string{-1: "lt", 0: "eq"}[CompareDeb(a, b)]
+		relation := map[int]string{-1: "lt", 0: "eq"}[deb.Compare(a, b)]
 		if output, err := exec.Command("dpkg", "--compare-versions", a, relation, b).CombinedOutput(); err != nil {
 			t.Errorf("dpkg denies %s %s %s: %v %s", a, relation, b, err, output)
 		}
@@ -69,7 +71,7 @@ func TestDpkgAgreesOnTheOrder(t *testing.T) {
 func FuzzOrderIsAntisymmetric(f *testing.F) {
 	f.Add("1:2.0~rc1-1", "2.0^git-1.el9")
 	f.Fuzz(func(t *testing.T, a, b string) {
-		for _, compare := range []func(a, b string) int{CompareDeb, CompareRPM} {
+		for _, compare := range []func(a, b string) int{deb.Compare, rpm.Compare} {
 			if compare(a, b) != -compare(b, a) || compare(a, a) != 0 {
 				t.Errorf("%q and %q have no order", a, b)
 			}

@@ -1,0 +1,126 @@
+package deb
+
+import (
+	"archive/tar"
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"gdrstack/pipeline/internal/pkgfmt/model"
+	"gdrstack/pipeline/internal/pkgfmt/payload"
+)
+
+const (
+	maxControlFile    = 4 << 20
+	maxControlArchive = 256 << 20
+)
+
+// Read reads a whole deb, which starts with Magic, and returns its control file.
+// It decompresses the payload only if there is a visitor.
+func Read(archive *bufio.Reader, visit model.Visitor) (control Paragraph, err error) {
+	if _, err := archive.Discard(len(Magic)); err != nil {
+		return nil, err
+	}
+	hasData := false
+	for first := true; ; first = false {
+		name, size, err := readArHeader(archive)
+		if errors.Is(err, io.EOF) && hasData {
+			return control, nil
+		} else if err != nil {
+			return nil, err
+		}
+		member := &io.LimitedReader{R: archive, N: size}
+		switch {
+		case first && name != "debian-binary":
+			return nil, errors.New("an ar archive, but not a deb")
+		case strings.HasPrefix(name, "control.tar") && control == nil:
+			err = decompress(member, strings.TrimPrefix(name, "control.tar"), func(plain io.Reader) (err error) {
+				control, err = readControl(plain)
+				return err
+			})
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+		case strings.HasPrefix(name, "data.tar") && !hasData:
+			hasData = true
+			if visit != nil {
+				err = decompress(member, strings.TrimPrefix(name, "data.tar"), func(plain io.Reader) error { return visitTar(plain, visit) })
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		if _, err := archive.Discard(int(member.N + size%2)); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func decompress(member io.Reader, extension string, read func(io.Reader) error) error {
+	if extension == "" {
+		return read(member)
+	}
+	for _, codec := range payload.Codecs {
+		if codec.Extension == extension {
+			return codec.Decompress(member, read)
+		}
+	}
+	return errors.New("dpkg knows no such compression")
+}
+
+func readControl(archive io.Reader) (Paragraph, error) {
+	limited := &io.LimitedReader{R: archive, N: maxControlArchive}
+	text, err := controlFile(tar.NewReader(limited))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.Copy(io.Discard, limited); err != nil {
+		return nil, err
+	}
+	if limited.N == 0 {
+		return nil, errors.New("too large")
+	}
+	return ParseParagraph(string(text))
+}
+
+func controlFile(files *tar.Reader) ([]byte, error) {
+	for {
+		header, err := files.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil, errors.New("no control file")
+		case err != nil:
+			return nil, err
+		case path.Clean(header.Name) != "control":
+		case header.Size > maxControlFile:
+			return nil, errors.New("the control file is too large")
+		default:
+			return io.ReadAll(files)
+		}
+	}
+}
+
+var tarKinds = map[byte]model.FileKind{tar.TypeReg: model.Regular, tar.TypeDir: model.Dir, tar.TypeSymlink: model.Symlink}
+
+func visitTar(stream io.Reader, visit model.Visitor) error {
+	archive := tar.NewReader(stream)
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		kind, ok := tarKinds[header.Typeflag]
+		if !ok {
+			return payload.UnsupportedFile(header.Name)
+		}
+		file := model.File{Path: header.Name, Kind: kind, Mode: model.FileMode(uint32(header.Mode)), Target: header.Linkname}
+		if err := visit(file, archive); err != nil {
+			return err
+		}
+	}
+}

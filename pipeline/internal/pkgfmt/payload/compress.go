@@ -1,0 +1,101 @@
+package payload
+
+import (
+	"context"
+	"io"
+	"runtime"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/klauspost/pgzip"
+	"golang.org/x/sync/semaphore"
+
+	"gdrstack/pipeline/internal/base/archive"
+)
+
+// memoryBudget bounds what all writers hold at once. The garbage
+// collector lets the heap grow to twice that.
+const memoryBudget = 320 << 20
+
+var memory = semaphore.NewWeighted(memoryBudget)
+
+// Reserve waits until the memory budget has room for so many bytes.
+func Reserve(bytes int64) (release func()) {
+	bytes = min(bytes, memoryBudget)
+	_ = memory.Acquire(context.Background(), bytes) // Only its context could fail it.
+	return func() { memory.Release(bytes) }
+}
+
+// A Codec compresses fixed blocks in parallel into one ordinary stream, so
+// the bytes do not depend on the number of workers. Concatenated streams would
+// be simpler, but package managers may stop after the first.
+type Codec struct {
+	archive.Compression
+	BlockSize int64
+	// workerMemory is what one worker and its share of the queues hold.
+	workerMemory int64
+	newWriter    func(out io.Writer, workers int) (io.WriteCloser, error)
+}
+
+const (
+	gzipBlockSize = 1 << 20
+	gzipLevel     = 6
+	zstdWindow    = 2 << 20
+)
+
+// Codecs has the compressions by name.
+var Codecs = map[string]Codec{
+	"gzip": {Compression: archive.Gzip, BlockSize: gzipBlockSize, workerMemory: 6 << 20, newWriter: newGzipWriter},
+	"xz":   {Compression: archive.XZ, BlockSize: xzBlockSize, workerMemory: 48 << 20, newWriter: newXZWriter},
+	"zstd": {Compression: archive.Zstd, BlockSize: 4 * zstdWindow, workerMemory: 56 << 20, newWriter: newZstdWriter},
+}
+
+func newGzipWriter(out io.Writer, workers int) (io.WriteCloser, error) {
+	writer, err := pgzip.NewWriterLevel(out, gzipLevel)
+	if err != nil {
+		return nil, err
+	}
+	writer.ModTime = time.Unix(0, 0) // This is gzip's "no time"; pgzip would write Go's zero time as a date.
+	return writer, writer.SetConcurrency(gzipBlockSize, workers)
+}
+
+func newZstdWriter(out io.Writer, workers int) (io.WriteCloser, error) {
+	return zstd.NewWriter(out, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithWindowSize(zstdWindow),
+		zstd.WithConcurrentBlocks(true), zstd.WithEncoderConcurrency(workers))
+}
+
+// Compress writes to out what fill writes, compressed. It waits until the
+// budget has room for as many workers as about size bytes can keep busy.
+func (c Codec) Compress(out io.Writer, size int64, fill func(io.Writer) error) error {
+	// With a single worker, zstd would write other bytes.
+	workers := max(2, min(int64(runtime.GOMAXPROCS(0)), size/c.BlockSize, memoryBudget/c.workerMemory))
+	defer Reserve(workers * c.workerMemory)()
+	// A gzip or zstd writer stays reachable, through a sync.Pool inside it, until the
+	// second collection after its use. Left to itself, the heap would grow with each.
+	defer runtime.GC()
+	defer runtime.GC()
+
+	writer, err := c.newWriter(out, int(workers))
+	if err != nil {
+		return err
+	}
+	if err := fill(writer); err != nil {
+		_ = writer.Close() // Only to stop the workers.
+		return err
+	}
+	return writer.Close()
+}
+
+// Decompress calls read with the plain content of in. It then reads on to the end, where the checksum is.
+func (c Codec) Decompress(in io.Reader, read func(io.Reader) error) error {
+	plain, err := c.NewReader(in)
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+	if err := read(plain); err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, plain)
+	return err
+}
