@@ -61,7 +61,7 @@ func (s *Stack) Plan() (*Plan, error) {
 		p.Jobs = append(p.Jobs, Job{ID: job.ID, Component: job.Recipe.Name, Kind: job.Spec.Kind, Version: job.Version, Axes: job.Axes.Map(), Needs: job.Needs()})
 	}
 	for _, refusal := range planned.Refused {
-		p.Refused = append(p.Refused, problemOf(&refusal.Warning))
+		p.Refused = append(p.Refused, problemOf(refusal))
 	}
 	for _, warning := range planned.Warnings {
 		p.Warnings = append(p.Warnings, problemOf(warning))
@@ -69,7 +69,7 @@ func (s *Stack) Plan() (*Plan, error) {
 	return p, planned.Err(false)
 }
 
-func problemOf(w *plan.Warning) Problem {
+func problemOf(w *plan.Problem) Problem {
 	return Problem{Component: w.Component, Version: w.Version, Axes: w.Axes.Map(), Reason: w.Reason, Fix: w.Fix}
 }
 

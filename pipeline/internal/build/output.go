@@ -26,10 +26,8 @@ import (
 const RepoDir = "repo"
 
 func (b *Build) report(started time.Time) *report.Report {
-	r := &report.Report{
-		Format: report.Format, Stack: b.plan.Stack.Name.Value, Gdrstack: buildinfo.Version, Started: started, Key: b.opt.Key.Fingerprint(),
-		Jobs: []report.Job{}, Metas: []report.Package{}, Refused: []report.Problem{}, Warnings: []report.Problem{},
-	}
+	r := report.New(b.plan)
+	r.Gdrstack, r.Started, r.Key = buildinfo.Version, started, b.opt.Key.Fingerprint()
 	if info, ok := b.session.Engine.Started(); ok {
 		r.Engine = &report.Engine{Name: info.Name, IsolatesNetwork: info.IsolatesNetwork}
 	}
@@ -38,26 +36,6 @@ func (b *Build) report(started time.Time) *report.Report {
 	}
 	for _, u := range b.units {
 		r.Jobs = append(r.Jobs, u.record())
-	}
-	problem := func(w plan.Warning, kind string) report.Problem {
-		return report.Problem{Component: w.Component, Version: w.Version, Axes: w.Axes.Map(), Reason: w.Reason, Rule: w.Rule, Fix: w.Fix, Kind: kind}
-	}
-	indexes := map[*plan.Refusal]int{}
-	for i, refusal := range b.plan.Refused {
-		r.Refused, indexes[refusal] = append(r.Refused, problem(refusal.Warning, refusal.Kind)), i
-	}
-	for _, warning := range b.plan.Warnings {
-		r.Warnings = append(r.Warnings, problem(*warning, ""))
-	}
-	for _, cell := range b.plan.Cells {
-		record := report.Cell{Axes: cell.Axes.Map(), Jobs: []string{}}
-		for _, job := range cell.Jobs {
-			record.Jobs = append(record.Jobs, job.ID)
-		}
-		for _, refusal := range cell.Refused {
-			record.Refused = append(record.Refused, indexes[refusal])
-		}
-		r.Cells = append(r.Cells, record)
 	}
 	return r
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"golang.org/x/term"
+
+	"gdrstack/pipeline/internal/report"
 )
 
 // A palette colors words, or leaves them plain when it is false.
@@ -19,7 +21,9 @@ func choosePalette(terminal bool, getenv func(string) string) palette {
 	return palette(terminal && getenv("NO_COLOR") == "" && getenv("TERM") != "dumb")
 }
 
-var statusColors = map[string]string{statusOK: "32", statusWarning: "33", statusPartly: "31", statusRefused: "31", "failed": "31"}
+var statusColors = map[string]string{
+	report.StateOK: "32", report.StateWarning: "33", report.StatePartly: "31", report.StateRefused: "31", "failed": "31",
+}
 
 func (p palette) status(word string) string {
 	if color := statusColors[word]; bool(p) && color != "" {

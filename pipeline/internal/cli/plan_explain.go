@@ -12,6 +12,7 @@ import (
 	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
 )
 
@@ -29,9 +30,8 @@ func (a *program) explainCell(p *plan.Plan, selector string) error {
 	for _, job := range jobs {
 		explainJob(out, job)
 	}
-	warnings, refusals := groupProblems(cell.Warnings, cell.Refused, math.MaxInt)
-	explainProblems(out, p.Catalog, colors.status(statusWarning), warnings)
-	explainProblems(out, p.Catalog, colors.status(statusRefused), refusals)
+	explainProblems(out, p.Catalog, colors.status(report.StateWarning), cell.Warnings)
+	explainProblems(out, p.Catalog, colors.status(report.StateRefused), cell.Refused)
 	return out.Flush()
 }
 
@@ -52,7 +52,7 @@ func findCell(p *plan.Plan, selector string) (*plan.Cell, error) {
 		cells = matching
 	}
 	// A cell cannot be named by an axis that it lacks, so one that lacks all the open axes is meant.
-	varying := varyingAxes(cells)
+	varying := plan.VaryingAxes(cells)
 	if i := slices.IndexFunc(cells, func(cell *plan.Cell) bool { return cell.Axes.Only(varying) == spec.Axes{} }); i >= 0 {
 		return cells[i], nil
 	}
@@ -71,7 +71,7 @@ func valuesOn(cells []*plan.Cell, axis spec.Axis) string {
 		values[i] = cmp.Or(cell.Axes[axis], "absent")
 	}
 	slices.Sort(values)
-	return someOf(slices.Compact(values), 2*maxValuesShown, " or ")
+	return strings.Join(plan.Abridge(slices.Compact(values), 2*maxValuesShown), " or ")
 }
 
 func explainJob(w io.Writer, job *plan.Job) {
@@ -96,12 +96,12 @@ func explainJob(w io.Writer, job *plan.Job) {
 	printTable(w, rows, nil)
 }
 
-func explainProblems(w io.Writer, catalog *spec.Catalog, label string, list *problemList) {
-	for _, group := range list.groups {
-		problem := group.first
-		fmt.Fprintf(w, "\n%s: %s: %s\n", problem.Pos, label, problem.Reason)
-		rows := [][]string{{"  for", group.scope(0)}, {"  fix", group.fix()}}
-		if i := slices.IndexFunc(catalog.Rules, func(rule spec.Rule) bool { return rule.ID == problem.Rule }); i >= 0 {
+func explainProblems(w io.Writer, catalog *spec.Catalog, label string, problems []*plan.Problem) {
+	groups, _ := report.GroupByPlace(problems, math.MaxInt)
+	for _, group := range groups {
+		fmt.Fprintf(w, "\n%s: %s: %s\n", group.Pos, label, group.Reason)
+		rows := [][]string{{"  for", scopeOf(group, 0)}, {"  fix", group.Fix()}}
+		if i := slices.IndexFunc(catalog.Rules, func(rule spec.Rule) bool { return rule.ID == group.Rule }); i >= 0 {
 			rule := catalog.Rules[i]
 			rows = append(rows, []string{"  rule", fmt.Sprintf("%s (%s): %s", rule.ID, rule.Grade, rule.When)}, []string{"  source", rule.Source})
 		}

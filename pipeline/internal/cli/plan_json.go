@@ -21,16 +21,6 @@ type plannedJob struct {
 	Needs     []string       `json:"needs"`
 }
 
-type planProblem struct {
-	Component string         `json:"component"`
-	Version   string         `json:"version"`
-	Kind      string         `json:"kind,omitempty"`
-	Axes      spec.NamedAxes `json:"axes"`
-	Reason    string         `json:"reason"`
-	Fix       string         `json:"fix"`
-	Rule      string         `json:"rule,omitempty"`
-}
-
 func jobOf(job *plan.Job) plannedJob {
 	return plannedJob{
 		ID: job.ID, Component: job.Recipe.Name, Version: job.Version, Kind: job.Spec.Kind,
@@ -38,16 +28,12 @@ func jobOf(job *plan.Job) plannedJob {
 	}
 }
 
-func problemOf(w *plan.Warning, kind string) planProblem {
-	return planProblem{Component: w.Component, Version: w.Version, Kind: kind, Axes: w.Axes.Named(), Reason: w.Reason, Fix: w.Fix, Rule: w.Rule}
-}
-
 // writePlanJSON streams one entry a line, since a large plan is hundreds of megabytes.
-func writePlanJSON(w io.Writer, jobs []*plan.Job, refused []*plan.Refusal, warnings []*plan.Warning) error {
+func writePlanJSON(w io.Writer, jobs []*plan.Job, refused, warnings []*plan.Problem) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	jobsErr := writeJSONArray(out, "{\n  \"jobs\": ", jobs, jobOf)
-	refusedErr := writeJSONArray(out, ",\n  \"refused\": ", refused, func(r *plan.Refusal) planProblem { return problemOf(&r.Warning, r.Kind) })
-	warningsErr := writeJSONArray(out, ",\n  \"warnings\": ", warnings, func(w *plan.Warning) planProblem { return problemOf(w, "") })
+	refusedErr := writeJSONArray(out, ",\n  \"refused\": ", refused, func(p *plan.Problem) plan.Problem { return *p })
+	warningsErr := writeJSONArray(out, ",\n  \"warnings\": ", warnings, func(p *plan.Problem) plan.Problem { return *p })
 	_, _ = out.WriteString("\n}\n") // Flush reports a failed write
 	return errors.Join(jobsErr, refusedErr, warningsErr, out.Flush())
 }

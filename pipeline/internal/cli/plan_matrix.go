@@ -11,7 +11,6 @@ import (
 
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
-	"gdrstack/pipeline/internal/spec"
 )
 
 // Past these sizes a list stops being read.
@@ -19,53 +18,6 @@ const (
 	maxMatrixRows = 500
 	maxJobRows    = 60
 )
-
-// What the matrix says of one component version in one cell.
-const (
-	statusOK      = "ok"
-	statusWarning = "warning"
-	statusPartly  = "partly"
-	statusRefused = "refused"
-	statusNoJob   = "-"
-)
-
-// A listedVersion is a column of the matrix. Its version is empty when it follows an axis.
-type listedVersion struct{ component, version string }
-
-func listedVersions(stack *spec.Stack) []listedVersion {
-	var listed []listedVersion
-	for _, entry := range stack.Components {
-		for _, component := range entry.Value {
-			if len(component.Version) == 0 {
-				listed = append(listed, listedVersion{component: entry.Key})
-			}
-			for _, version := range component.Version {
-				listed = append(listed, listedVersion{entry.Key, version.Value})
-			}
-		}
-	}
-	return listed
-}
-
-func (l listedVersion) is(component, version string) bool {
-	return component == l.component && (l.version == "" || version == l.version)
-}
-
-func (l listedVersion) status(cell *plan.Cell) string {
-	built := slices.ContainsFunc(cell.Jobs, func(job *plan.Job) bool { return l.is(job.Recipe.Name, job.Version) })
-	refused := slices.ContainsFunc(cell.Refused, func(r *plan.Refusal) bool { return l.is(r.Component, r.Version) })
-	switch {
-	case built && refused:
-		return statusPartly
-	case refused:
-		return statusRefused
-	case !built:
-		return statusNoJob
-	case slices.ContainsFunc(cell.Warnings, func(w *plan.Warning) bool { return l.is(w.Component, w.Version) }):
-		return statusWarning
-	}
-	return statusOK
-}
 
 func (a *program) printPlan(p *plan.Plan, jobs []*plan.Job) error {
 	out := bufio.NewWriter(a.stdout)
@@ -87,50 +39,35 @@ func (a *program) printPlan(p *plan.Plan, jobs []*plan.Job) error {
 	return out.Flush()
 }
 
-// varyingAxes returns the axes on which cells differ.
-func varyingAxes(cells []*plan.Cell) (varying spec.AxisSet) {
-	for _, cell := range cells {
-		for axis := range spec.AxisCount {
-			if cell.Axes[axis] != cells[0].Axes[axis] {
-				varying = varying.With(axis)
-			}
-		}
-	}
-	return varying
-}
-
 func printMatrix(w io.Writer, p *plan.Plan, colors palette) {
-	varying, listed := varyingAxes(p.Cells), listedVersions(p.Stack)
-	if shared := p.Cells[0].Axes.Only(^varying).String(); shared != "" {
+	matrix := report.PlanMatrix(p, maxMatrixRows)
+	if shared := matrix.Shared.String(); shared != "" {
 		fmt.Fprintf(w, "%s\n\n", shared)
 	}
-	row := func(ofAxis func(spec.Axis) string, ofVersion func(listedVersion) string) (texts []string) {
-		for axis := range spec.AxisCount {
-			if varying.Has(axis) {
-				texts = append(texts, ofAxis(axis))
-			}
-		}
-		for _, l := range listed {
-			texts = append(texts, ofVersion(l))
-		}
-		return texts
-	}
 	// Versions get a header line of their own, which keeps the columns narrow.
-	rows := [][]string{
-		row(spec.Axis.String, func(l listedVersion) string { return l.component }),
-		row(func(spec.Axis) string { return "" }, func(l listedVersion) string { return l.version }),
+	var titles, versions []string
+	for _, axis := range matrix.Axes {
+		titles, versions = append(titles, axis.String()), append(versions, "")
 	}
-	if strings.Join(rows[1], "") == "" {
-		rows = rows[:1]
+	for _, column := range matrix.Columns {
+		titles, versions = append(titles, column.Title()), append(versions, column.Version)
 	}
-	for _, cell := range p.Cells[:min(len(p.Cells), maxMatrixRows)] {
-		rows = append(rows, row(
-			func(axis spec.Axis) string { return orDash(cell.Axes[axis]) },
-			func(l listedVersion) string { return l.status(cell) },
-		))
+	rows := [][]string{titles}
+	if strings.Join(versions, "") != "" {
+		rows = append(rows, versions)
+	}
+	for _, row := range matrix.Rows {
+		var texts []string
+		for _, value := range row.Axes {
+			texts = append(texts, orDash(value))
+		}
+		for _, marks := range row.Marks {
+			texts = append(texts, marks.Summary())
+		}
+		rows = append(rows, texts)
 	}
 	printTable(w, rows, colors.status)
-	if more := len(p.Cells) - maxMatrixRows; more > 0 {
+	if more := len(p.Cells) - len(matrix.Rows); more > 0 {
 		fmt.Fprintf(w, "... and %s; --explain shows any one, and --json all\n", report.Counted(more, "more cell"))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 
+	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -121,6 +122,14 @@ rocky9       13.0   mlnx-24.10-3.2.5.0  refused  refused
   fix: `)
 	if strings.Contains(got.stdout+got.stderr, "\x1b") {
 		t.Error("colors went into a pipe")
+	}
+}
+
+func TestARefusalThatEndsThePlanIsPrintedOnce(t *testing.T) {
+	const stack = "format: 1\nname: site\nmatrix: {distro: rocky9, kernel: latest}\ncomponents: {nvidia-open: {}}\n"
+	got := runOnStack(t, stack, "plan").expect(t, 2, "refused everywhere (nvidia-open)")
+	if n := strings.Count(got.stderr, "needs the driver axis"); n != 1 {
+		t.Errorf("it is printed %d times:\n%s", n, got.stderr)
 	}
 }
 
@@ -256,7 +265,7 @@ func TestColors(t *testing.T) {
 		want     bool
 	}{{true, nil, true}, {false, nil, false}, {true, map[string]string{"NO_COLOR": "1"}, false}, {true, map[string]string{"TERM": "dumb"}, false}} {
 		colors := choosePalette(test.terminal, func(name string) string { return test.env[name] })
-		if got := colors.status(statusRefused); (got != statusRefused) != test.want {
+		if got := colors.status(report.StateRefused); (got != report.StateRefused) != test.want {
 			t.Errorf("%+v: got %q", test, got)
 		}
 	}

@@ -25,8 +25,8 @@ import (
 type watchResult struct {
 	Releases []watch.Release `json:"releases"`
 	Jobs     []plannedJob    `json:"jobs"`
-	Refused  []planProblem   `json:"refused"`
-	Warnings []planProblem   `json:"warnings"`
+	Refused  []*plan.Problem `json:"refused"`
+	Warnings []*plan.Problem `json:"warnings"`
 	Failed   []watch.Failure `json:"failed"`
 	Updated  []string        `json:"updated"`
 }
@@ -89,16 +89,10 @@ func (a *program) watch(ctx context.Context, update bool) error {
 func watchResultOf(news *watch.News, updated []string) watchResult {
 	result := watchResult{
 		Releases: append([]watch.Release{}, news.Releases...), Failed: append([]watch.Failure{}, news.Failures...), Updated: append([]string{}, updated...),
-		Jobs: []plannedJob{}, Refused: []planProblem{}, Warnings: []planProblem{},
+		Jobs: []plannedJob{}, Refused: append([]*plan.Problem{}, news.Refused...), Warnings: append([]*plan.Problem{}, news.Warnings...),
 	}
 	for _, job := range news.Jobs {
 		result.Jobs = append(result.Jobs, jobOf(job))
-	}
-	for _, refusal := range news.Refused {
-		result.Refused = append(result.Refused, problemOf(&refusal.Warning, refusal.Kind))
-	}
-	for _, warning := range news.Warnings {
-		result.Warnings = append(result.Warnings, problemOf(warning, ""))
 	}
 	return result
 }
@@ -107,7 +101,7 @@ func printNews(w io.Writer, news *watch.News) {
 	for _, r := range news.Releases {
 		fmt.Fprintf(w, "%-10s  %s %s (%s, after %s)\n", r.Status, r.Watch, r.Version, plan.Label(r.Range, r.Target), cmp.Or(r.After, "no locked one"))
 		if len(r.Reasons) > 0 {
-			fmt.Fprintf(w, "    %s\n", someOf(r.Reasons, maxPerRule, "\n    "))
+			fmt.Fprintf(w, "    %s\n", strings.Join(plan.Abridge(r.Reasons, maxPerRule), "\n    "))
 		}
 	}
 	if len(news.Jobs) > 0 {
@@ -116,8 +110,8 @@ func printNews(w io.Writer, news *watch.News) {
 	}
 	if len(news.Warnings)+len(news.Refused) > 0 {
 		fmt.Fprintln(w)
-		warnings, refusals := groupProblems(news.Warnings, news.Refused, maxPerRule)
-		warnings.print(w, statusWarning, varyingAxes(news.Plan.Cells))
-		refusals.print(w, statusRefused, varyingAxes(news.Plan.Cells))
+		varying := plan.VaryingAxes(news.Plan.Cells)
+		printProblems(w, report.StateWarning, news.Warnings, varying)
+		printProblems(w, report.StateRefused, news.Refused, varying)
 	}
 }

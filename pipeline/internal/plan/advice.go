@@ -12,44 +12,44 @@ import (
 )
 
 const (
-	// maxDistance bounds the search on each side of a value.
+	// maxDistance is how many older and how many newer values are looked at.
 	maxDistance = 64
-	// maxTrials bounds how many values that clear the rule are planned in full.
+	// maxTrials is how many of the values that the rule accepts are then planned in full.
 	maxTrials = 16
 )
 
 // advisor finds, for a refusal, the nearest versions that do plan.
 type advisor struct {
-	trials *resolver
-	wishes []*wish
-	// probe is reused to ask one rule about many values.
+	trials   *resolver
+	requests []*request
+	// probe is reused to evaluate one rule for many values, without allocating.
 	probe facts
 	// values holds what the catalogue and the stack know for each axis, in order.
 	values [spec.AxisCount][]*value
 	// kernels holds the stack's kernels by target, since a kernel fits only its own.
-	kernels  map[coords][]*value
-	versions map[*spec.Recipe][]string
-	variants map[variantKey]*resolver
-	clearing map[clearingKey][]*value
+	kernels    map[coords][]*value
+	versions   map[*spec.Recipe][]string
+	variants   map[variantKey]*resolver
+	candidates map[candidatesKey][]*value
 }
 
-type clearingKey struct {
-	rule    *rule
-	culprit *wish
-	at      coords
-	axis    spec.Axis
+type candidatesKey struct {
+	rule   *rule
+	origin *request
+	at     coords
+	axis   spec.Axis
 }
 
 type variantKey struct {
-	wish    *wish
+	request *request
 	version string
 }
 
-func newAdvisor(r *resolver, wishes []*wish, values [spec.AxisCount][]*value, sorted []*point) *advisor {
+func newAdvisor(r *resolver, requests []*request, values [spec.AxisCount][]*value, sorted []*point) *advisor {
 	a := &advisor{
-		trials: r.forTrials(r.byName), wishes: wishes, values: values, probe: facts{stack: r.stackFacts, own: cond.Vars{}},
+		trials: r.forTrials(r.byName), requests: requests, values: values, probe: facts{stack: r.stackFacts, own: cond.Vars{}},
 		kernels: map[coords][]*value{}, versions: map[*spec.Recipe][]string{}, variants: map[variantKey]*resolver{},
-		clearing: map[clearingKey][]*value{},
+		candidates: map[candidatesKey][]*value{},
 	}
 	for _, p := range sorted {
 		kernel, target := p.cell[spec.KernelAxis], p.cell.only(spec.TargetAxes)
@@ -76,38 +76,39 @@ func (s suggestions) after(advice string) string {
 	return advice + "; the nearest that plans: " + strings.Join(s, ", or ")
 }
 
-// fixCell returns the fix of a refused cell for each wish. A change that lets
+// fixCell returns the fix of a refused cell for each request. A change that lets
 // all of them plan is preferred to one for each.
-func (a *advisor) fixCell(cell coords, o *obstacle) []string {
+func (a *advisor) fixCell(cell coords, cause *refusal) []string {
 	var choices [spec.AxisCount][]choice
-	for axis, named := spec.Axis(0), axesRead(o.names); axis < spec.AxisCount; axis++ {
+	for axis, named := spec.Axis(0), axesRead(cause.names); axis < spec.AxisCount; axis++ {
 		if named.Has(axis) {
-			choices[axis] = slices.Collect(a.choices(cell, axis, o))
+			choices[axis] = slices.Collect(a.choices(cell, axis, cause))
 		}
 	}
-	fixFor := func(wishes []*wish) (fix string, found bool) {
+	fixFor := func(requests []*request) (fix string, found bool) {
 		var s suggestions
 		for axis := range spec.AxisCount {
 			s.add(axis.String(), best(slices.Values(choices[axis]), cell, axis, func(other coords) bool {
-				return !slices.ContainsFunc(wishes, func(w *wish) bool { return !a.plansWhole(w, other) })
+				return !slices.ContainsFunc(requests, func(req *request) bool { return !a.plansWhole(req, other) })
 			}))
 		}
-		return s.after(o.advice), len(s) > 0
+		return s.after(cause.advice), len(s) > 0
 	}
-	shared, found := fixFor(a.wishes)
-	fixes := make([]string, len(a.wishes))
+	shared, found := fixFor(a.requests)
+	fixes := make([]string, len(a.requests))
 	for i := range fixes {
 		if fixes[i] = shared; !found && len(fixes) > 1 {
-			fixes[i], _ = fixFor(a.wishes[i : i+1])
+			fixes[i], _ = fixFor(a.requests[i : i+1])
 		}
 	}
 	return fixes
 }
 
-func (a *advisor) plansWhole(w *wish, cell coords) (plans bool) {
-	for _, kind := range w.kinds {
-		result := a.trials.resolve(w, kind, cell)
-		if len(result.obstacles) > 0 || a.trials.budget.overrun() {
+// plansWhole reports whether a request has a job in the cell, and no refusal.
+func (a *advisor) plansWhole(req *request, cell coords) (plans bool) {
+	for _, kind := range req.kinds {
+		result := a.trials.resolve(req, kind, cell)
+		if len(result.refusals) > 0 || a.trials.budget.overrun() {
 			return false
 		}
 		plans = plans || len(result.jobs) > 0
@@ -115,93 +116,94 @@ func (a *advisor) plansWhole(w *wish, cell coords) (plans bool) {
 	return plans
 }
 
-// fixJob returns an obstacle's advice, and the nearest value that plans along
+// fixJob returns a refusal's advice, and the nearest value that plans along
 // each axis or component that it names.
-func (a *advisor) fixJob(w *wish, kind *spec.JobRecipe, cell coords, o *obstacle, before *outcome) string {
+func (a *advisor) fixJob(req *request, kind *spec.JobRecipe, cell coords, cause *refusal, before *outcome) string {
 	// Other versions of what it uses may stay refused, for reasons of their own.
 	better := func(after *outcome) bool {
-		return len(after.jobs) > 0 && len(after.obstacles) < len(before.obstacles) &&
-			!slices.ContainsFunc(after.obstacles, func(other *obstacle) bool { return other.rule == o.rule })
+		return len(after.jobs) > 0 && len(after.refusals) < len(before.refusals) &&
+			!slices.ContainsFunc(after.refusals, func(other *refusal) bool { return other.rule == cause.rule })
 	}
 	var s suggestions
-	var tried []*wish
-	axes := axesRead(o.names)
-	for _, name := range o.names {
-		switch changed := o.wishNamed(name); {
+	var tried []*request
+	axes := axesRead(cause.names)
+	for _, name := range cause.names {
+		switch changed := cause.requestNamed(name); {
 		case changed == nil || slices.Contains(tried, changed):
 		case changed.recipe.VersionFrom != "":
-			axes |= changed.follows
+			axes |= changed.versionAxes
 		default:
 			tried = append(tried, changed)
-			s.add(changed.recipe.Name, a.nearestVersion(w, kind, cell, changed, o, better))
+			s.add(changed.recipe.Name, a.nearestVersion(req, kind, cell, changed, cause, better))
 		}
 	}
 	for axis := range spec.AxisCount {
 		if axes.Has(axis) {
-			s.add(axis.String(), best(a.choices(cell, axis, o), cell, axis, func(other coords) bool { return better(a.trials.resolve(w, kind, other)) }))
+			helps := func(other coords) bool { return better(a.trials.resolve(req, kind, other)) }
+			s.add(axis.String(), best(a.choices(cell, axis, cause), cell, axis, helps))
 		}
 	}
-	return s.after(o.advice)
+	return s.after(cause.advice)
 }
 
-// wishNamed returns the wish whose version a name stands for, or nil.
-func (o *obstacle) wishNamed(name string) *wish {
+// requestNamed returns the request whose version a name stands for, or nil.
+func (cause *refusal) requestNamed(name string) *request {
 	if name == "version" || strings.HasPrefix(name, "version_") {
-		return o.culprit
+		return cause.origin
 	}
-	for _, used := range o.uses {
+	for _, used := range cause.uses {
 		if used.Alias == name {
-			return used.Job.wish
+			return used.Job.request
 		}
 	}
 	return nil
 }
 
-// stillBreaks spares a full trial of a value that the same rule refuses.
-func (a *advisor) stillBreaks(o *obstacle, culprit *wish, cell coords) bool {
-	if o.rule == nil || !o.rule.onVersionAndAxes {
+// stillRefuses reports whether the same rule refuses the changed cell too, which is cheaper than planning it.
+func (a *advisor) stillRefuses(cause *refusal, origin *request, cell coords) bool {
+	if cause.rule == nil || !cause.rule.onVersionAndAxes {
 		return false
 	}
 	a.probe.cell = cell
-	if culprit != nil {
-		a.probe.own["version"] = culprit.versionIn(cell)
+	if origin != nil {
+		a.probe.own["version"] = origin.versionIn(cell)
 	}
-	return o.rule.holds(&a.probe)
+	return cause.rule.holds(&a.probe)
 }
 
 // A choice is another value of an axis that no rule between axes refuses.
 type choice struct {
 	value *value
-	// clean is set when none of those rules has a doubt about it either.
+	// clean is set when none of those rules warns about it either.
 	clean bool
 }
 
-// choices yields the nearest first.
-func (a *advisor) choices(cell coords, axis spec.Axis, o *obstacle) iter.Seq[choice] {
+// choices yields the other values of an axis, the nearest first.
+func (a *advisor) choices(cell coords, axis spec.Axis, cause *refusal) iter.Seq[choice] {
 	return func(yield func(choice) bool) {
-		// A kernel belongs to its distro, and nobody changes machines for a rule.
+		// Another architecture means other hardware, and another distro would not have the cell's kernel.
 		if cell[axis] == nil || axis == spec.ArchAxis || axis == spec.DistroAxis && cell[spec.KernelAxis] != nil {
 			return
 		}
 		other := cell
-		for _, other[axis] = range a.clearingValues(cell, axis, o) {
-			if allowed, clean := a.trials.rules.weigh(other, axis); allowed && !yield(choice{other[axis], clean}) {
+		for _, other[axis] = range a.candidateValues(cell, axis, cause) {
+			if allowed, clean := a.trials.rules.checkChange(other, axis); allowed && !yield(choice{other[axis], clean}) {
 				return
 			}
 		}
 	}
 }
 
-// clearingValues returns the nearest values at which the obstacle's own rule may not hold.
-func (a *advisor) clearingValues(cell coords, axis spec.Axis, o *obstacle) []*value {
-	read := spec.TargetAxes.With(axis) | axesRead(o.names)
-	if o.culprit != nil {
-		read |= o.culprit.follows
+// candidateValues returns the nearest values at which the refusal's own rule may not hold.
+func (a *advisor) candidateValues(cell coords, axis spec.Axis, cause *refusal) []*value {
+	read := spec.TargetAxes.With(axis) | axesRead(cause.names)
+	if cause.origin != nil {
+		read |= cause.origin.versionAxes
 	}
-	key := clearingKey{o.rule, o.culprit, cell.only(read), axis}
-	clearing, known := a.clearing[key]
+	key := candidatesKey{cause.rule, cause.origin, cell.only(read), axis}
+	candidates, known := a.candidates[key]
 	if known {
-		return clearing
+		return candidates
 	}
 	values := a.values[axis]
 	if axis == spec.KernelAxis {
@@ -209,15 +211,15 @@ func (a *advisor) clearingValues(cell coords, axis spec.Axis, o *obstacle) []*va
 	}
 	at, found := slices.BinarySearchFunc(values, cell[axis], func(a, b *value) int { return a.rank - b.rank })
 	for cell[axis] = range outward(values, at, found) {
-		if !a.stillBreaks(o, o.culprit, cell) {
-			clearing = append(clearing, cell[axis])
+		if !a.stillRefuses(cause, cause.origin, cell) {
+			candidates = append(candidates, cell[axis])
 		}
-		if len(clearing) == maxTrials {
+		if len(candidates) == maxTrials {
 			break
 		}
 	}
-	a.clearing[key] = clearing
-	return clearing
+	a.candidates[key] = candidates
+	return candidates
 }
 
 // best returns the nearest choice that plans and is clean, else the nearest that plans.
@@ -232,19 +234,22 @@ func best(choices iter.Seq[choice], cell coords, axis spec.Axis, plans func(coor
 	return nearest
 }
 
-func (a *advisor) nearestVersion(w *wish, kind *spec.JobRecipe, cell coords, changed *wish, o *obstacle, better func(*outcome) bool) string {
+// nearestVersion returns the version of changed, nearest to its own, with which req has a better outcome.
+func (a *advisor) nearestVersion(
+	req *request, kind *spec.JobRecipe, cell coords, changed *request, cause *refusal, better func(*outcome) bool,
+) string {
 	recipe := changed.recipe
 	if a.versions[recipe] == nil {
 		a.versions[recipe] = vers.Sorted(recipe.Versions.Keys())
 	}
 	at, found := slices.BinarySearchFunc(a.versions[recipe], changed.version, vers.Compare)
 	for version := range outward(a.versions[recipe], at, found) {
-		variant, asking := a.variant(changed, version), w
+		variant, asking := a.variant(changed, version), req
 		other := variant.byName[recipe.Name][0]
-		if changed == w {
+		if changed == req {
 			asking = other
 		}
-		if changed == o.culprit && a.stillBreaks(o, other, cell) {
+		if changed == cause.origin && a.stillRefuses(cause, other, cell) {
 			continue
 		}
 		if better(variant.resolve(asking, kind, cell)) {
@@ -254,12 +259,12 @@ func (a *advisor) nearestVersion(w *wish, kind *spec.JobRecipe, cell coords, cha
 	return ""
 }
 
-// variant returns a resolver for the stack with one component at another version alone.
-func (a *advisor) variant(w *wish, version string) *resolver {
-	key := variantKey{w, version}
+// variant returns a resolver for the stack with one component changed to a single other version.
+func (a *advisor) variant(req *request, version string) *resolver {
+	key := variantKey{req, version}
 	if a.variants[key] == nil {
-		other, byName := *w, maps.Clone(a.trials.byName)
-		other.version, byName[w.recipe.Name] = version, []*wish{&other}
+		other, byName := *req, maps.Clone(a.trials.byName)
+		other.version, byName[req.recipe.Name] = version, []*request{&other}
 		a.variants[key] = a.trials.forTrials(byName)
 	}
 	return a.variants[key]

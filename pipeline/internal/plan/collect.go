@@ -9,34 +9,35 @@ import (
 	"gdrstack/pipeline/internal/spec"
 )
 
-// collector gathers the outcomes of all cells, each job and message once.
+// collector gathers the outcomes of all cells, and keeps one copy of each job and problem.
 type collector struct {
 	*Plan
 	resolver *resolver
 	advisor  *advisor
-	wishes   []*wish
+	requests []*request
 
 	jobs         map[string]*Job
-	prefixes     map[place]*Job
-	refusals     map[messageKey]*Refusal
-	warnings     map[Warning]*Warning
-	jobWarnings  map[*Warning]*Warning
-	cellWarnings map[messageKey]*Warning
-	firstRefusal map[*wish]*Refusal
-	planned      map[*wish]bool
+	prefixes     map[installPath]*Job
+	refusals     map[problemKey]*Problem
+	warnings     map[Problem]*Problem
+	jobWarnings  map[*Problem]*Problem
+	cellWarnings map[problemKey]*Problem
+	firstRefusal map[*request]*Problem
+	planned      map[*request]bool
 }
 
-type place struct{ distro, arch, prefix string }
+// An installPath may belong to only one job.
+type installPath struct{ distro, arch, prefix string }
 
-// A messageKey tells one refusal or warning from another.
-type messageKey struct {
-	wish   *wish
-	at     coords
-	reason string
+// A problemKey identifies a refusal or a warning, which many cells may share.
+type problemKey struct {
+	request *request
+	at      coords
+	reason  string
 }
 
-// waitingForKernel stands in for the rules that cannot be judged yet.
-var waitingForKernel = &doubt{
+// waitingForKernel is the one warning for all the rules that need a kernel version.
+var waitingForKernel = &ruleWarning{
 	axes: 1 << spec.KernelAxis, names: []string{"kernel"},
 	reason: "kernel is latest and no lock names it, so the rules on kernels wait for gdrstack lock or gdrstack build",
 	fix:    "run gdrstack lock, or name the kernel",
@@ -44,59 +45,52 @@ var waitingForKernel = &doubt{
 
 func newCollector(p *Plan, r *resolver, a *advisor) *collector {
 	return &collector{
-		Plan: p, resolver: r, advisor: a, wishes: a.wishes, jobs: map[string]*Job{}, prefixes: map[place]*Job{},
-		refusals: map[messageKey]*Refusal{}, warnings: map[Warning]*Warning{}, jobWarnings: map[*Warning]*Warning{},
-		cellWarnings: map[messageKey]*Warning{}, firstRefusal: map[*wish]*Refusal{}, planned: map[*wish]bool{},
+		Plan: p, resolver: r, advisor: a, requests: a.requests, jobs: map[string]*Job{}, prefixes: map[installPath]*Job{},
+		refusals: map[problemKey]*Problem{}, warnings: map[Problem]*Problem{}, jobWarnings: map[*Problem]*Problem{},
+		cellWarnings: map[problemKey]*Problem{}, firstRefusal: map[*request]*Problem{}, planned: map[*request]bool{},
 	}
 }
 
 func (c *collector) addCell(at *point) *Cell {
 	cell := &Cell{Axes: at.cell.axes()}
 	refused, warned := len(c.Refused), len(c.Warnings)
-	if verdict := c.resolver.rules.judge(at.cell); verdict.blocked != nil {
-		c.refuseCell(cell, at, verdict.blocked)
+	if verdict := c.resolver.rules.checkCell(at.cell); verdict.refusal != nil {
+		c.refuseCell(cell, at, verdict.refusal)
 	} else {
 		if at.cell.kernelUnknown() {
-			verdict.doubts = append(verdict.doubts, waitingForKernel)
+			verdict.warnings = append(verdict.warnings, waitingForKernel)
 		}
-		cell.Jobs = make([]*Job, 0, 2*len(c.wishes))
-		for _, w := range c.wishes {
-			c.addWish(cell, at, w, verdict.doubts)
+		cell.Jobs = make([]*Job, 0, 2*len(c.requests))
+		for _, req := range c.requests {
+			c.addRequest(cell, at, req, verdict.warnings)
 		}
 	}
-	// The order of components in the file leaves no mark on the plan.
-	slices.SortFunc(c.Refused[refused:], func(a, b *Refusal) int { return a.compare(&b.Warning) })
-	slices.SortFunc(c.Warnings[warned:], (*Warning).compare)
+	// Sorted, so that reordering the components in the stack file changes nothing.
+	slices.SortFunc(c.Refused[refused:], (*Problem).compare)
+	slices.SortFunc(c.Warnings[warned:], (*Problem).compare)
 	return cell
 }
 
-func (w *Warning) compare(other *Warning) int {
-	if w.Component != other.Component {
-		return strings.Compare(w.Component, other.Component)
-	}
-	return cmp.Or(strings.Compare(w.Version, other.Version), strings.Compare(w.Reason, other.Reason), slices.Compare(w.Axes[:], other.Axes[:]))
-}
-
-func (c *collector) addWish(cell *Cell, at *point, w *wish, doubts []*doubt) {
+func (c *collector) addRequest(cell *Cell, at *point, req *request, warnings []*ruleWarning) {
 	jobs, refused, warned := len(cell.Jobs), len(cell.Refused), len(cell.Warnings)
-	for _, kind := range w.kinds {
-		result := c.resolver.resolve(w, kind, at.cell)
+	for _, kind := range req.kinds {
+		result := c.resolver.resolve(req, kind, at.cell)
 		for _, job := range result.jobs {
 			cell.Jobs = append(cell.Jobs, c.addJob(job))
 			for _, warning := range job.warnings {
 				cell.Warnings = appendNew(cell.Warnings, warned, c.warnOfJob(warning))
 			}
 		}
-		for _, o := range result.obstacles {
-			cell.Refused = appendNew(cell.Refused, refused, c.refuseJob(at, w, kind, o, result))
+		for _, cause := range result.refusals {
+			cell.Refused = appendNew(cell.Refused, refused, c.refuseJob(at, req, kind, cause, result))
 		}
 	}
 	if len(cell.Jobs) == jobs {
 		return
 	}
-	c.planned[w] = true
-	for _, d := range doubts {
-		cell.Warnings = append(cell.Warnings, c.warnOfCell(at, w, d))
+	c.planned[req] = true
+	for _, warning := range warnings {
+		cell.Warnings = append(cell.Warnings, c.warnOfCell(at, req, warning))
 	}
 }
 
@@ -108,7 +102,7 @@ func appendNew[T comparable](list []T, from int, value T) []T {
 	return append(list, value)
 }
 
-// addJob returns the plan's one job with this id.
+// addJob adds a job unless the plan has it already, and returns the plan's copy.
 func (c *collector) addJob(job *Job) *Job {
 	if job.planned != nil {
 		return job.planned
@@ -116,21 +110,22 @@ func (c *collector) addJob(job *Job) *Job {
 	for i, used := range job.Uses {
 		job.Uses[i].Job = c.addJob(used.Job)
 	}
-	place := place{job.Axes[spec.DistroAxis], job.Axes[spec.ArchAxis], job.Prefix}
-	if job.planned = cmp.Or(c.jobs[job.ID], c.prefixes[place]); job.planned == nil {
-		c.jobs[job.ID], c.prefixes[place], job.planned = job, job, job
+	path := installPath{job.Axes[spec.DistroAxis], job.Axes[spec.ArchAxis], job.Prefix}
+	if job.planned = cmp.Or(c.jobs[job.ID], c.prefixes[path]); job.planned == nil {
+		c.jobs[job.ID], c.prefixes[path], job.planned = job, job, job
 		c.Jobs = append(c.Jobs, job)
 	} else if difference := job.planned.difference(job); difference != "" && len(c.resolver.errs) < maxCollisions {
-		c.resolver.errs.Add(cmp.Or(job.Request.Pos, c.Stack.Pos), "two jobs would both make the package %s in %s, and they differ in %s", job.Package, job.Prefix, difference).
+		c.resolver.errs.Add(cmp.Or(job.Request.Pos, c.Stack.Pos),
+			"two jobs would both make the package %s in %s, and they differ in %s", job.Package, job.Prefix, difference).
 			WithFix("list each version once, and let its options vary only by axes that it is built for (%s)", job.Axes)
 	}
 	return job.planned
 }
 
-// maxCollisions keeps one fault from being told for every cell.
+// maxCollisions keeps one mistake from being reported for every cell.
 const maxCollisions = 5
 
-func (c *collector) warnOfJob(warning *Warning) *Warning {
+func (c *collector) warnOfJob(warning *Problem) *Problem {
 	if c.jobWarnings[warning] == nil {
 		if c.warnings[*warning] == nil {
 			c.warnings[*warning] = warning
@@ -141,81 +136,82 @@ func (c *collector) warnOfJob(warning *Warning) *Warning {
 	return c.jobWarnings[warning]
 }
 
-func (c *collector) warnOfCell(at *point, w *wish, d *doubt) *Warning {
-	key := messageKey{w, at.cell.only(spec.TargetAxes | w.follows | d.axes), d.reason}
-	warning := c.cellWarnings[key]
-	if warning == nil {
-		warning = new(d.warning(key.at))
-		warning.Component, warning.Version, warning.Pos = w.recipe.Name, w.versionIn(at.cell), at.place(d.names)
-		c.cellWarnings[key] = warning
-		c.Warnings = append(c.Warnings, warning)
+func (c *collector) warnOfCell(at *point, req *request, warning *ruleWarning) *Problem {
+	key := problemKey{req, at.cell.only(spec.TargetAxes | req.versionAxes | warning.axes), warning.reason}
+	problem := c.cellWarnings[key]
+	if problem == nil {
+		problem = new(warning.problem(key.at))
+		problem.Component, problem.Version, problem.Pos = req.recipe.Name, req.versionIn(at.cell), at.place(warning.names)
+		c.cellWarnings[key] = problem
+		c.Warnings = append(c.Warnings, problem)
 	}
-	return warning
+	return problem
 }
 
-func (c *collector) refuseCell(cell *Cell, at *point, o *obstacle) {
-	for i, fix := range c.advisor.fixCell(at.cell, o) {
-		refusal := c.refuse(c.wishes[i], at.cell, o)
-		refusal.Fix, refusal.Pos = fix, at.place(o.names)
-		cell.Refused = append(cell.Refused, refusal)
+func (c *collector) refuseCell(cell *Cell, at *point, cause *refusal) {
+	for i, fix := range c.advisor.fixCell(at.cell, cause) {
+		problem := c.refuse(c.requests[i], at.cell, cause)
+		problem.Fix, problem.Pos = fix, at.place(cause.names)
+		cell.Refused = append(cell.Refused, problem)
 	}
 }
 
-func (c *collector) refuseJob(at *point, w *wish, kind *spec.JobRecipe, o *obstacle, result *outcome) *Refusal {
-	key := messageKey{w, at.cell.only(o.axes), o.reason}
-	refusal := c.refusals[key]
-	if refusal == nil {
-		refusal = c.refuse(w, key.at, o)
-		refusal.Fix = c.advisor.fixJob(w, kind, at.cell, o, result)
-		if len(w.kinds) > 1 {
-			refusal.Kind = kind.Kind
+func (c *collector) refuseJob(at *point, req *request, kind *spec.JobRecipe, cause *refusal, result *outcome) *Problem {
+	key := problemKey{req, at.cell.only(cause.axes), cause.reason}
+	problem := c.refusals[key]
+	if problem == nil {
+		problem = c.refuse(req, key.at, cause)
+		problem.Fix = c.advisor.fixJob(req, kind, at.cell, cause, result)
+		if len(req.kinds) > 1 {
+			problem.Kind = kind.Kind
 		}
-		c.refusals[key] = refusal
-	} else if refusal.Kind != kind.Kind {
-		refusal.Kind = "" // it covers several kinds
+		c.refusals[key] = problem
+	} else if problem.Kind != kind.Kind {
+		problem.Kind = "" // it covers several kinds
 	}
-	return refusal
+	return problem
 }
 
-func (c *collector) refuse(w *wish, at coords, o *obstacle) *Refusal {
-	refusal := &Refusal{Warning: Warning{Component: w.recipe.Name, Version: w.versionIn(at), Axes: at.axes(), Reason: o.reason, Pos: w.pos}}
-	if o.rule != nil {
-		refusal.Rule = o.rule.ID
+func (c *collector) refuse(req *request, at coords, cause *refusal) *Problem {
+	problem := &Problem{Component: req.recipe.Name, Version: req.versionIn(at), Axes: at.axes(), Reason: cause.reason, Pos: req.pos}
+	if cause.rule != nil {
+		problem.Rule = cause.rule.ID
 	}
-	c.Refused = append(c.Refused, refusal)
-	if c.firstRefusal[w] == nil {
-		c.firstRefusal[w] = refusal
+	c.Refused = append(c.Refused, problem)
+	if c.firstRefusal[req] == nil {
+		c.firstRefusal[req] = problem
 	}
-	return refusal
+	return problem
 }
 
-// addHopeless notes the listed versions that have no job in any cell.
-func (c *collector) addHopeless() {
-	for _, w := range c.wishes {
-		if c.planned[w] {
+// noteRefusedEverywhere notes the listed versions that have no job in any cell.
+func (c *collector) noteRefusedEverywhere() {
+	for _, req := range c.requests {
+		if c.planned[req] {
 			continue
 		}
-		if c.firstRefusal[w] == nil {
+		if c.firstRefusal[req] == nil {
 			var conditions []string
-			for _, kind := range w.kinds {
+			for _, kind := range req.kinds {
 				conditions = append(conditions, kind.When.String())
 			}
-			refusal := c.refuse(w, coords{}, &obstacle{reason: "its recipe has no job for any cell of the matrix"})
-			refusal.Fix = fmt.Sprintf("add a cell where this holds: %s", strings.Join(conditions, "; or "))
+			problem := c.refuse(req, coords{}, &refusal{reason: "its recipe has no job for any cell of the matrix"})
+			problem.Fix = fmt.Sprintf("add a cell where this holds: %s", strings.Join(conditions, "; or "))
 		}
-		c.RefusedEverywhere = append(c.RefusedEverywhere, c.firstRefusal[w])
+		c.RefusedEverywhere = append(c.RefusedEverywhere, c.firstRefusal[req])
 	}
 }
 
-// warnOfIdleOverrides catches a mistyped value, which makes a condition quietly false.
-func (c *collector) warnOfIdleOverrides() {
-	told := map[*spec.Override]bool{}
-	for _, w := range c.wishes {
-		for i := range w.component.Overrides {
-			if override := &w.component.Overrides[i]; c.planned[w] && !c.resolver.applied[override] && !told[override] {
-				told[override] = true
-				c.Warnings = append(c.Warnings, &Warning{
-					Component: w.recipe.Name, Version: w.version, Pos: override.Pos,
+// warnOfUnusedOverrides catches a mistyped value, which makes a condition quietly false.
+func (c *collector) warnOfUnusedOverrides() {
+	warned := map[*spec.Override]bool{}
+	for _, req := range c.requests {
+		for i := range req.component.Overrides {
+			override := &req.component.Overrides[i]
+			if c.planned[req] && !c.resolver.applied[override] && !warned[override] {
+				warned[override] = true
+				c.Warnings = append(c.Warnings, &Problem{
+					Component: req.recipe.Name, Version: req.version, Pos: override.Pos,
 					Reason: fmt.Sprintf("this override applies to no cell: %s", override.When), Fix: "correct its condition, or remove it",
 				})
 			}

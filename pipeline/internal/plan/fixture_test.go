@@ -88,7 +88,7 @@ func describeJob(job *plan.Job) string {
 	return fmt.Sprintf("job %s %s %s [%s] gcc %s needs %v", job.ID, job.Package, job.Prefix, job.Axes, job.Compiler.GCC, job.Needs())
 }
 
-func describeProblem(w *plan.Warning) string {
+func describeProblem(w *plan.Problem) string {
 	return fmt.Sprintf("%s %s [%s] %s: %s", w.Component, w.Version, w.Axes, w.Rule, w.Reason)
 }
 
@@ -99,7 +99,7 @@ func describe(p *plan.Plan) string {
 		lines = append(lines, describeJob(job))
 	}
 	for _, refusal := range p.Refused {
-		lines = append(lines, "refused "+refusal.Kind+" "+describeProblem(&refusal.Warning)+"; "+refusal.Fix)
+		lines = append(lines, "refused "+refusal.Kind+" "+describeProblem(refusal)+"; "+refusal.Fix)
 	}
 	for _, warning := range p.Warnings {
 		lines = append(lines, "warning "+describeProblem(warning))

@@ -44,7 +44,7 @@ func countCells(stack *spec.Stack) (int, error) {
 	return total, nil
 }
 
-// A budget counts the builds that planning has weighed.
+// A budget counts the builds that planning has considered.
 type budget struct{ spent, limit int }
 
 func newBudget(cells int) budget { return budget{limit: baseBuilds + buildsPerCell*cells} }

@@ -56,7 +56,7 @@ type expander struct {
 
 // expand returns each cell once, in the order written, and a warning for each
 // exclusion that matches nothing.
-func expand(stack *spec.Stack, values *valueTable, opt Options) ([]point, []*Warning, error) {
+func expand(stack *spec.Stack, values *valueTable, opt Options) ([]point, []*Problem, error) {
 	total, err := countCells(stack)
 	if err != nil {
 		return nil, nil, err
@@ -65,7 +65,7 @@ func expand(stack *spec.Stack, values *valueTable, opt Options) ([]point, []*War
 		values: values, latest: opt.LatestKernels, points: make([]point, 0, total), seen: make(map[coords]bool, total),
 		defaults: spec.Axes{spec.ArchAxis: opt.Arch, spec.FlavorAxis: spec.DefaultFlavor, spec.OFEDAxis: spec.DefaultOFED},
 	}
-	var unused []*Warning
+	var unused []*Problem
 	for i := range stack.Matrix {
 		block := &stack.Matrix[i]
 		exclusions := make([]*exclusion, len(block.Exclude))
@@ -75,7 +75,7 @@ func expand(stack *spec.Stack, values *valueTable, opt Options) ([]point, []*War
 		e.cross(point{block: block}, 0, exclusions)
 		for _, excluded := range exclusions {
 			if !excluded.used {
-				unused = append(unused, &Warning{Pos: excluded.pos, Reason: "this exclusion matches no cell of its block", Fix: "correct it, or remove it"})
+				unused = append(unused, &Problem{Pos: excluded.pos, Reason: "this exclusion matches no cell of its block", Fix: "correct it, or remove it"})
 			}
 		}
 	}

@@ -6,12 +6,14 @@ import (
 	"gdrstack/pipeline/internal/spec"
 )
 
-// A memo holds results by the axes that decided each. Whether an axis is there
-// at all, and whether the kernel is known, always counts.
+// A memo caches results for cells. A result is reused for every cell that has the
+// same values on the axes that were read to compute it. On the other axes, the
+// cells must only agree on whether the axis is absent, or the kernel still unknown.
 type memo[T any] struct {
 	tables []*memoTable[T]
 }
 
+// A memoTable holds the results that read one set of axes.
 type memoTable[T any] struct {
 	read  spec.AxisSet
 	known map[coords]*T

@@ -8,16 +8,16 @@ import (
 	"gdrstack/pipeline/internal/spec/vers"
 )
 
-// sourceWish returns the stack's entry that says where the job's source is:
+// sourceEntry returns the stack's entry that says where the job's source is:
 // its own, unless its recipe shares the source of another component.
-func (d *draft) sourceWish() *spec.Component {
-	for _, name := range d.wish.recipe.SourceOf.Expand(&d.vars, &d.errs) {
-		listed, _ := d.stack.Components.Get(name)
+func (jr *jobResolver) sourceEntry() *spec.Component {
+	for _, name := range jr.request.recipe.SourceOf.Expand(&jr.vars, &jr.errs) {
+		listed, _ := jr.stack.Components.Get(name)
 		if i := slices.IndexFunc(listed, func(c spec.Component) bool { return c.Source != nil || len(c.Patches) > 0 }); i >= 0 {
 			return &listed[i]
 		}
 	}
-	return d.wish.component
+	return jr.request.component
 }
 
 // chooseAliased gives each alias one meaning on a distro: the first job in the
@@ -59,7 +59,7 @@ func (j *Job) ModuleSlot() string { return cmp.Or(j.Spec.Module.Exclusive, j.Rec
 func (c Cell) ReliesOn(job *Job) bool {
 	return job.IsPrebuiltModule() || job.shipsModules() &&
 		!slices.ContainsFunc(c.Jobs, func(other *Job) bool { return other.Recipe == job.Recipe && other.IsPrebuiltModule() }) &&
-		!slices.ContainsFunc(c.Refused, func(refusal *Refusal) bool { return refusal.Component == job.Recipe.Name })
+		!slices.ContainsFunc(c.Refused, func(refusal *Problem) bool { return refusal.Component == job.Recipe.Name })
 }
 
 // KernelSeries names the kernels that are updates of the job's, or is empty.

@@ -12,12 +12,12 @@ import (
 // name gives the job its id, package name and prefix. They depend on the job
 // alone, so that they stay the same when the matrix grows.
 func (j *Job) name(stack *spec.Stack) {
-	// An axis that is the job's version is not said twice.
+	// An axis that gives the job its version is left out, so that the value appears once.
 	words := append(make([]string, 0, 8), j.Version)
 	if j.Recipe.VersionFrom == "" {
 		words[0] = vers.Base(j.Version)
 	}
-	words = appendAxisWords(words, j.Axes.Only(^j.wish.follows))
+	words = appendAxisWords(words, j.Axes.Only(^j.request.versionAxes))
 	for _, linked := range j.linked {
 		if linked.component != j.Recipe.Name {
 			words = append(words, linked.component+vers.Base(linked.version))
@@ -77,7 +77,7 @@ func (j *Job) difference(other *Job) string {
 		return "axes"
 	case !maps.Equal(j.options, other.options):
 		return "options"
-	case j.wish != other.wish || j.Request != other.Request:
+	case j.request != other.request || j.Request != other.Request:
 		return "their entries in components"
 	case j.Compiler.GCC != other.Compiler.GCC:
 		return "compiler"

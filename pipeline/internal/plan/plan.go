@@ -1,12 +1,16 @@
-// Package plan projects a stack's matrix onto recipes and applies the rules.
-// It reads no file and needs no network.
+// Package plan turns a stack's matrix into jobs, and applies the compatibility
+// rules. It reads no file and needs no network.
+//
+// Each listed component version is a request. New expands the matrix into cells
+// (matrix.go), resolves each request in each cell to jobs or refusals (job.go),
+// keeps one copy of each job and problem (collect.go), and looks for nearby
+// versions that would plan, to suggest as fixes (advice.go).
 package plan
 
 import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/spec/cond"
 )
@@ -19,7 +23,7 @@ type Options struct {
 	LatestKernels map[string]string
 }
 
-// Target names the system that a root is for.
+// Target returns the distro and architecture, such as rocky9/amd64.
 func Target(axes spec.Axes) string { return axes[spec.DistroAxis] + "/" + axes[spec.ArchAxis] }
 
 // A Plan is what a stack builds, and what it cannot.
@@ -30,10 +34,10 @@ type Plan struct {
 	Jobs []*Job
 	// Cells are in the order of the stack file.
 	Cells    []*Cell
-	Refused  []*Refusal
-	Warnings []*Warning
+	Refused  []*Problem
+	Warnings []*Problem
 	// RefusedEverywhere has one refusal for each listed component version that has no job at all.
-	RefusedEverywhere []*Refusal
+	RefusedEverywhere []*Problem
 }
 
 // A Cell is one point of the matrix.
@@ -41,8 +45,8 @@ type Cell struct {
 	Axes spec.Axes
 	// Jobs are those that the stack asks for, without the ones that they only use.
 	Jobs     []*Job
-	Refused  []*Refusal
-	Warnings []*Warning
+	Refused  []*Problem
+	Warnings []*Problem
 }
 
 // A Job builds one kind of one component's version, once for all cells that share its axes.
@@ -55,13 +59,14 @@ type Job struct {
 	// Package is the name of its runtime package, and Prefix where that installs.
 	Package string
 	Prefix  string
-	// Tag is what tells it from the other jobs of its component.
+	// Tag is the part of its name that differs from the component's other jobs.
 	Tag string
 	// Aliased is set on the jobs that the upstream package names stand for.
 	Aliased bool
 
-	Recipe   *spec.Recipe
-	Spec     *spec.JobRecipe
+	Recipe *spec.Recipe
+	Spec   *spec.JobRecipe
+	// Request is the stack's entry that gives its source and patches.
 	Request  *spec.Component
 	Distro   *spec.Distro
 	Compiler spec.Compiler
@@ -69,17 +74,17 @@ type Job struct {
 	// cannot depend on an axis that it did not name.
 	Vars cond.Lookup
 
-	wish    *wish
+	request *request
 	options cond.Vars
 	axisSet spec.AxisSet
 	// linked is sorted by component.
 	linked   []link
-	warnings []*Warning
-	// planned is the plan's one job with this id.
+	warnings []*Problem
+	// planned is the copy of this job that the plan keeps; several cells may resolve the same job.
 	planned *Job
 }
 
-// Used is a job as another one sees it.
+// Used is a dependency of a job, with the alias that the job's recipe calls it by.
 type Used struct {
 	Alias string
 	Job   *Job
@@ -118,25 +123,6 @@ func Closure(jobs ...*Job) []*Job {
 	return ordered
 }
 
-// A Warning is a doubt about a combination that is built all the same.
-type Warning struct {
-	Component string    `json:"component"`
-	Version   string    `json:"version"`
-	Axes      spec.Axes `json:"axes"`
-	Reason    string    `json:"reason"`
-	Fix       string    `json:"fix"`
-	Rule      string    `json:"rule,omitempty"`
-	// Pos is the place in the stack file to change.
-	Pos diag.Pos `json:"-"`
-}
-
-// A Refusal is a combination that is left out.
-type Refusal struct {
-	Warning
-	// Kind is set when only one of the component's kinds of job is refused.
-	Kind string `json:"kind,omitempty"`
-}
-
 // New plans a stack. Refusals are part of the plan; an error is a fault in the files.
 func New(stack *spec.Stack, catalog *spec.Catalog, opt Options) (*Plan, error) {
 	values := newValueTable(catalog)
@@ -144,7 +130,7 @@ func New(stack *spec.Stack, catalog *spec.Catalog, opt Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Cells are judged in version order, so that the order of lists leaves no mark on the plan.
+	// Cells are planned in version order, so that reordering a list in the stack file changes nothing.
 	known := values.rank()
 	sorted := make([]*point, len(points))
 	for i := range points {
@@ -153,9 +139,9 @@ func New(stack *spec.Stack, catalog *spec.Catalog, opt Options) (*Plan, error) {
 	slices.SortFunc(sorted, func(a, b *point) int { return a.cell.compare(&b.cell) })
 
 	p := &Plan{Stack: stack, Catalog: catalog, Cells: make([]*Cell, len(points)), Warnings: unused}
-	wishes, byName := listWishes(stack, catalog)
+	requests, byName := listRequests(stack, catalog)
 	r := newResolver(stack, catalog, byName, len(points))
-	c := newCollector(p, r, newAdvisor(r, wishes, known, sorted))
+	c := newCollector(p, r, newAdvisor(r, requests, known, sorted))
 	for _, at := range sorted {
 		if p.Cells[at.index] = c.addCell(at); r.budget.overrun() {
 			return nil, r.budget.err(stack)
@@ -164,37 +150,10 @@ func New(stack *spec.Stack, catalog *spec.Catalog, opt Options) (*Plan, error) {
 	if err := r.errs.Err(); err != nil {
 		return nil, err
 	}
-	c.addHopeless()
-	c.warnOfIdleOverrides()
+	c.noteRefusedEverywhere()
+	c.warnOfUnusedOverrides()
 	slices.SortFunc(p.Jobs, func(a, b *Job) int { return strings.Compare(a.ID, b.ID) })
 	p.Jobs = Closure(p.Jobs...)
 	p.chooseAliased()
 	return p, nil
 }
-
-// Err is the error of a plan that must not be built: one with a listed version
-// that is refused everywhere or, when strict, with any refusal.
-func (p *Plan) Err(strict bool) error {
-	var errs diag.List
-	// A refused cell is told once, not once for each component.
-	labels := map[diag.Error][]string{}
-	var causes []diag.Error
-	for _, refusal := range p.RefusedEverywhere {
-		cause := diag.Error{Pos: refusal.Pos, Message: refusal.Reason, Fix: refusal.Fix}
-		if labels[cause] == nil {
-			causes = append(causes, cause)
-		}
-		labels[cause] = append(labels[cause], Label(refusal.Component, refusal.Version))
-	}
-	for _, cause := range causes {
-		errs.Add(cause.Pos, "refused everywhere (%s): %s", strings.Join(labels[cause], ", "), cause.Message).WithFix("%s", cause.Fix)
-	}
-	if strict && len(errs) == 0 && len(p.Refused) > 0 {
-		errs.Add(diag.Pos{File: p.Stack.Pos.File}, "--strict allows no refusal, and this plan has %d", len(p.Refused)).
-			WithFix("follow the fix of each, or leave those cells out with exclude")
-	}
-	return errs.Err()
-}
-
-// Label names a component's version for people.
-func Label(component, version string) string { return strings.TrimSpace(component + " " + version) }

@@ -134,7 +134,7 @@ func TestARuleBetweenAxesRefusesEveryComponent(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for name, test := range map[string]struct {
 		words, want string
-		hopeless    int
+		everywhere  int
 	}{
 		"a missing axis":                        {"nccl=2.29.7", "nccl needs the cuda axis", 1},
 		"a module with no driver":               {el95 + "gdrcopy=2.5.2", "gdrcopy needs the driver axis", 0},
@@ -150,8 +150,8 @@ func TestRefusals(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := mustPlan(t, stackOf(test.words))
 			wantIn(t, describe(p), test.want)
-			if len(p.RefusedEverywhere) != test.hopeless || (p.Err(false) != nil) != (test.hopeless > 0) {
-				t.Errorf("%d are refused everywhere, want %d: %v", len(p.RefusedEverywhere), test.hopeless, p.Err(false))
+			if len(p.RefusedEverywhere) != test.everywhere || (p.Err(false) != nil) != (test.everywhere > 0) {
+				t.Errorf("%d are refused everywhere, want %d: %v", len(p.RefusedEverywhere), test.everywhere, p.Err(false))
 			}
 		})
 	}

@@ -127,7 +127,7 @@ func describeCell(cell *plan.Cell) string {
 		lines = append(lines, describeJob(job))
 	}
 	for _, refusal := range cell.Refused {
-		lines = append(lines, "refused "+describeProblem(&refusal.Warning))
+		lines = append(lines, "refused "+describeProblem(refusal))
 	}
 	for _, warning := range cell.Warnings {
 		lines = append(lines, "warning "+describeProblem(warning))
@@ -166,7 +166,7 @@ func TestEverySuggestedFixPlans(t *testing.T) {
 						return job.Recipe.Name == refusal.Component && (refusal.Kind == "" || job.Spec.Kind == refusal.Kind) &&
 							(job.Version == refusal.Version || job.Version == value)
 					}) {
-						t.Errorf("%s: %s does not help\n%s", describeProblem(&refusal.Warning), suggestion, describe(fixed))
+						t.Errorf("%s: %s does not help\n%s", describeProblem(refusal), suggestion, describe(fixed))
 						return
 					}
 				}
@@ -197,7 +197,7 @@ func TestARefusedDependencyNeverDropsAFeature(t *testing.T) {
 						return component == listed.Key && (version.Value == "" || version.Value == other)
 					}
 					if !slices.ContainsFunc(cell.Jobs, func(job *plan.Job) bool { return is(job.Recipe.Name, job.Version) }) &&
-						!slices.ContainsFunc(cell.Refused, func(r *plan.Refusal) bool { return is(r.Component, r.Version) }) {
+						!slices.ContainsFunc(cell.Refused, func(r *plan.Problem) bool { return is(r.Component, r.Version) }) {
 						t.Errorf("%s says nothing of %s %s", cell.Axes, listed.Key, version.Value)
 					}
 				}
@@ -244,7 +244,7 @@ func TestAMessageNamesItsOwnCell(t *testing.T) {
 	dir := t.TempDir()
 	testenv.WriteFile(t, filepath.Join(dir, "rules", "site.yaml"), `format: 1
 rules:
-  - &rule {id: doubt, components: ucx, when: cuda > 12.2 or driver > 600, grade: weak, reason: r, fix: f, source: s}
+  - &rule {id: weak, components: ucx, when: cuda > 12.2 or driver > 600, grade: weak, reason: r, fix: f, source: s}
   - {<<: *rule, id: refusal, components: nccl, grade: firm}
 `)
 	loaded, err := project.Parse("stack.yaml", []byte(stackOf("arch=amd64 cuda=12.4 driver=570.26,580.65 ucx=1.18.1 nccl=2.29.7")+"specs: "+strconv.Quote(dir)))

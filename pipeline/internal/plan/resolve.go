@@ -8,44 +8,45 @@ import (
 	"gdrstack/pipeline/internal/spec/cond"
 )
 
-// An outcome is what one kind of job of one wish comes to in a cell: a job or
-// an obstacle for each choice among the versions that it uses.
+// An outcome is the result of resolving one kind of job of a request in a cell.
+// It has a job or a refusal for each combination of dependency versions.
 type outcome struct {
-	jobs      []*Job
-	obstacles []*obstacle
-	// read holds the axes that decided its jobs and obstacles, and doubted
-	// those that decided its warnings.
-	read, doubted spec.AxisSet
+	jobs     []*Job
+	refusals []*refusal
+	// read holds the axes that decided its jobs and refusals, and readByWarnings those
+	// that decided its warnings. Cells that agree on these axes share the outcome.
+	read, readByWarnings spec.AxisSet
 }
 
-// An obstacle is why a job cannot be built.
-type obstacle struct {
+// A refusal says why a job cannot be built. The collector turns it into a Problem.
+type refusal struct {
 	reason, advice string
 	rule           *rule
 	axes           spec.AxisSet
-	// names are the values that might be changed to get past it, as the job of culprit reads them.
-	names   []string
-	culprit *wish
-	uses    []Used
+	// names are the values that caused it, such as cuda or version; a fix changes one of them.
+	names []string
+	// origin is the request that was refused first, which may be a dependency. names and uses are those of its job.
+	origin *request
+	uses   []Used
 }
 
-type wishKind struct {
-	wish *wish
-	kind *spec.JobRecipe
+type requestKind struct {
+	request *request
+	kind    *spec.JobRecipe
 }
 
-// A resolver works out outcomes, each once.
+// A resolver computes outcomes, and remembers them.
 type resolver struct {
 	stack   *spec.Stack
 	catalog *spec.Catalog
-	rules   *ruleBook
-	byName  map[string][]*wish
+	rules   *ruleSet
+	byName  map[string][]*request
 	// stackFacts has gpu_arch; withoutGPU is for jobs that do not name it.
 	stackFacts, withoutGPU cond.Vars
 
 	providers map[string][]*spec.Provider
 	setups    map[setupKey]*setup
-	outcomes  map[wishKind]*memo[outcome]
+	outcomes  map[requestKind]*memo[outcome]
 	budget    budget
 	errs      diag.List
 	// applied holds the stack's overrides whose condition has held somewhere.
@@ -54,38 +55,38 @@ type resolver struct {
 	trial bool
 }
 
-func newResolver(stack *spec.Stack, catalog *spec.Catalog, byName map[string][]*wish, cells int) *resolver {
+func newResolver(stack *spec.Stack, catalog *spec.Catalog, byName map[string][]*request, cells int) *resolver {
 	r := &resolver{
 		stack: stack, catalog: catalog, byName: byName, budget: newBudget(cells),
-		outcomes: map[wishKind]*memo[outcome]{}, applied: map[*spec.Override]bool{},
+		outcomes: map[requestKind]*memo[outcome]{}, applied: map[*spec.Override]bool{},
 		providers: map[string][]*spec.Provider{}, setups: map[setupKey]*setup{},
 	}
 	for input := range catalog.Providers {
 		r.providers[input] = allowedProviders(stack, catalog, input)
 	}
 	r.stackFacts, r.withoutGPU = stackFacts(stack)
-	r.rules = newRuleBook(stack, catalog, r.stackFacts)
+	r.rules = newRuleSet(stack, catalog, r.stackFacts)
 	return r
 }
 
-// forTrials returns a resolver whose work leaves no mark on the plan.
-func (r *resolver) forTrials(byName map[string][]*wish) *resolver {
+// forTrials returns a resolver for trying out fixes, which shares no results or errors with r.
+func (r *resolver) forTrials(byName map[string][]*request) *resolver {
 	trial := *r
 	trial.byName, trial.trial, trial.errs, trial.budget.spent = byName, true, nil, 0
-	trial.outcomes, trial.applied = map[wishKind]*memo[outcome]{}, map[*spec.Override]bool{}
+	trial.outcomes, trial.applied = map[requestKind]*memo[outcome]{}, map[*spec.Override]bool{}
 	return &trial
 }
 
-func (r *resolver) resolve(w *wish, kind *spec.JobRecipe, cell coords) *outcome {
-	known := r.outcomes[wishKind{w, kind}]
+func (r *resolver) resolve(req *request, kind *spec.JobRecipe, cell coords) *outcome {
+	known := r.outcomes[requestKind{req, kind}]
 	if known == nil {
 		known = &memo[outcome]{}
-		r.outcomes[wishKind{w, kind}] = known
+		r.outcomes[requestKind{req, kind}] = known
 	}
 	result := known.get(&cell)
 	if result == nil {
-		result = newDraft(r, w, kind, cell).decide()
-		known.put(&cell, result.read|result.doubted, result)
+		result = newJobResolver(r, req, kind, cell).decide()
+		known.put(&cell, result.read|result.readByWarnings, result)
 	}
 	return result
 }

@@ -9,7 +9,7 @@ import (
 	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
-// A stage tells rules that can be judged before a job's uses are chosen from those that cannot.
+// A stage says when a rule is checked: before a job's dependencies are chosen or, if it reads them, after.
 type stage bool
 
 const (
@@ -22,17 +22,17 @@ type rule struct {
 	axes   spec.AxisSet
 	stage  stage
 	waived bool
-	// onVersionAndAxes is set when it reads nothing else of a job.
+	// onVersionAndAxes is set when it reads only the job's version, the cell and the stack.
 	onVersionAndAxes bool
 }
 
-type ruleBook struct {
+type ruleSet struct {
 	byComponent map[string][]*rule
 	betweenAxes []*ruleGroup
 	stackFacts  cond.Vars
 }
 
-// A ruleGroup holds the rules between one set of axes, so that all cells that
+// A ruleGroup holds the rules that name no component and read the same axes, so that all cells that
 // agree on those share one verdict.
 type ruleGroup struct {
 	axes     spec.AxisSet
@@ -42,18 +42,19 @@ type ruleGroup struct {
 
 // A verdict is what rules between axes say about a cell.
 type verdict struct {
-	blocked *obstacle
-	doubts  []*doubt
+	refusal  *refusal
+	warnings []*ruleWarning
 }
 
-type doubt struct {
+// A ruleWarning is what a weak or waived rule says. The collector turns it into a Problem.
+type ruleWarning struct {
 	rule, reason, fix string
 	axes              spec.AxisSet
 	names             []string
 }
 
-func newRuleBook(stack *spec.Stack, catalog *spec.Catalog, stackFacts cond.Vars) *ruleBook {
-	book := &ruleBook{byComponent: map[string][]*rule{}, stackFacts: stackFacts}
+func newRuleSet(stack *spec.Stack, catalog *spec.Catalog, stackFacts cond.Vars) *ruleSet {
+	set := &ruleSet{byComponent: map[string][]*rule{}, stackFacts: stackFacts}
 	waived := yamlfile.Values(stack.Waive)
 	for i := range catalog.Rules {
 		source := &catalog.Rules[i]
@@ -63,7 +64,7 @@ func newRuleBook(stack *spec.Stack, catalog *spec.Catalog, stackFacts cond.Vars)
 			return name != "version" && !ofAxis && stackFacts[name] == ""
 		})
 		if len(r.Components) == 0 {
-			group := book.group(r.axes)
+			group := set.group(r.axes)
 			group.rules = append(group.rules, &r)
 		}
 		components := r.Components
@@ -72,19 +73,20 @@ func newRuleBook(stack *spec.Stack, catalog *spec.Catalog, stackFacts cond.Vars)
 		}
 		for _, name := range components {
 			own := r
-			own.stage = stage(slices.ContainsFunc(r.When.Names(), func(read string) bool { return isAlias(catalog.Recipes[name], read) }))
-			book.byComponent[name] = append(book.byComponent[name], &own)
+			namesDependency := func(read string) bool { return isAlias(catalog.Recipes[name], read) }
+			own.stage = stage(slices.ContainsFunc(r.When.Names(), namesDependency))
+			set.byComponent[name] = append(set.byComponent[name], &own)
 		}
 	}
-	return book
+	return set
 }
 
-func (b *ruleBook) group(axes spec.AxisSet) *ruleGroup {
-	i := slices.IndexFunc(b.betweenAxes, func(group *ruleGroup) bool { return group.axes == axes })
+func (s *ruleSet) group(axes spec.AxisSet) *ruleGroup {
+	i := slices.IndexFunc(s.betweenAxes, func(group *ruleGroup) bool { return group.axes == axes })
 	if i < 0 {
-		i, b.betweenAxes = len(b.betweenAxes), append(b.betweenAxes, &ruleGroup{axes: axes})
+		i, s.betweenAxes = len(s.betweenAxes), append(s.betweenAxes, &ruleGroup{axes: axes})
 	}
-	return b.betweenAxes[i]
+	return s.betweenAxes[i]
 }
 
 // isAlias reports whether a name stands for a job that the recipe uses.
@@ -108,27 +110,25 @@ func (r *rule) holds(vars *facts) bool {
 	return r.When.Holds(vars) && (!r.axes.Has(spec.KernelAxis) || !vars.cell.kernelUnknown())
 }
 
-func (r *rule) obstacle(vars *facts) obstacle {
-	return obstacle{reason: r.Reason.Describe(vars), advice: r.Fix.Describe(vars), rule: r, axes: r.axes, names: r.When.Names()}
+func (r *rule) refusal(vars *facts) refusal {
+	return refusal{reason: r.Reason.Describe(vars), advice: r.Fix.Describe(vars), rule: r, axes: r.axes, names: r.When.Names()}
 }
 
-func (r *rule) doubt(vars *facts) *doubt {
+func (r *rule) warning(vars *facts) *ruleWarning {
 	reason := r.Reason.Describe(vars)
 	if r.waived && r.Grade == spec.Firm {
 		reason = "waived: " + reason
 	}
-	return &doubt{rule: r.ID, reason: reason, fix: r.Fix.Describe(vars), axes: r.axes, names: r.When.Names()}
+	return &ruleWarning{rule: r.ID, reason: reason, fix: r.Fix.Describe(vars), axes: r.axes, names: r.When.Names()}
 }
 
-func (r *rule) warning(vars *facts, at coords) Warning { return r.doubt(vars).warning(at) }
-
-func (d *doubt) warning(at coords) Warning {
-	return Warning{Axes: at.axes(), Reason: d.reason, Fix: d.fix, Rule: d.rule}
+func (warning *ruleWarning) problem(at coords) Problem {
+	return Problem{Axes: at.axes(), Reason: warning.reason, Fix: warning.fix, Rule: warning.rule}
 }
 
-// refusal returns the first rule that refuses a job, or nil.
-func (b *ruleBook) refusal(recipe *spec.Recipe, kind *spec.JobRecipe, vars *facts, at stage) *rule {
-	for _, r := range b.byComponent[recipe.Name] {
+// firstRefusing returns the first rule that refuses a job, or nil.
+func (s *ruleSet) firstRefusing(recipe *spec.Recipe, kind *spec.JobRecipe, vars *facts, at stage) *rule {
+	for _, r := range s.byComponent[recipe.Name] {
 		if r.stage == at && r.refuses() && r.covers(kind) && r.holds(vars) {
 			return r
 		}
@@ -136,48 +136,48 @@ func (b *ruleBook) refusal(recipe *spec.Recipe, kind *spec.JobRecipe, vars *fact
 	return nil
 }
 
-// judge applies the rules between axes.
-func (b *ruleBook) judge(cell coords) (all verdict) {
-	for _, group := range b.betweenAxes {
-		v := b.verdict(group, &cell)
-		if v.blocked != nil {
+// checkCell applies the rules between axes.
+func (s *ruleSet) checkCell(cell coords) (all verdict) {
+	for _, group := range s.betweenAxes {
+		v := s.verdict(group, &cell)
+		if v.refusal != nil {
 			return *v
 		}
-		all.doubts = append(all.doubts, v.doubts...)
+		all.warnings = append(all.warnings, v.warnings...)
 	}
 	return all
 }
 
-// weigh judges a cell in which one axis was changed: whether it is allowed,
-// and whether no rule on that axis has a doubt.
-func (b *ruleBook) weigh(cell coords, changed spec.Axis) (allowed, clean bool) {
+// checkChange checks a cell in which one axis was changed: whether it is allowed,
+// and whether no rule on that axis warns.
+func (s *ruleSet) checkChange(cell coords, changed spec.Axis) (allowed, clean bool) {
 	clean = true
-	for _, group := range b.betweenAxes {
-		v := b.verdict(group, &cell)
-		if v.blocked != nil {
+	for _, group := range s.betweenAxes {
+		v := s.verdict(group, &cell)
+		if v.refusal != nil {
 			return false, false
 		}
-		clean = clean && (len(v.doubts) == 0 || !group.axes.Has(changed))
+		clean = clean && (len(v.warnings) == 0 || !group.axes.Has(changed))
 	}
 	return true, clean
 }
 
-func (b *ruleBook) verdict(group *ruleGroup, cell *coords) *verdict {
+func (s *ruleSet) verdict(group *ruleGroup, cell *coords) *verdict {
 	if known := group.verdicts.get(cell); known != nil {
 		return known
 	}
 	var read spec.AxisSet
-	v, vars := &verdict{}, &facts{cell: *cell, stack: b.stackFacts, read: &read}
+	v, vars := &verdict{}, &facts{cell: *cell, stack: s.stackFacts, read: &read}
 	for _, r := range group.rules {
 		if !r.holds(vars) {
 			continue
 		}
 		if r.refuses() {
-			v = &verdict{blocked: new(r.obstacle(vars))}
-			v.blocked.axes = allAxes
+			v = &verdict{refusal: new(r.refusal(vars))}
+			v.refusal.axes = allAxes
 			break
 		}
-		v.doubts = append(v.doubts, r.doubt(vars))
+		v.warnings = append(v.warnings, r.warning(vars))
 	}
 	group.verdicts.put(cell, read, v)
 	return v

@@ -179,9 +179,9 @@ var boundaries = [][]string{
 // saidBy returns how a rule speaks in a plan: firm, weak, or not at all.
 func saidBy(p *plan.Plan, id string) string {
 	switch {
-	case slices.ContainsFunc(p.Refused, func(r *plan.Refusal) bool { return r.Rule == id }):
+	case slices.ContainsFunc(p.Refused, func(r *plan.Problem) bool { return r.Rule == id }):
 		return spec.Firm
-	case slices.ContainsFunc(p.Warnings, func(w *plan.Warning) bool { return w.Rule == id }):
+	case slices.ContainsFunc(p.Warnings, func(w *plan.Problem) bool { return w.Rule == id }):
 		return spec.Weak
 	}
 	return ""
@@ -244,7 +244,7 @@ func TestEveryRuleHasABoundaryAndASource(t *testing.T) {
 func TestUnknownVersionsAreAllowed(t *testing.T) {
 	p := mustPlan(t, stackOf("kernel=9.1.0-1.el9.x86_64 driver=900.1.01 cuda=19.10 ofed=doca-9.0.0 gpu_arch=150 nvidia-open nvidia-peermem"+
 		" gdrcopy=9.0 ucx=9.0.0 openmpi=9.0.0 nccl=9.0.0-1 nvshmem=9.0.0-0 perftest=99.01.0-0.1"))
-	if len(p.Refused) > 0 || slices.ContainsFunc(p.Warnings, func(w *plan.Warning) bool { return w.Rule != "" }) {
+	if len(p.Refused) > 0 || slices.ContainsFunc(p.Warnings, func(w *plan.Problem) bool { return w.Rule != "" }) {
 		t.Error(describe(p))
 	}
 }

@@ -73,9 +73,10 @@ func (p *Plan) BusyShards(jobs []*Job, count int) ([]Shard, error) {
 	return shards, nil
 }
 
-// split gives each job that nothing uses, costliest first, to the shard that it
-// leaves lightest; what that shard has already is free. The result depends only
-// on the set of jobs.
+// split balances jobs over shards. It takes each job that nothing uses, with its
+// dependencies, the costliest first, and puts it where the shard's total ends up
+// lowest. Dependencies that a shard already has cost nothing. The result depends
+// only on the set of jobs.
 func split(jobs []*Job, count int) []map[*Job]bool {
 	used := map[*Job]bool{}
 	for _, job := range jobs {

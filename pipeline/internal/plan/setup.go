@@ -18,28 +18,28 @@ type setup struct {
 }
 
 type setupKey struct {
-	wishKind
+	requestKind
 	version string
 }
 
-func (r *resolver) setupOf(w *wish, kind *spec.JobRecipe, version string) *setup {
-	key := setupKey{wishKind{w, kind}, version}
+func (r *resolver) setupOf(req *request, kind *spec.JobRecipe, version string) *setup {
+	key := setupKey{requestKind{req, kind}, version}
 	s := r.setups[key]
 	if s != nil {
 		return s
 	}
 	s = &setup{options: cond.Vars{}, vars: cond.Vars{
-		"component": w.recipe.Name, "kind": kind.Kind,
+		"component": req.recipe.Name, "kind": kind.Kind,
 		"version": version, "version_base": vers.Base(version), "version_series": vers.Head(version, 2),
 	}}
-	release, _ := w.recipe.Versions.Get(version)
+	release, _ := req.recipe.Versions.Get(version)
 	for _, entry := range release.Vars {
 		s.vars[spec.VarName(entry.Key)] = entry.Value
 	}
-	for _, option := range w.recipe.Options {
+	for _, option := range req.recipe.Options {
 		s.set(option.Key, option.Value.Default)
 	}
-	s.setAll(w.component.Options)
+	s.setAll(req.component.Options)
 	r.setups[key] = s
 	return s
 }

@@ -22,7 +22,7 @@ type value struct {
 	unknown bool
 }
 
-// coords are a cell of the matrix, or its projection. An absent axis is nil.
+// coords are a cell of the matrix, or some of its axes. An absent axis is nil.
 type coords [spec.AxisCount]*value
 
 const allAxes = spec.AxisSet(1<<spec.AxisCount - 1)
@@ -140,7 +140,7 @@ func (t *valueTable) derive(axis spec.Axis, text string) cond.Vars {
 			vars["ofed_mlnx"] = vars["ofed_version"]
 		}
 	}
-	// A known value also speaks for those that extend it, as 12.4 does for 12.4.1.
+	// The facts of a known value also hold for longer ones, as those of 12.4 do for 12.4.1.
 	for _, known := range t.catalog.Known[axis] {
 		if rest, ok := strings.CutPrefix(text, known.Key); ok && (rest == "" || rest[0] == '.' || rest[0] == '-') {
 			addFacts(vars, axis, known.Value)

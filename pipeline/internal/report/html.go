@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/plan"
 )
 
 // HTMLFile is the page's name in the output directory.
@@ -31,7 +32,10 @@ var (
 )
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
-	funcs := template.FuncMap{"axes": axesText, "link": localLink, "size": cache.FormatSize, "counted": Counted}
+	funcs := template.FuncMap{
+		"axes": axesText, "axesOf": plan.AxesOf, "firstCells": firstCells,
+		"link": localLink, "size": cache.FormatSize, "counted": Counted,
+	}
 	return template.Must(template.New("report.html").Funcs(funcs).ParseFS(pageFiles, "page/report.html"))
 })
 
@@ -40,6 +44,8 @@ const (
 	rowsPerTable = 200
 	timelineBars = 150
 	shownInFull  = 50
+	// cellsPerProblem is how many of its cells a refusal or a warning names.
+	cellsPerProblem = 4
 )
 
 type page struct {
@@ -69,10 +75,13 @@ type bar struct {
 
 func (o *overview) html() ([]byte, error) {
 	sum := sha256.Sum256([]byte(pageScript))
-	p := page{overview: o, Style: template.CSS(pageStyle), Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(sum[:])}
+	p := page{
+		overview: o, Style: template.CSS(pageStyle),
+		Script: template.JS(pageScript), ScriptHash: base64.StdEncoding.EncodeToString(sum[:]),
+	}
 	p.Failures = o.Failed[:min(len(o.Failed), shownInFull)]
-	for rows := range slices.Chunk(o.Grid.Rows, rowsPerTable) {
-		p.Tables = append(p.Tables, pageTable{len(rows), gridHTML(rows)})
+	for rows := range slices.Chunk(o.Matrix.Rows, rowsPerTable) {
+		p.Tables = append(p.Tables, pageTable{len(rows), rowsHTML(rows)})
 	}
 	p.layOutTimeline()
 	var out bytes.Buffer
@@ -80,8 +89,8 @@ func (o *overview) html() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// gridHTML writes rows without the template, which takes seconds over a large matrix.
-func gridHTML(rows []gridRow) template.HTML {
+// rowsHTML writes rows without the template, which takes seconds over a large matrix.
+func rowsHTML(rows []Row) template.HTML {
 	var out strings.Builder
 	write := func(parts ...string) {
 		for _, part := range parts {
@@ -129,6 +138,17 @@ func (p *page) layOutTimeline() {
 	for i := range time.Duration(steps + 1) {
 		p.Ticks = append(p.Ticks, durationText(whole*i/steps))
 	}
+}
+
+// A cellList is the first few cells of a problem, and whether it has others.
+type cellList struct {
+	Cells []string
+	More  bool
+}
+
+func firstCells(group *ProblemGroup) cellList {
+	cells := group.Cells()
+	return cellList{cells[:min(len(cells), cellsPerProblem)], len(cells) > cellsPerProblem}
 }
 
 // localLink returns the address of a file in the output directory, and none for any other path.

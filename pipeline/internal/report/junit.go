@@ -80,7 +80,7 @@ func (o *overview) junit() ([]byte, error) {
 		add(job.Component, test)
 	}
 	for _, refusal := range o.Refused {
-		name := strings.TrimSpace(refusal.label() + " " + axesText(refusal.Axes))
+		name := strings.TrimSpace(labelOf(refusal) + " " + axesText(refusal.Axes))
 		add(refusal.Component, junitCase{Name: name, Time: seconds(0), Skipped: &junitMessage{"refused: " + refusal.Reason, refusal.Fix}})
 	}
 	if o.Error != "" {

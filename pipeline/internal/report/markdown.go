@@ -36,9 +36,9 @@ func (o *overview) markdown() ([]byte, error) {
 		fmt.Fprintf(&out, "\n### Failed: %s\n\n%s\nLog: %s\n", markdownText(job.ID), fenced(job.explanation()), markdownText(job.Log))
 	}
 	writeRest(&out, len(o.Failed)-summaryFailures, "failure")
-	o.Grid.writeMarkdown(&out)
-	writeProblems(&out, "Refused", o.Refusals)
-	writeProblems(&out, "Warnings", o.Doubts)
+	o.Matrix.writeMarkdown(&out)
+	writeProblems(&out, "Refused", o.RefusalGroups)
+	writeProblems(&out, "Warnings", o.WarningGroups)
 	return out.Bytes(), nil
 }
 
@@ -46,10 +46,10 @@ func (j *jobView) explanation() string {
 	return strings.Join(append([]string{j.Error}, j.Excerpt...), "\n")
 }
 
-func (g grid) writeMarkdown(out *bytes.Buffer) {
+func (m *Matrix) writeMarkdown(out *bytes.Buffer) {
 	out.WriteString("\n### Matrix\n\n")
-	if g.Common != "" {
-		fmt.Fprintf(out, "Every cell has %s.\n\n", markdownText(g.Common))
+	if shared := axesText(m.Shared); shared != "" {
+		fmt.Fprintf(out, "Every cell has %s.\n\n", markdownText(shared))
 	}
 	writeRow := func(cells []string) {
 		for _, cell := range cells {
@@ -57,34 +57,37 @@ func (g grid) writeMarkdown(out *bytes.Buffer) {
 		}
 		out.WriteString("|\n")
 	}
-	heading := slices.Clone(g.Axes)
-	for _, column := range g.Columns {
-		heading = append(heading, column.Component+" "+column.Version)
+	var heading []string
+	for _, axis := range m.Axes {
+		heading = append(heading, axis.String())
+	}
+	for _, column := range m.Columns {
+		heading = append(heading, column.Title()+" "+column.Version)
 	}
 	writeRow(heading)
 	out.WriteString(strings.Repeat("|---", len(heading)) + "|\n")
-	for _, row := range g.mostTelling(summaryRows) {
+	for _, row := range m.failedFirst(summaryRows) {
 		cells := slices.Clone(row.Axes)
 		for _, marks := range row.Marks {
 			var words []string
-			for _, m := range marks {
-				words = append(words, m.String())
+			for _, mark := range marks {
+				words = append(words, mark.String())
 			}
 			cells = append(cells, strings.Join(words, ", "))
 		}
 		writeRow(cells)
 	}
-	writeRest(out, len(g.Rows)-summaryRows, "cell")
+	writeRest(out, len(m.Rows)-summaryRows, "cell")
 }
 
-// mostTelling returns all rows if they fit, and else the failed ones first.
-func (g grid) mostTelling(n int) []gridRow {
-	if len(g.Rows) <= n {
-		return g.Rows
+// failedFirst returns all rows if there are at most n, and else n of them, starting with the failed ones.
+func (m *Matrix) failedFirst(n int) []Row {
+	if len(m.Rows) <= n {
+		return m.Rows
 	}
-	var failed, others []gridRow
-	for _, row := range g.Rows {
-		if row.has(string(Failed)) {
+	var failed, others []Row
+	for _, row := range m.Rows {
+		if slices.ContainsFunc(row.Marks, func(marks Marks) bool { return marks.has(string(Failed)) }) {
 			failed = append(failed, row)
 		} else {
 			others = append(others, row)
@@ -93,18 +96,18 @@ func (g grid) mostTelling(n int) []gridRow {
 	return append(failed, others...)[:n]
 }
 
-func writeProblems(out *bytes.Buffer, heading string, groups []*problemGroup) {
+func writeProblems(out *bytes.Buffer, heading string, groups []*ProblemGroup) {
 	if len(groups) == 0 {
 		return
 	}
 	fmt.Fprintf(out, "\n### %s\n\n", heading)
 	for _, group := range groups[:min(len(groups), summaryProblems)] {
 		line := group.Reason
-		if len(group.Components) > 0 {
-			line = strings.Join(group.Components, ", ") + ": " + line
+		if labels := group.Labels(); len(labels) > 0 {
+			line = strings.Join(labels, ", ") + ": " + line
 		}
-		if group.Fix != "" {
-			line += ". Fix: " + group.Fix
+		if fix := group.Fix(); fix != "" {
+			line += ". Fix: " + fix
 		}
 		fmt.Fprintf(out, "- %s\n", markdownText(line))
 	}
@@ -117,7 +120,7 @@ func writeRest(out *bytes.Buffer, n int, noun string) {
 	}
 }
 
-// markdownText keeps text on one line and takes the meaning from its punctuation.
+// markdownText keeps text on one line and escapes the characters that Markdown would interpret.
 func markdownText(text string) string {
 	var out strings.Builder
 	for _, r := range strings.Join(strings.Fields(text), " ") {

@@ -13,14 +13,11 @@ import (
 // An overview is a report arranged for people. The page, the summary and the JUnit file share it.
 type overview struct {
 	*Report
-	JobViews []*jobView
-	Failed   []*jobView
-	Refusals []*problemGroup
-	Doubts   []*problemGroup
-	Grid     grid
-
-	// groupOf is indexed like the report's Refused.
-	groupOf []*problemGroup
+	JobViews      []*jobView
+	Failed        []*jobView
+	RefusalGroups []*ProblemGroup
+	WarningGroups []*ProblemGroup
+	Matrix        *Matrix
 }
 
 type jobView struct {
@@ -29,22 +26,10 @@ type jobView struct {
 	Used   []*jobView
 }
 
-// A problemGroup is all the refusals or warnings that have one cause.
-type problemGroup struct {
-	Anchor, Reason, Fix, Rule string
-	Components                []string
-	// Places holds the axes of the first few, and More says whether there are others.
-	Places []string
-	More   bool
-}
-
 type tally struct {
 	State string
 	Count int
 }
-
-// refusedState stands beside the statuses of jobs.
-const refusedState = "refused"
 
 func newOverview(r *Report) *overview {
 	o := &overview{Report: r}
@@ -63,35 +48,9 @@ func newOverview(r *Report) *overview {
 			}
 		}
 	}
-	o.Refusals, o.groupOf = groupProblems(r.Refused, "refusal-")
-	o.Doubts, _ = groupProblems(r.Warnings, "warning-")
-	o.Grid = o.layOutGrid(byID)
+	o.RefusalGroups, o.WarningGroups = groupByFix(r.Refused, "refusal-"), groupByFix(r.Warnings, "warning-")
+	o.Matrix = o.buildMatrix(byID)
 	return o
-}
-
-func groupProblems(problems []Problem, anchor string) (groups, groupOf []*problemGroup) {
-	const placesShown = 4
-	byCause := map[[2]string]*problemGroup{}
-	for _, problem := range problems {
-		cause := [2]string{problem.Reason, problem.Fix}
-		group := byCause[cause]
-		if group == nil {
-			group = &problemGroup{Anchor: anchor + strconv.Itoa(len(groups)), Reason: problem.Reason, Fix: problem.Fix, Rule: problem.Rule}
-			groups, byCause[cause] = append(groups, group), group
-		}
-		groupOf = append(groupOf, group)
-		group.Components = appendNew(group.Components, problem.label())
-		if !group.More {
-			if group.Places = appendNew(group.Places, axesText(problem.Axes)); len(group.Places) > placesShown {
-				group.Places, group.More = group.Places[:placesShown], true
-			}
-		}
-	}
-	return groups, groupOf
-}
-
-func (p Problem) label() string {
-	return strings.Join(strings.Fields(p.Component+" "+p.Version+" "+p.Kind), " ")
 }
 
 func appendNew(list []string, text string) []string {
@@ -120,7 +79,7 @@ func (o *overview) Tallies() []tally {
 	for _, status := range []Status{Built, Cached, Failed, Skipped} {
 		tallies = append(tallies, tally{string(status), o.Count(status)})
 	}
-	return append(tallies, tally{refusedState, len(o.Refused)})
+	return append(tallies, tally{StateRefused, len(o.Refused)})
 }
 
 // Took is how long the build ran.
@@ -148,11 +107,32 @@ func durationText(d time.Duration) string {
 	return d.Round(time.Second).String()
 }
 
-func axesText(axes map[string]string) string {
+func (j *jobView) mark() Mark {
+	return Mark{
+		Component: j.Component, Version: j.Version, Kind: j.Kind,
+		State: string(j.Status), Reason: j.reason(), Anchor: j.Anchor,
+	}
+}
+
+// reason says in one line why a job has no packages.
+func (j *jobView) reason() string {
+	if j.Error == "" {
+		return ""
+	}
+	const longest = 160
+	line := strings.Join(strings.Fields(j.Error), " ")
+	if len(line) > longest {
+		line = strings.ToValidUTF8(line[:longest], "") + "..."
+	}
+	return j.Component + ": " + line
+}
+
+// axesText is like spec.Axes.String, but also gives default values.
+func axesText(axes spec.Axes) string {
 	var words []string
-	for _, name := range spec.AxisNames {
-		if value := axes[name]; value != "" {
-			words = append(words, name+"="+value)
+	for axis, value := range axes {
+		if value != "" {
+			words = append(words, spec.AxisNames[axis]+"="+value)
 		}
 	}
 	return strings.Join(words, " ")

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -39,8 +40,8 @@ func sample(kernels int) *Report {
 	add("ucx", "1.18.1", "library", "cuda12.8", current, Built)
 	add("openmpi", "5.0.7", "library", "cuda12.8", current, Cached)
 	add("openmpi", "4.1.8", "library", "cuda12.8", current, Built)
-	r.Refused = []Problem{{Component: "openmpi", Version: "4.1.8", Axes: old, Reason: "this pair is known not to build", Fix: "use a newer CUDA", Rule: "pair"}}
-	r.Warnings = []Problem{{Axes: current, Reason: "cuda 12.8 is newer than the driver"}}
+	r.Refused = Problems{{Component: "openmpi", Version: "4.1.8", Axes: plan.AxesOf(old), Reason: "this pair is known not to build", Fix: "use a newer CUDA", Rule: "pair"}}
+	r.Warnings = Problems{{Axes: plan.AxesOf(current), Reason: "cuda 12.8 is newer than the driver"}}
 	for i := range kernels {
 		kernel := fmt.Sprintf("5.14.0-%d.el9.x86_64", 100+i)
 		module := add("gdrcopy", "2.5.2", "module", "k"+kernel, map[string]string{"distro": "rocky9", "kernel": kernel}, Built).ID

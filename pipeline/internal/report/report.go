@@ -1,4 +1,5 @@
 // Package report holds the record of a build, and writes it for people and programs.
+// It also lays out the matrix and groups problems for the terminal.
 package report
 
 import (
@@ -14,6 +15,7 @@ import (
 	"github.com/moby/sys/atomicwriter"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/plan"
 )
 
 // Format is the version of report.json.
@@ -45,8 +47,8 @@ type Report struct {
 	Metas []Package `json:"metas"`
 	// Tarballs each hold the whole user space of some cells.
 	Tarballs []Package `json:"tarballs,omitempty"`
-	Refused  []Problem `json:"refused"`
-	Warnings []Problem `json:"warnings"`
+	Refused  Problems  `json:"refused"`
+	Warnings Problems  `json:"warnings"`
 }
 
 // Engine says what ran the steps.
@@ -58,7 +60,7 @@ type Engine struct {
 // Status is how a job ended.
 type Status string
 
-// The ends of a job.
+// The statuses of a job.
 const (
 	// Built means that it was compiled in this run.
 	Built Status = "built"
@@ -99,11 +101,11 @@ type Job struct {
 	Packages []Package `json:"packages"`
 	// SystemPackages are those that its debs depend on, beside ours.
 	SystemPackages []string `json:"system_packages,omitempty"`
-	// Sources are the files that offer its source, patches and script, from the output directory.
+	// Sources are the paths of its source archive, patches and build script.
 	Sources []string `json:"sources,omitempty"`
 }
 
-// Role says whom a package is for.
+// Role says what a package is for.
 type Role string
 
 // The roles of a package.
@@ -145,16 +147,27 @@ type Cell struct {
 	Refused []int `json:"refused,omitempty"`
 }
 
-// A Problem is a refusal or a warning.
-type Problem struct {
-	Component string            `json:"component"`
-	Version   string            `json:"version"`
-	Axes      map[string]string `json:"axes"`
-	Reason    string            `json:"reason"`
-	Fix       string            `json:"fix,omitempty"`
-	Rule      string            `json:"rule,omitempty"`
-	// Kind is set when only one of the component's kinds of job is refused.
-	Kind string `json:"kind,omitempty"`
+// New starts the report of a build, with its plan's cells, refusals and warnings, and no job yet.
+func New(p *plan.Plan) *Report {
+	r := &Report{
+		Format: Format, Stack: p.Stack.Name.Value, Jobs: []Job{}, Metas: []Package{},
+		Refused: p.Refused, Warnings: p.Warnings,
+	}
+	indexes := make(map[*plan.Problem]int, len(p.Refused))
+	for i, refusal := range p.Refused {
+		indexes[refusal] = i
+	}
+	for _, cell := range p.Cells {
+		record := Cell{Axes: cell.Axes.Map(), Jobs: make([]string, len(cell.Jobs))}
+		for i, job := range cell.Jobs {
+			record.Jobs[i] = job.ID
+		}
+		for _, refusal := range cell.Refused {
+			record.Refused = append(record.Refused, indexes[refusal])
+		}
+		r.Cells = append(r.Cells, record)
+	}
+	return r
 }
 
 // Packages returns every package of the build.

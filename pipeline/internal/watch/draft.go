@@ -93,10 +93,10 @@ func added[T any, Key comparable](before, after []T, key func(T) Key) []T {
 }
 
 // problemKey leaves out the place and the advice, which an edit can change.
-func problemKey(w *plan.Warning) plan.Warning {
-	return plan.Warning{Component: w.Component, Version: w.Version, Axes: w.Axes, Reason: w.Reason}
+func problemKey(w *plan.Problem) plan.Problem {
+	return plan.Problem{Component: w.Component, Version: w.Version, Kind: w.Kind, Axes: w.Axes, Reason: w.Reason}
 }
 
-func newRefusals(before, after *plan.Plan) []*plan.Refusal {
-	return added(before.Refused, after.Refused, func(r *plan.Refusal) plan.Refusal { return plan.Refusal{Warning: problemKey(&r.Warning), Kind: r.Kind} })
+func newRefusals(before, after *plan.Plan) []*plan.Problem {
+	return added(before.Refused, after.Refused, problemKey)
 }

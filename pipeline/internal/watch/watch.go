@@ -62,8 +62,8 @@ type News struct {
 	Releases []Release
 	// Jobs, Refused and Warnings are those that the plan gains.
 	Jobs     []*plan.Job
-	Refused  []*plan.Refusal
-	Warnings []*plan.Warning
+	Refused  []*plan.Problem
+	Warnings []*plan.Problem
 	// Plan is the whole plan with the new releases.
 	Plan *plan.Plan
 	// Failures make all the rest incomplete.

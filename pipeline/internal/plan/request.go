@@ -1,0 +1,68 @@
+package plan
+
+import (
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/spec"
+)
+
+// A request is one version of a component, as the stack lists it.
+type request struct {
+	recipe    *spec.Recipe
+	component *spec.Component
+	// version is empty when it comes from the axes in versionAxes.
+	version     string
+	versionAxes spec.AxisSet
+	versions    memo[string]
+	pos         diag.Pos
+	// kinds are the jobs that it asks for.
+	kinds []*spec.JobRecipe
+}
+
+// listRequests returns the stack's requests in the order written. byName has
+// them by component, and also one for each internal recipe.
+func listRequests(stack *spec.Stack, catalog *spec.Catalog) (listed []*request, byName map[string][]*request) {
+	byName = map[string][]*request{}
+	add := func(recipe *spec.Recipe, component *spec.Component, version spec.Text) *request {
+		req := &request{recipe: recipe, component: component, version: version.Value, versionAxes: axesRead(recipe.VersionFrom.Names()), pos: version.Pos}
+		for i := range recipe.Jobs {
+			if !recipe.Jobs[i].OnDemand {
+				req.kinds = append(req.kinds, &recipe.Jobs[i])
+			}
+		}
+		byName[recipe.Name] = append(byName[recipe.Name], req)
+		return req
+	}
+	for _, entry := range stack.Components {
+		recipe := catalog.Recipes[entry.Key]
+		for i := range entry.Value {
+			component := &entry.Value[i]
+			versions := component.Version
+			if recipe.VersionFrom != "" {
+				versions = []spec.Text{{Pos: entry.Pos}}
+			}
+			for _, version := range versions {
+				listed = append(listed, add(recipe, component, version))
+			}
+		}
+	}
+	for _, recipe := range catalog.Recipes {
+		if recipe.Internal {
+			add(recipe, &spec.Component{}, spec.Text{})
+		}
+	}
+	return listed, byName
+}
+
+// versionIn returns its version in a cell, or "" if it comes from an axis that the cell lacks.
+func (req *request) versionIn(cell coords) string {
+	if req.recipe.VersionFrom == "" {
+		return req.version
+	}
+	known := req.versions.get(&cell)
+	if known == nil {
+		version, _ := req.recipe.VersionFrom.Expand(&facts{cell: cell})
+		known = &version
+		req.versions.put(&cell, req.versionAxes, known)
+	}
+	return *known
+}
