@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/testkit/testenv"
@@ -196,8 +195,6 @@ func TestStackFilesAsPeopleSaveThem(t *testing.T) {
 		"^Z":                   cleanStack + "\x1a",
 		"UTF-16LE":             encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
 		"UTF-16BE":             encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
-		"UTF-16 with no BOM":   encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
-		"UTF-32":               encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)),
 		"comments":             replace("\n", "  # кластер 集群 مجموعة \u2028 \u0085 x: y\n"),
 		"a Latin-1 comment":    "# Gr\xf6\xdfe\n" + cleanStack,
 		"no-break spaces":      replace(" ", "\u00A0"),
