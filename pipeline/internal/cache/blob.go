@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -29,7 +30,7 @@ func (s *Store) PutBlob(r io.Reader) (sum string, err error) {
 		return "", err
 	}
 	sum = hex.EncodeToString(hash.Sum(nil))
-	return sum, s.adopt(file.Name(), sum)
+	return sum, s.addBlob(file.Name(), sum)
 }
 
 // MoveBlob moves a file into the cache and returns its sha256.
@@ -44,7 +45,7 @@ func (s *Store) MoveBlob(path string) (sum string, err error) {
 	if sum, err = hashFile(path); err != nil {
 		return "", err
 	}
-	if err := s.adopt(path, sum); !errors.Is(err, syscall.EXDEV) {
+	if err := s.addBlob(path, sum); !errors.Is(err, syscall.EXDEV) {
 		return sum, err
 	}
 	file, err := os.Open(path)
@@ -58,8 +59,8 @@ func (s *Store) MoveBlob(path string) (sum string, err error) {
 	return sum, os.Remove(path)
 }
 
-// adopt needs no fsync: what a power cut damages, Blob finds.
-func (s *Store) adopt(path, sum string) error {
+// addBlob renames a file into place. It needs no fsync, since Blob notices what a power cut has damaged.
+func (s *Store) addBlob(path, sum string) error {
 	if err := os.Chmod(path, 0o644); err != nil {
 		return err
 	}
@@ -125,4 +126,35 @@ func hashFile(path string) (string, error) {
 		return "", err
 	}
 	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+// A WrongSumError ends a CheckedReader whose content has another sha256.
+type WrongSumError struct{ Actual string }
+
+func (e *WrongSumError) Error() string { return "unexpected sha256 " + e.Actual }
+
+// CheckedReader fails at the end of r unless its content has that sha256, so
+// that PutBlob never takes the wrong file. An empty sum accepts anything.
+func CheckedReader(r io.Reader, sum string) io.Reader {
+	if sum == "" {
+		return r
+	}
+	return &checkedReader{r, sha256.New(), sum}
+}
+
+type checkedReader struct {
+	in   io.Reader
+	hash hash.Hash
+	want string
+}
+
+func (r *checkedReader) Read(data []byte) (int, error) {
+	n, err := r.in.Read(data)
+	r.hash.Write(data[:n])
+	if err == io.EOF {
+		if actual := hex.EncodeToString(r.hash.Sum(nil)); actual != r.want {
+			return n, &WrongSumError{actual}
+		}
+	}
+	return n, err
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"gdrstack/pipeline/internal/base/disk"
 )
 
 // PruneOptions says what to remove. An entry goes if any limit picks it.
@@ -47,7 +49,7 @@ func (s *Store) Prune(opt PruneOptions) (Pruned, error) {
 
 // moveToTrash only renames, so that others wait briefly and never see half a tree.
 func (s *Store) moveToTrash(entries []entry, trash string, opt PruneOptions) (pruned Pruned, err error) {
-	held, err := s.namedLock("prune", syscall.LOCK_EX)
+	held, err := s.namedLock(s.ctx, pruneLock, syscall.LOCK_EX)
 	if err != nil {
 		return pruned, err
 	}
@@ -96,7 +98,7 @@ func (s *Store) moveToTrash(entries []entry, trash string, opt PruneOptions) (pr
 func (s *Store) removeTreeLocks() {
 	locks, _ := os.ReadDir(s.path(locksDir))
 	for _, file := range locks {
-		if path := s.path(locksDir, file.Name()); strings.HasPrefix(file.Name(), treeLockPrefix) && !isLocked(path) {
+		if path := s.path(locksDir, file.Name()); strings.HasPrefix(file.Name(), treeLockPrefix) && !disk.IsLocked(path) {
 			_ = os.Remove(path)
 		}
 	}

@@ -82,7 +82,7 @@ func TestPruneTakesTheEngineOnlyWhenFree(t *testing.T) {
 	s := open(t, t.TempDir())
 	state := filepath.Join(s.Dir(), engineDir, "buildkit-v1")
 	testenv.WriteFile(t, filepath.Join(state, "runc-overlayfs", "cache.db"), "12345")
-	held, err := lock(filepath.Join(state, "lock"), os.O_CREATE|os.O_RDWR, syscall.LOCK_EX)
+	held, err := lock(t.Context(), filepath.Join(state, "lock"), os.O_CREATE|os.O_RDWR, syscall.LOCK_EX)
 	testenv.Must(t, err)
 	if pruned := prune(t, s, PruneOptions{All: true}); pruned.InUse.Engine != (Amount{1, 5}) {
 		t.Errorf("held: %+v", pruned)

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 func recordID(kind, key string) (entryID, error) {
@@ -36,7 +38,7 @@ func (s *Store) Get(kind, key string, into any) (found bool, err error) {
 		return false, s.discard(id)
 	}
 	if err := json.Unmarshal(text, into); err != nil {
-		return false, fmt.Errorf("%s: %w\n  fix: remove that file", s.entryPath(id), err)
+		return false, diag.WithFix(fmt.Errorf("%s: %w", s.entryPath(id), err), "remove that file")
 	}
 	return true, nil
 }

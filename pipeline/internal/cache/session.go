@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,40 +12,49 @@ import (
 	"time"
 
 	"github.com/moby/sys/mountinfo"
+
+	"gdrstack/pipeline/internal/base/disk"
 )
 
-// startedFile, in a session's directory, has the time at which it began.
+// A session is one process's use of the cache. It has a temporary directory, which is locked while it lives.
+
+// startedFile, in a session's directory, has the time at which the session began.
 const startedFile = ".started"
 
 // sessionPrefix marks what may be cleared away, in case --cache names a directory with other contents.
 const sessionPrefix = "gdrstack-"
 
-// lock opens path, which may be a directory, and flocks it. Closing the file,
-// or the end of the process, frees the lock.
-func lock(path string, flag, how int) (*os.File, error) {
+// lock opens path, which may be a directory, and waits to lock it until ctx ends.
+// Closing the file, or the end of the process, frees the lock.
+func lock(ctx context.Context, path string, flag, how int) (*os.File, error) {
 	file, err := os.OpenFile(path, flag, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	for {
-		err := syscall.Flock(int(file.Fd()), how)
-		if err == nil {
-			return file, nil
-		}
-		if !errors.Is(err, syscall.EINTR) {
-			file.Close()
-			return nil, fmt.Errorf("lock %s: %w", path, err)
-		}
+	if err := disk.Lock(ctx, file, how, 0, nil); err != nil {
+		file.Close()
+		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
+	return file, nil
 }
 
-func (s *Store) namedLock(name string, how int) (*os.File, error) {
-	return lock(s.path(locksDir, name), os.O_RDWR|os.O_CREATE, how)
+// The locks in locksDir.
+const (
+	// pruneLock is shared while an entry is looked up or added, and exclusive while a prune removes entries.
+	pruneLock = "prune"
+	// sessionsLock guards the list of session directories.
+	sessionsLock = "sessions"
+	// treeLockPrefix and a key name the lock of whoever is making that tree.
+	treeLockPrefix = "tree-"
+)
+
+func (s *Store) namedLock(ctx context.Context, name string, how int) (*os.File, error) {
+	return lock(ctx, s.path(locksDir, name), os.O_RDWR|os.O_CREATE, how)
 }
 
-// holdPrune runs do while no prune is removing entries.
-func (s *Store) holdPrune(do func() error) error {
-	held, err := s.namedLock("prune", syscall.LOCK_SH)
+// withoutPrune runs do while no prune is removing entries.
+func (s *Store) withoutPrune(do func() error) error {
+	held, err := s.namedLock(s.ctx, pruneLock, syscall.LOCK_SH)
 	if err != nil {
 		return err
 	}
@@ -52,20 +62,11 @@ func (s *Store) holdPrune(do func() error) error {
 	return do()
 }
 
-// isLocked reports whether some process holds a lock on path.
-func isLocked(path string) bool {
-	file, err := lock(path, os.O_RDONLY, syscall.LOCK_EX|syscall.LOCK_NB)
-	if err == nil {
-		file.Close()
-	}
-	return errors.Is(err, syscall.EWOULDBLOCK)
-}
-
 // startSession makes this process's temporary directory and clears away those
 // of processes that died.
 func (s *Store) startSession() error {
-	// Without this lock, a directory not yet locked by its maker would look dead.
-	held, err := s.namedLock("sessions", syscall.LOCK_EX)
+	// Without this lock, a new directory would look abandoned until its session has locked it.
+	held, err := s.namedLock(s.ctx, sessionsLock, syscall.LOCK_EX)
 	if err != nil {
 		return err
 	}
@@ -75,7 +76,7 @@ func (s *Store) startSession() error {
 		return err
 	}
 	for _, other := range others {
-		if dir := s.path(tempDir, other.Name()); strings.HasPrefix(other.Name(), sessionPrefix) && !isLocked(dir) {
+		if dir := s.path(tempDir, other.Name()); strings.HasPrefix(other.Name(), sessionPrefix) && !disk.IsLocked(dir) {
 			_ = removeAll(dir) // The next process tries again.
 		}
 	}
@@ -86,13 +87,13 @@ func (s *Store) startSession() error {
 	if err := os.WriteFile(filepath.Join(dir, startedFile), nil, 0o600); err != nil {
 		return err
 	}
-	s.session, err = lock(dir, os.O_RDONLY, syscall.LOCK_SH)
+	s.session, err = lock(s.ctx, dir, os.O_RDONLY, syscall.LOCK_SH)
 	return err
 }
 
 // oldestOtherSession returns when the longest-running other user of the cache began.
 func (s *Store) oldestOtherSession() (started time.Time, found bool, err error) {
-	held, err := s.namedLock("sessions", syscall.LOCK_EX)
+	held, err := s.namedLock(s.ctx, sessionsLock, syscall.LOCK_EX)
 	if err != nil {
 		return time.Time{}, false, err
 	}
@@ -101,7 +102,7 @@ func (s *Store) oldestOtherSession() (started time.Time, found bool, err error) 
 	for _, session := range sessions {
 		dir := s.path(tempDir, session.Name())
 		info, statErr := os.Stat(filepath.Join(dir, startedFile))
-		if statErr == nil && dir != s.session.Name() && isLocked(dir) && (!found || info.ModTime().Before(started)) {
+		if statErr == nil && dir != s.session.Name() && disk.IsLocked(dir) && (!found || info.ModTime().Before(started)) {
 			started, found = info.ModTime(), true
 		}
 	}

@@ -1,9 +1,10 @@
 // Package cache is the cache on the host: files by their sha256, small JSON
-// records and directory trees. Any number of processes may share one. Every
-// entry is made aside and renamed into place, so a kill leaves nothing half-made.
+// records and directory trees. Any number of processes may share one. Every entry
+// is written to a temporary place and then renamed, so a killed process leaves none half-made.
 package cache
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -43,6 +44,8 @@ var (
 
 // A Store is an open cache. It is safe for concurrent use.
 type Store struct {
+	// ctx ends the waits for locks in methods that take no context.
+	ctx context.Context
 	dir string
 	// session is this process's directory under tmp, locked while it lives.
 	session *os.File
@@ -61,18 +64,22 @@ func DefaultDir() (string, error) {
 	return filepath.Join(base, "gdrstack"), nil
 }
 
-// Open opens the cache in dir, making it if need be.
-func Open(dir string) (*Store, error) {
+// Open is OpenContext for a caller that nothing interrupts.
+func Open(dir string) (*Store, error) { return OpenContext(context.Background(), dir) }
+
+// OpenContext opens the cache in dir, making it if need be. Once ctx has ended,
+// a method that would wait for another process fails; the others still work.
+func OpenContext(ctx context.Context, dir string) (*Store, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, verified: map[string]bool{}, used: map[entryID]bool{}}
+	s := &Store{ctx: ctx, dir: dir, verified: map[string]bool{}, used: map[entryID]bool{}}
 	if err := s.open(); err != nil {
 		if diag.IsInput(err) {
 			return nil, err
 		}
-		return nil, fmt.Errorf("cannot open the cache: %w\n  fix: name a directory that you can write with --cache DIR", err)
+		return nil, diag.WithFix(fmt.Errorf("cannot open the cache: %w", err), "name a directory that you can write with --cache DIR")
 	}
 	return s, nil
 }
@@ -139,6 +146,6 @@ func (s *Store) path(parts ...string) string {
 func (s *Store) writeFile(path string, data []byte) error {
 	return disk.Replace(path, s.session.Name(), func(file *os.File) error {
 		_, err := file.Write(data)
-		return errors.Join(err, file.Sync())
+		return err
 	})
 }

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +14,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/digest"
@@ -201,5 +204,44 @@ func TestOtherFormatsAreRefused(t *testing.T) {
 		if _, err := Open(dir); !diag.IsInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", content, err)
 		}
+	}
+}
+
+func TestEveryWaitEndsWithItsContext(t *testing.T) {
+	key := digest.Of("1")
+	for _, test := range []struct {
+		name, lock string
+		wait       func(ctx context.Context, s *Store) error
+	}{
+		{"make a tree", treeLockPrefix + key, func(ctx context.Context, s *Store) error {
+			_, err := s.MakeTree(ctx, key, fillWith("built"))
+			return err
+		}},
+		{"open", sessionsLock, func(ctx context.Context, s *Store) error {
+			_, err := OpenContext(ctx, s.Dir())
+			return err
+		}},
+		{"add a record", pruneLock, func(_ context.Context, s *Store) error { return s.Put("job", key, 1) }},
+		{"prune", pruneLock, func(_ context.Context, s *Store) error {
+			_, err := s.Prune(PruneOptions{All: true})
+			return err
+		}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(t.Context())
+			s, err := OpenContext(ctx, t.TempDir())
+			testenv.Must(t, err)
+			defer s.Close()
+			held, err := s.namedLock(ctx, test.lock, syscall.LOCK_EX)
+			testenv.Must(t, err)
+			defer held.Close()
+			time.AfterFunc(50*time.Millisecond, cancel)
+			if err := test.wait(ctx, s); !errors.Is(err, context.Canceled) {
+				t.Errorf("got %v", err)
+			}
+			// With the lock free there is nothing to wait for, so work can still be saved.
+			testenv.Must(t, held.Close())
+			testenv.Must(t, s.Put("job", key, 2))
+		})
 	}
 }

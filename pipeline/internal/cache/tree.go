@@ -23,7 +23,7 @@ func (s *Store) Tree(key string) (dir string, found bool) {
 
 // MakeTree returns the directory stored under key. If there is none, fill
 // makes it in an empty directory that is moved afterwards. Other callers for
-// the key, in any process, wait for that.
+// the key, in any process, wait for that, or until their ctx ends.
 func (s *Store) MakeTree(ctx context.Context, key string, fill func(dir string) error) (dir string, err error) {
 	if !keyPattern.MatchString(key) {
 		return "", fmt.Errorf("%q does not name a cache tree", key)
@@ -31,7 +31,7 @@ func (s *Store) MakeTree(ctx context.Context, key string, fill func(dir string) 
 	if dir, found := s.Tree(key); found {
 		return dir, nil
 	}
-	held, err := s.namedLock(treeLockPrefix+key, syscall.LOCK_EX)
+	held, err := s.namedLock(ctx, treeLockPrefix+key, syscall.LOCK_EX)
 	if err != nil {
 		return "", err
 	}
@@ -60,8 +60,6 @@ func (s *Store) MakeTree(ctx context.Context, key string, fill func(dir string) 
 	}
 	return s.entryPath(id), nil
 }
-
-const treeLockPrefix = "tree-"
 
 // syncTree puts the files on disk. Trees have no checksum, so after a power cut
 // an empty library would otherwise pass for a finished build.

@@ -12,15 +12,15 @@ type entryID struct{ dir, kind, key string }
 
 func (s *Store) entryPath(id entryID) string { return s.path(id.dir, id.kind, id.key) }
 
-// stampPath is a file whose time is the entry's last use. The entry's own time
-// stays, because steps can see it.
+// stampPath names an empty file whose modification time is the entry's last use.
+// The entry's own time must not change, because steps can see it.
 func (s *Store) stampPath(id entryID) string {
 	return s.path(usedDir, id.dir+"-"+id.kind+"-"+id.key)
 }
 
-// use stamps an entry if it exists, which keeps prune from it while this process lives.
+// use stamps an entry if it exists. No prune then removes it while this process lives.
 func (s *Store) use(id entryID) error {
-	return s.holdPrune(func() error {
+	return s.withoutPrune(func() error {
 		if _, err := os.Stat(s.entryPath(id)); err != nil {
 			return err
 		}
@@ -31,7 +31,7 @@ func (s *Store) use(id entryID) error {
 
 // add puts an entry in place through write, and stamps it.
 func (s *Store) add(id entryID, write func(path string) error) error {
-	return s.holdPrune(func() error {
+	return s.withoutPrune(func() error {
 		if err := write(s.entryPath(id)); err != nil {
 			return err
 		}
@@ -41,8 +41,8 @@ func (s *Store) add(id entryID, write func(path string) error) error {
 }
 
 func (s *Store) stamp(id entryID) {
-	// Truncation sets the time by the file system's clock, as sessions do. A
-	// full disk must not stop a read, so failure only makes the entry look older.
+	// Truncating sets the time by the file system's clock, which also dates sessions.
+	// A full disk must not stop a read, so a failure is ignored: the entry only looks older.
 	_ = os.WriteFile(s.stampPath(id), nil, 0o600)
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -61,3 +61,19 @@ func TestReplaceIsWholeOrNothing(t *testing.T) {
 		t.Errorf("got %v, %v", info, err)
 	}
 }
+
+func TestWriteFileSetsTheModeAndSparesALink(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o077))
+	dir := t.TempDir()
+	for _, mode := range []os.FileMode{0o644, 0o600, 0o664} {
+		testenv.Must(t, WriteFile(dir+"/file", []byte("text"), mode))
+		if info, err := os.Stat(dir + "/file"); err != nil || info.Mode() != mode {
+			t.Errorf("got %v, %v; want %v", info, err, mode)
+		}
+	}
+	testenv.Must(t, os.Symlink("file", dir+"/link"))
+	err := WriteFile(dir+"/link", []byte("other"), 0o644)
+	if target, _ := os.Readlink(dir + "/link"); err == nil || target != "file" {
+		t.Errorf("writing to a link gave %v, and it points to %q", err, target)
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/disk"
 )
 
 // A bundle is a tar of what a directory would hold. Its last member has the
@@ -72,8 +73,8 @@ func (b bundle) write(ctx context.Context, index object, objects []object) (int6
 	}
 	defer root.Close()
 	var moved atomic.Int64
-	err = replaceFile(root, filepath.Base(string(b)), func(w io.Writer) error {
-		buffered := bufio.NewWriterSize(io.MultiWriter(w, counter{&moved}), 1<<16)
+	err = disk.ReplaceIn(root, filepath.Base(string(b)), func(file *os.File) error {
+		buffered := bufio.NewWriterSize(io.MultiWriter(file, counter{&moved}), 1<<16)
 		return errors.Join(writeBundle(ctx, buffered, index, objects), buffered.Flush())
 	})
 	return moved.Load(), err

@@ -2,7 +2,6 @@ package transfer
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,20 +10,18 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"syscall"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/disk"
-	"gdrstack/pipeline/internal/cache"
 )
 
 // The names inside a directory or a bundle. They are unlike any other
 // program's, since an export removes the objects that it no longer needs.
 const (
-	headName      = "gdrstack-cache.json"
-	objectsName   = "gdrstack-objects"
-	partialSuffix = ".partial"
+	headName    = "gdrstack-cache.json"
+	objectsName = "gdrstack-objects"
 )
 
 // A head points at the index. It is written last.
@@ -84,6 +81,11 @@ func (d directory) write(ctx context.Context, index object, objects []object) (m
 		return 0, err
 	}
 	defer root.Close()
+	objectsRoot, err := root.OpenRoot(objectsName)
+	if err != nil {
+		return 0, err
+	}
+	defer objectsRoot.Close()
 
 	needed := map[string]bool{}
 	for _, o := range append([]object{index}, objects...) {
@@ -91,19 +93,19 @@ func (d directory) write(ctx context.Context, index object, objects []object) (m
 		if readObject(ctx, directorySource{root: root}, o.sum, drain) == nil {
 			continue
 		}
-		if err := replaceFile(root, path.Join(objectsName, o.sum), func(w io.Writer) error { return o.copyTo(ctx, w) }); err != nil {
+		if err := disk.ReplaceIn(objectsRoot, o.sum, func(file *os.File) error { return o.copyTo(ctx, file) }); err != nil {
 			return 0, err
 		}
 		moved += o.size
 	}
-	err = replaceFile(root, headName, func(w io.Writer) error {
-		_, err := w.Write(encodeHead(index.sum))
+	err = disk.ReplaceIn(root, headName, func(file *os.File) error {
+		_, err := file.Write(encodeHead(index.sum))
 		return err
 	})
 	if err != nil {
 		return 0, err
 	}
-	return moved, removeUnneeded(root, needed)
+	return moved, removeUnneeded(objectsRoot, needed)
 }
 
 func drain(r io.Reader) error {
@@ -111,28 +113,17 @@ func drain(r io.Reader) error {
 	return err
 }
 
-func removeUnneeded(root *os.Root, needed map[string]bool) error {
-	entries, err := fs.ReadDir(root.FS(), objectsName)
+// objectFile matches an object's name, and that of a temporary file which a killed export left.
+var objectFile = regexp.MustCompile(`^([0-9a-f]{64}(\..*)?|\.[0-9a-f]{64}\d+)$`)
+
+func removeUnneeded(objects *os.Root, needed map[string]bool) error {
+	entries, err := fs.ReadDir(objects.FS(), ".")
 	for _, entry := range entries {
-		if sum, _, _ := strings.Cut(entry.Name(), "."); cache.IsSum(sum) && !needed[entry.Name()] {
-			err = errors.Join(err, root.Remove(path.Join(objectsName, entry.Name())))
+		if objectFile.MatchString(entry.Name()) && !needed[entry.Name()] {
+			err = errors.Join(err, objects.Remove(entry.Name()))
 		}
 	}
 	return err
-}
-
-// replaceFile writes beside name and renames, so that a reader sees the old file or the new.
-func replaceFile(root *os.Root, name string, write func(io.Writer) error) error {
-	partial := fmt.Sprintf("%s.%s%s", name, rand.Text()[:8], partialSuffix)
-	file, err := root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Remove(partial) }()
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return root.Rename(partial, name)
 }
 
 func (d directory) read(ctx context.Context) (indexSum string, from source, err error) {

@@ -17,26 +17,25 @@ import (
 
 	"gdrstack/pipeline/internal/base/archive"
 	"gdrstack/pipeline/internal/cache"
-	"gdrstack/pipeline/internal/input/fetch"
 )
 
 // Export writes the selected entries to a directory, a bundle (*.tar) or a
 // registry (oci://host/repo:tag), in place of an earlier export there.
-func Export(ctx context.Context, cache *cache.Store, selection cache.Selection, to string, fetcher *fetch.Fetcher) (Summary, error) {
-	target, err := parsePlace(to, fetcher)
+func Export(ctx context.Context, store *cache.Store, selection cache.Selection, to string, network Network) (Summary, error) {
+	target, err := parsePlace(to, network)
 	if err != nil {
 		return Summary{}, err
 	}
 	selection = selection.Sorted()
-	moved, err := export(ctx, cache, selection, target)
+	moved, err := export(ctx, store, selection, target)
 	if err != nil {
 		return Summary{}, fmt.Errorf("cannot export the cache to %s: %w", to, err)
 	}
 	return Summary{len(selection.Blobs), len(selection.Trees), len(selection.Records), moved}, nil
 }
 
-func export(ctx context.Context, cache *cache.Store, selection cache.Selection, target place) (int64, error) {
-	work, err := cache.TempDir()
+func export(ctx context.Context, store *cache.Store, selection cache.Selection, target place) (int64, error) {
+	work, err := store.TempDir()
 	if err != nil {
 		return 0, err
 	}
@@ -45,7 +44,7 @@ func export(ctx context.Context, cache *cache.Store, selection cache.Selection, 
 	listing := index{Format: format, Blobs: selection.Blobs, Trees: map[string]string{}}
 	var objects []object
 	for _, sum := range selection.Blobs {
-		path, err := cache.Blob(sum)
+		path, err := store.Blob(sum)
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return 0, err
 		}
@@ -56,7 +55,7 @@ func export(ctx context.Context, cache *cache.Store, selection cache.Selection, 
 		objects = append(objects, object{sum, path, info.Size()})
 	}
 	for _, key := range selection.Trees {
-		dir, found := cache.Tree(key)
+		dir, found := store.Tree(key)
 		if !found {
 			return 0, fmt.Errorf("the tree %s is not in the cache", key)
 		}
@@ -68,7 +67,7 @@ func export(ctx context.Context, cache *cache.Store, selection cache.Selection, 
 	}
 	for _, id := range selection.Records {
 		entry := record{RecordID: id}
-		if found, err := cache.Get(id.Kind, id.Key, &entry.Value); err != nil {
+		if found, err := store.Get(id.Kind, id.Key, &entry.Value); err != nil {
 			return 0, err
 		} else if !found {
 			return 0, fmt.Errorf("the %s record %s is not in the cache", id.Kind, id.Key)

@@ -12,29 +12,28 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gdrstack/pipeline/internal/base/archive"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/cache"
-	"gdrstack/pipeline/internal/input/fetch"
 )
 
-// parallel is the number of objects on the move at once.
+// parallel is the number of objects that are copied at once.
 const parallel = 4
 
 // Import adds an export to the cache, checking each object before it is used.
-// A tree that the cache has stays, with the records of the same key, which may
-// describe it; other records are replaced. A directory or a tag that does not
-// exist yet gives a notice and no error. What is imported does not count as
-// used, so a cache that CI passes from run to run sheds old entries.
-func Import(ctx context.Context, cache *cache.Store, from string, fetcher *fetch.Fetcher) (Summary, error) {
-	origin, err := parsePlace(from, fetcher)
+// If the cache already has a tree, it keeps that tree and the records with the
+// same key, which describe it. Other records are replaced. A directory or a tag
+// that does not exist yet gives a notice and no error.
+func Import(ctx context.Context, store *cache.Store, from string, network Network) (Summary, error) {
+	origin, err := parsePlace(from, network)
 	if err != nil {
 		return Summary{}, err
 	}
-	summary, err := importFrom(ctx, cache.Dir(), origin)
+	summary, err := importFrom(ctx, store.Dir(), origin)
 	switch {
 	case errors.Is(err, errAbsent):
-		fetcher.Noticef("%s holds no cache yet, so nothing was imported", from)
+		network.Noticef("%s holds no cache yet, so nothing was imported", from)
 	case errors.Is(err, ErrDamaged):
-		return Summary{}, fmt.Errorf("cannot import %s: %w\n  fix: copy or export it again", from, err)
+		return Summary{}, diag.WithFix(fmt.Errorf("cannot import %s: %w", from, err), "copy or export it again")
 	case err != nil:
 		return Summary{}, fmt.Errorf("cannot import %s: %w", from, err)
 	}
@@ -42,7 +41,7 @@ func Import(ctx context.Context, cache *cache.Store, from string, fetcher *fetch
 }
 
 type importer struct {
-	cache *cache.Store
+	store *cache.Store
 	from  source
 	moved atomic.Int64
 }
@@ -57,13 +56,15 @@ func importFrom(ctx context.Context, cacheDir string, origin place) (Summary, er
 	if err != nil {
 		return Summary{}, err
 	}
-	cache, err := cache.Open(cacheDir)
+	// With a Store of its own, what is imported does not count as used by this build.
+	// So a cache that CI passes from run to run drops the entries that no build needs.
+	store, err := cache.OpenContext(ctx, cacheDir)
 	if err != nil {
 		return Summary{}, err
 	}
-	defer cache.Close()
+	defer store.Close()
 
-	in := &importer{cache: cache, from: from}
+	in := &importer{store: store, from: from}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
 	for _, sum := range listing.Blobs {
@@ -71,7 +72,7 @@ func importFrom(ctx context.Context, cacheDir string, origin place) (Summary, er
 	}
 	kept := map[string]bool{}
 	for key, sum := range listing.Trees {
-		_, kept[key] = cache.Tree(key)
+		_, kept[key] = store.Tree(key)
 		group.Go(func() error { return in.tree(groupCtx, key, sum) })
 	}
 	if err := group.Wait(); err != nil {
@@ -79,10 +80,10 @@ func importFrom(ctx context.Context, cacheDir string, origin place) (Summary, er
 	}
 	// Records come last, since they name the rest.
 	for _, entry := range listing.Records {
-		if found, _ := cache.Get(entry.Kind, entry.Key, new(json.RawMessage)); found && kept[entry.Key] {
+		if found, _ := store.Get(entry.Kind, entry.Key, new(json.RawMessage)); found && kept[entry.Key] {
 			continue
 		}
-		if err := cache.Put(entry.Kind, entry.Key, entry.Value); err != nil {
+		if err := store.Put(entry.Kind, entry.Key, entry.Value); err != nil {
 			return Summary{}, err
 		}
 	}
@@ -124,18 +125,18 @@ func readObject(ctx context.Context, from source, sum string, consume func(io.Re
 }
 
 func (in *importer) blob(ctx context.Context, sum string) error {
-	if _, err := in.cache.Blob(sum); err == nil {
+	if _, err := in.store.Blob(sum); err == nil {
 		return nil
 	}
 	return readObject(ctx, in.from, sum, func(r io.Reader) error {
-		_, err := in.cache.PutBlob(io.TeeReader(r, counter{&in.moved}))
+		_, err := in.store.PutBlob(io.TeeReader(r, counter{&in.moved}))
 		return err
 	})
 }
 
 func (in *importer) tree(ctx context.Context, key, sum string) error {
-	_, err := in.cache.MakeTree(ctx, key, func(dir string) error {
-		work, err := in.cache.TempDir()
+	_, err := in.store.MakeTree(ctx, key, func(dir string) error {
+		work, err := in.store.TempDir()
 		if err != nil {
 			return err
 		}

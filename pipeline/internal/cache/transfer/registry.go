@@ -18,7 +18,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/input/fetch"
 )
 
 // In a registry the index is an OCI artifact's config, and each object is a layer.
@@ -29,14 +28,14 @@ const (
 
 type registry struct {
 	reference name.Reference
-	fetcher   *fetch.Fetcher
+	network   Network
 }
 
 func (r *registry) read(ctx context.Context) (indexSum string, from source, err error) {
-	if r.fetcher.Offline() {
-		return "", nil, fetch.ErrOffline
+	if r.network.Offline() {
+		return "", nil, errOffline
 	}
-	puller, err := remote.NewPuller(r.fetcher.RegistryOptions(ctx)...)
+	puller, err := remote.NewPuller(r.network.RegistryOptions(ctx)...)
 	if err != nil {
 		return "", nil, err
 	}
@@ -89,7 +88,7 @@ func (r *registry) write(ctx context.Context, index object, objects []object) (i
 		statusOf(err) != http.StatusUnauthorized && statusOf(err) != http.StatusForbidden {
 		return 0, err
 	}
-	pusher, err := remote.NewPusher(r.fetcher.RegistryOptions(ctx)...)
+	pusher, err := remote.NewPusher(r.network.RegistryOptions(ctx)...)
 	if err != nil {
 		return 0, err
 	}

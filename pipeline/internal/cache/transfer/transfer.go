@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/cache"
-	"gdrstack/pipeline/internal/input/fetch"
 )
 
 // format is the version of the index and of the layouts around it.
@@ -29,6 +29,15 @@ var ErrDamaged = errors.New("damaged")
 
 // errAbsent means that nothing was exported to a place yet.
 var errAbsent = errors.New("nothing was exported there")
+
+var errOffline = errors.New("gdrstack is offline")
+
+// A Network reaches image registries with the user's settings, and shows notices to the user.
+type Network interface {
+	Offline() bool
+	RegistryOptions(ctx context.Context) []remote.Option
+	Noticef(format string, args ...any)
+}
 
 // A Summary counts the entries of an export or an import.
 type Summary struct {
@@ -56,12 +65,13 @@ type record struct {
 	Value json.RawMessage `json:"value"`
 }
 
-// An object is a local file on its way out.
+// An object is a local file to export.
 type object struct {
 	sum, path string
 	size      int64
 }
 
+// A place is a directory, a bundle or a registry tag.
 type place interface {
 	// write replaces what the place holds, and returns the bytes that took.
 	write(ctx context.Context, index object, objects []object) (int64, error)
@@ -69,7 +79,7 @@ type place interface {
 	read(ctx context.Context) (indexSum string, from source, err error)
 }
 
-// A source gives objects, unchecked.
+// A source opens the objects of a place. It does not check their sums.
 type source interface {
 	open(ctx context.Context, sum string) (io.ReadCloser, error)
 	io.Closer
@@ -81,17 +91,17 @@ func Check(text string) error {
 	return err
 }
 
-func parsePlace(text string, fetcher *fetch.Fetcher) (place, error) {
+func parsePlace(text string, network Network) (place, error) {
 	const fix = "name a directory, a bundle such as inputs.tar, or oci://registry.example.org/cache:tag"
 	ref, isRegistry := strings.CutPrefix(text, "oci://")
 	switch {
 	case isRegistry:
-		// The registry has no default: a cache must not go to a public one by a slip.
+		// The registry has no default: a cache must not reach a public registry by mistake.
 		reference, err := name.ParseReference(ref, name.WithDefaultRegistry(""))
 		if err != nil || reference.Context().RegistryStr() == "" {
 			return nil, diag.Usage("an oci:// place needs a host and a repository in lower case, and takes no login").WithFix(fix)
 		}
-		return &registry{reference: reference, fetcher: fetcher}, nil
+		return &registry{reference: reference, network: network}, nil
 	case text == "":
 		return nil, diag.Usage("no place was named for the cache").WithFix(fix)
 	case strings.Contains(text, "://"):

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,11 +14,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/cache"
-	"gdrstack/pipeline/internal/input/fetch"
-	"gdrstack/pipeline/internal/input/settings"
 	"gdrstack/pipeline/internal/testkit/fixture"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
@@ -26,19 +27,24 @@ import (
 type machine struct {
 	*cache.Store
 	t       *testing.T
-	fetcher *fetch.Fetcher
+	offline bool
 	notices string
 }
 
 func newMachine(t *testing.T) *machine {
-	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	cache, err := cache.Open(t.TempDir())
 	testenv.Must(t, err)
 	t.Cleanup(func() { cache.Close() })
-	m := &machine{Store: cache, t: t}
-	m.fetcher = fetch.New(cache, settings.Settings{}, fetch.Options{Notice: func(line string) { m.notices += line }})
-	return m
+	return &machine{Store: cache, t: t}
 }
+
+func (m *machine) Offline() bool { return m.offline }
+
+func (m *machine) RegistryOptions(ctx context.Context) []remote.Option {
+	return []remote.Option{remote.WithContext(ctx)}
+}
+
+func (m *machine) Noticef(format string, args ...any) { m.notices += fmt.Sprintf(format, args...) }
 
 var jobKey = digest.Of("job")
 
@@ -64,13 +70,13 @@ func (m *machine) put(content string) string {
 
 func (m *machine) export(selection cache.Selection, to string) Summary {
 	m.t.Helper()
-	summary, err := Export(m.t.Context(), m.Store, selection, to, m.fetcher)
+	summary, err := Export(m.t.Context(), m.Store, selection, to, m)
 	testenv.Must(m.t, err)
 	return summary
 }
 
 func (m *machine) take(from string) (Summary, error) {
-	return Import(m.t.Context(), m.Store, from, m.fetcher)
+	return Import(m.t.Context(), m.Store, from, m)
 }
 
 // describe reads every selected entry.
@@ -266,7 +272,7 @@ func TestExportReplacesOnlyACache(t *testing.T) {
 	testenv.Run(t, "tar", "-C", dir, "-cf", own, "newer")
 	before, _ := os.ReadFile(own)
 	for _, place := range []string{own, newer, "oci://" + fixture.PushRoot(t, fixture.Registry(t), own)} {
-		if _, err := Export(t.Context(), m.Store, m.Used(), place, m.fetcher); !diag.IsInput(err) {
+		if _, err := Export(t.Context(), m.Store, m.Used(), place, m); !diag.IsInput(err) {
 			t.Errorf("%s: got %v", place, err)
 		}
 	}
@@ -285,6 +291,29 @@ func TestCheck(t *testing.T) {
 	} {
 		if err := Check(place); (err == nil) != valid || err != nil && strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: got %v", place, err)
+		}
+	}
+}
+
+func TestNoRegistryIsUsedOffline(t *testing.T) {
+	m, place := built(t), places(t)["registry"]
+	m.offline = true
+	_, exportErr := Export(t.Context(), m.Store, m.Used(), place, m)
+	if _, err := m.take(place); !errors.Is(err, errOffline) || !errors.Is(exportErr, errOffline) {
+		t.Errorf("import gave %v, and export %v", err, exportErr)
+	}
+}
+
+func TestExportRemovesWhatAKilledExportLeft(t *testing.T) {
+	m, dir, sum := built(t), t.TempDir(), strings.Repeat("a", 64)
+	stays := map[string]bool{"." + sum + "12345": false, sum + ".ABCDEFGH.partial": false, "notes.txt": true}
+	for name := range stays {
+		testenv.WriteFile(t, filepath.Join(dir, objectsName, name), "")
+	}
+	m.export(m.Used(), dir)
+	for name, want := range stays {
+		if _, err := os.Stat(filepath.Join(dir, objectsName, name)); (err == nil) != want {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
