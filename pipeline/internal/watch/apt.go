@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/archive"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/fetch"
 )
 
@@ -67,7 +68,8 @@ func readIndex(ctx context.Context, fetcher *fetch.Fetcher, address, sum string,
 	}
 	actual := fetcher.Settings().Rewrite(address)
 	if sum != "" && !strings.EqualFold(sum, fmt.Sprintf("%x", sha256.Sum256(data))) {
-		return nil, fmt.Errorf("%s: %w\n  fix: try again once the mirror has finished its update", actual, fetch.ErrChecksum)
+		err := fmt.Errorf("%s: %w", actual, fetch.ErrChecksum)
+		return nil, diag.WithFix(err, "try again once the mirror has finished its update")
 	}
 	if len(data) == 0 {
 		return nil, nil

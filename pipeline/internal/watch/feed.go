@@ -71,9 +71,10 @@ func (r *reader) list(ctx context.Context, feeds []spec.Feed, vars cond.Lookup) 
 			}
 		}
 	}
-	// An error page that comes with status 200 must not pass for a quiet week.
+	// An error page that comes with status 200 must not be taken for "nothing new".
 	if len(found.versions) == 0 {
-		return found, fmt.Errorf("the feed %s lists no release at all, so it is down or has changed its form\n  fix: try again later, or correct the feed in a specs directory of your own", strings.Join(names, ", "))
+		err := fmt.Errorf("the feed %s lists no release at all, so it is down or has changed its form", strings.Join(names, ", "))
+		return found, diag.WithFix(err, "try again later, or correct the feed in a specs directory of your own")
 	}
 	found.versions = vers.Sorted(found.versions)
 	if !slices.ContainsFunc(feeds, func(feed spec.Feed) bool { return feed.Meta != "" }) {
@@ -119,7 +120,7 @@ func (r *reader) readFeed(ctx context.Context, feed spec.Feed, vars cond.Lookup)
 	for _, at.suite = range suites {
 		more, err := r.read(ctx, at)
 		if errors.Is(err, fetch.ErrNotFound) && feed.Sibling != "" {
-			err = fmt.Errorf("%w\n  fix: give this archive's address in %s", err, settings.MirrorVariable(feed.Mirror+feed.Sibling))
+			err = diag.WithFix(err, "give this archive's address in %s", settings.MirrorVariable(feed.Mirror+feed.Sibling))
 		}
 		if err != nil {
 			return nil, err

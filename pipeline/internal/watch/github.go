@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/fetch"
 )
 
@@ -21,9 +22,9 @@ const TokenVariable = "GITHUB_TOKEN"
 const (
 	gitHubAPI      = "https://api.github.com/"
 	gitHubAttempts = 4
-	mostPages      = 100
+	maxPages       = 100
 	largestPage    = 64 << 20
-	// longestWait is how long a rate limit is sat out.
+	// longestWait is the longest wait for a rate limit to end.
 	longestWait = 2 * time.Minute
 )
 
@@ -35,10 +36,10 @@ type gitHubItem struct {
 	Prerelease bool   `json:"prerelease"`
 }
 
-// readGitHub reads every page, since a fix to an old line can be on any. It
+// readGitHub reads every page, since a new release of an old series can be on any. It
 // counts pages itself, so that a server cannot send it to another address.
 func (r *reader) readGitHub(ctx context.Context, list string) (entries []entry, err error) {
-	for page := 1; page <= mostPages; page++ {
+	for page := 1; page <= maxPages; page++ {
 		items, more, err := r.gitHubPage(ctx, fmt.Sprintf("%s?per_page=100&page=%d", list, page))
 		if err != nil {
 			return nil, err
@@ -52,13 +53,13 @@ func (r *reader) readGitHub(ctx context.Context, list string) (entries []entry, 
 			return entries, nil
 		}
 	}
-	return nil, fmt.Errorf("%s has more than %d pages", list, mostPages)
+	return nil, fmt.Errorf("%s has more than %d pages", list, maxPages)
 }
 
 // A finalError is an answer that asking again would not change.
 type finalError struct{ error }
 
-// A rateLimitError says how long GitHub wants to be left alone.
+// A rateLimitError has the time after which GitHub allows requests again.
 type rateLimitError struct {
 	error
 	wait time.Duration
@@ -117,11 +118,12 @@ func statusError(response *http.Response) error {
 		} else if reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64); err == nil && spent && dateErr == nil {
 			wait = max(time.Unix(reset, 0).Sub(now), 0)
 		}
-		return rateLimitError{fmt.Errorf("the rate limit is reached, for another %v\n  fix: set %s, or try again then", wait, TokenVariable), wait}
+		err := fmt.Errorf("the rate limit is reached, for another %v", wait)
+		return rateLimitError{diag.WithFix(err, "set %s, or try again then", TokenVariable), wait}
 	case code >= http.StatusInternalServerError:
 		return status
 	case code == http.StatusUnauthorized:
-		return finalError{fmt.Errorf("%w\n  fix: correct %s or the login in the settings", status, TokenVariable)}
+		return finalError{diag.WithFix(status, "correct %s or the login in the settings", TokenVariable)}
 	}
 	return finalError{status}
 }

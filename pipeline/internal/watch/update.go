@@ -8,11 +8,12 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/input/lock"
 )
 
-// Err is the error of news that is incomplete.
+// Err returns an error if any feed could not be read.
 func (n *News) Err() error {
 	var errs []error
 	for _, failure := range n.Failures {
@@ -40,7 +41,7 @@ func (n *News) Update() (files []string, err error) {
 	return files, err
 }
 
-// moveLatest reads the lock again, since its release counters must not be lost to a slow feed.
+// moveLatest reads the lock again, since a build may have raised its release counters while the feeds were read.
 func (n *News) moveLatest() (moved bool, err error) {
 	file, err := lock.Read(n.project.LockPath())
 	if file == nil {
@@ -73,7 +74,8 @@ func replaceFile(name string, old, text []byte) error {
 	if now, err := os.ReadFile(path); err != nil {
 		return err
 	} else if !bytes.Equal(now, old) {
-		return fmt.Errorf("%s changed while the feeds were read, so it is left as it is\n  fix: run gdrstack watch --update again", name)
+		err := fmt.Errorf("%s changed while the feeds were read, so it is left as it is", name)
+		return diag.WithFix(err, "run gdrstack watch --update again")
 	}
 	if err := disk.WriteFile(path, text, info.Mode().Perm()); err != nil {
 		return err

@@ -52,8 +52,8 @@ func (f *Fetcher) Conda(ctx context.Context, specs []string, arch string) ([]Fil
 	return files, nil
 }
 
-// condaAddress returns where the client finds the channel. Clients differ in
-// how they print their configuration and agree on how they print a solution.
+// condaAddress returns the client's address for the channel. It solves for a small
+// package, since the clients print a solution alike and their configuration differently.
 func (f *Fetcher) condaAddress(ctx context.Context) (string, error) {
 	f.conda.mu.Lock()
 	defer f.conda.mu.Unlock()
@@ -70,9 +70,9 @@ func (f *Fetcher) solve(ctx context.Context, specs []string, arch string) ([]Fil
 	platform := condaPlatforms[arch]
 	switch {
 	case f.opt.Offline:
-		return nil, fmt.Errorf("%w\n  fix: run gdrstack lock with the network", ErrOffline)
+		return nil, diag.WithFix(ErrOffline, "run gdrstack lock with the network")
 	case !found:
-		return nil, errors.New("no conda client is on PATH\n  fix: install micromamba, mamba or conda, or use another provider")
+		return nil, diag.WithFix(errors.New("no conda client is on PATH"), "install micromamba, mamba or conda, or use another provider")
 	case platform == "":
 		return nil, fmt.Errorf("it has no packages for %q", arch)
 	}

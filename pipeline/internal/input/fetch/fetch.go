@@ -50,9 +50,9 @@ type Fetcher struct {
 	settings settings.Settings
 	opt      Options
 	client   *http.Client
-	// turns holds a channel per sha256, so that two jobs do not download one file.
-	turns sync.Map
-	conda condaState
+	// downloadLocks holds a lock for each sha256, so that two jobs do not download one file.
+	downloadLocks sync.Map
+	conda         condaState
 }
 
 // New returns a Fetcher that keeps its files in cache.
@@ -110,11 +110,11 @@ func (f *Fetcher) get(ctx context.Context, file File) (path, sum string, err err
 		if !cache.IsSum(want) {
 			return "", "", diag.Usage("%s: %q is not a sha256", name, file.SHA256).WithFix("give the 64 hex digits that sha256sum prints")
 		}
-		done, err := f.takeTurn(ctx, want)
+		unlock, err := f.lockDownload(ctx, want)
 		if err != nil {
 			return "", "", err
 		}
-		defer done()
+		defer unlock()
 		path, err := f.store.Blob(want)
 		switch {
 		case err == nil:
@@ -136,17 +136,25 @@ func (f *Fetcher) get(ctx context.Context, file File) (path, sum string, err err
 
 func offlineError(name, sum string) error {
 	if sum == "" {
-		return fmt.Errorf("%s has no sha256 to find it by in the cache, and %w\n  fix: run gdrstack lock with the network", name, ErrOffline)
+		err := fmt.Errorf("%s has no sha256 to find it by in the cache, and %w", name, ErrOffline)
+		return diag.WithFix(err, "run gdrstack lock with the network")
 	}
-	return fmt.Errorf("%s (sha256 %s) is not in the cache, and %w\n  fix: import a bundle that holds it (gdrstack cache import FILE), or allow the network", name, sum, ErrOffline)
+	return NotCached(fmt.Sprintf("%s (sha256 %s)", name, sum))
 }
 
-func (f *Fetcher) takeTurn(ctx context.Context, sum string) (done func(), err error) {
-	stored, _ := f.turns.LoadOrStore(sum, make(chan struct{}, 1))
-	turn := stored.(chan struct{})
+// NotCached returns the error for an input that an offline run cannot get.
+func NotCached(what string) error {
+	err := fmt.Errorf("%s is not in the cache, and %w", what, ErrOffline)
+	return diag.WithFix(err, "import a bundle that holds it (gdrstack cache import FILE), or allow the network")
+}
+
+// lockDownload waits until no other goroutine downloads the file with that sha256.
+func (f *Fetcher) lockDownload(ctx context.Context, sum string) (unlock func(), err error) {
+	stored, _ := f.downloadLocks.LoadOrStore(sum, make(chan struct{}, 1))
+	lock := stored.(chan struct{})
 	select {
-	case turn <- struct{}{}:
-		return func() { <-turn }, nil
+	case lock <- struct{}{}:
+		return func() { <-lock }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -166,9 +174,9 @@ func (f *Fetcher) download(ctx context.Context, file File, want string) (sum str
 	})
 	var wrong *cache.WrongSumError
 	if errors.As(err, &wrong) {
-		return "", fmt.Errorf("%s: %w\n  expected sha256 %s\n  received sha256 %s\n  from %s\n"+
-			"  fix: check the mirror and the file's origin; change the pinned sum only if upstream publishes the new one",
+		err := fmt.Errorf("%s: %w\n  expected sha256 %s\n  received sha256 %s\n  from %s",
 			name, ErrChecksum, want, wrong.Actual, f.settings.Rewrite(address))
+		return "", diag.WithFix(err, "check the mirror and the file's origin; change the pinned sum only if upstream publishes the new one")
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot download %s: %w", name, err)

@@ -25,7 +25,7 @@ var fingerprintPattern = regexp.MustCompile(`^([0-9A-F]{40}|[0-9A-F]{64})$`)
 const keyRecord = "vendor-key"
 
 // Key returns, armored, the OpenPGP key with that fingerprint from a vendor's
-// key file. Vendors extend their keys, so the file is read each time and the
+// key file. Vendors put off expiry dates, so the file is read each time and the
 // cached copy serves only when it is out of reach. With no fingerprint, Key
 // returns the whole file's keys and warns.
 func (f *Fetcher) Key(ctx context.Context, address, fingerprint string) (armored []byte, err error) {
@@ -48,8 +48,9 @@ func (f *Fetcher) Key(ctx context.Context, address, fingerprint string) (armored
 	case err != nil:
 		return nil, f.redact(fmt.Errorf("%s: cannot read an OpenPGP public key: %w", address, err))
 	case armored == nil:
-		return nil, f.redact(fmt.Errorf("%s: %w\n  expected fingerprint %s\n  received fingerprint %s\n"+
-			"  fix: change the pinned fingerprint only if the vendor has announced the new key", address, ErrWrongKey, want, strings.Join(present, ", ")))
+		err := fmt.Errorf("%s: %w\n  expected fingerprint %s\n  received fingerprint %s",
+			address, ErrWrongKey, want, strings.Join(present, ", "))
+		return nil, f.redact(diag.WithFix(err, "change the pinned fingerprint only if the vendor has announced the new key"))
 	case want == "":
 		f.Noticef("warning: the key at %s is not pinned; its fingerprint is %s", address, strings.Join(present, ", "))
 	}

@@ -65,9 +65,10 @@ func (f *Fetcher) read(ctx context.Context, address string, consume func(io.Read
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case isTransient(err):
-		return fmt.Errorf("%s: %w (tried %d times)\n  fix: check the network and the proxy, or set a mirror", actual, err, attempts)
+		err := fmt.Errorf("%s: %w (tried %d times)", actual, err, attempts)
+		return diag.WithFix(err, "check the network and the proxy, or set a mirror")
 	}
-	return fmt.Errorf("%s: %w%s", actual, err, advice(err))
+	return withAdvice(fmt.Errorf("%s: %w", actual, err))
 }
 
 func retryDownload(err error) (again bool, wait time.Duration) {
@@ -125,7 +126,7 @@ func isTransient(err error) bool {
 	return !errors.Is(err, ErrOffline) && !errors.Is(err, errRedirect) && !errors.Is(err, errTooLarge)
 }
 
-func advice(err error) string {
+func withAdvice(err error) error {
 	var (
 		status      *statusError
 		certificate *tls.CertificateVerificationError
@@ -133,13 +134,13 @@ func advice(err error) string {
 	)
 	switch {
 	case errors.As(err, &certificate):
-		return "\n  fix: if your site has its own CA, name it as ca_file in settings.yaml"
+		return diag.WithFix(err, "if your site has its own CA, name it as ca_file in settings.yaml")
 	case errors.As(err, &name):
-		return "\n  fix: check the address, or set a proxy or a mirror in settings.yaml"
+		return diag.WithFix(err, "check the address, or set a proxy or a mirror in settings.yaml")
 	case errors.As(err, &status) && (status.code == http.StatusUnauthorized || status.code == http.StatusForbidden):
-		return "\n  fix: if this host needs a login, add it under credentials in settings.yaml"
+		return diag.WithFix(err, "if this host needs a login, add it under credentials in settings.yaml")
 	case errors.As(err, &status) && status.code == http.StatusProxyAuthRequired:
-		return "\n  fix: put the login in the proxy's address: http://USER:PASSWORD@HOST:PORT"
+		return diag.WithFix(err, "put the login in the proxy's address: http://USER:PASSWORD@HOST:PORT")
 	}
-	return ""
+	return err
 }

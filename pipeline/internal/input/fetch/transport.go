@@ -74,7 +74,7 @@ func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 		cancel(nil)
 		return nil, err
 	}
-	response.Body = &watchedBody{response.Body, ctx, cancel, t.opt.StallTimeout}
+	response.Body = &stallGuard{response.Body, ctx, cancel, t.opt.StallTimeout}
 	// The client would resolve a relative Location against the address before the rewrite.
 	if location, err := response.Location(); err == nil {
 		if request.URL.Scheme == "https" && location.Scheme != "https" && !isLoopback(location.Hostname()) {
@@ -110,16 +110,16 @@ func isLoopback(host string) bool {
 	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
-// A watchedBody ends a request when one read waits too long. A slow download
+// A stallGuard ends a request when one read waits too long. A slow download
 // that keeps moving has no limit.
-type watchedBody struct {
+type stallGuard struct {
 	body    io.ReadCloser
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	timeout time.Duration
 }
 
-func (b *watchedBody) Read(data []byte) (int, error) {
+func (b *stallGuard) Read(data []byte) (int, error) {
 	timer := time.AfterFunc(b.timeout, func() { b.cancel(fmt.Errorf("the server sent nothing for %v", b.timeout)) })
 	defer timer.Stop()
 	n, err := b.body.Read(data)
@@ -129,7 +129,7 @@ func (b *watchedBody) Read(data []byte) (int, error) {
 	return n, err
 }
 
-func (b *watchedBody) Close() error {
+func (b *stallGuard) Close() error {
 	defer b.cancel(nil)
 	return b.body.Close()
 }

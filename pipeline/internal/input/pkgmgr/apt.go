@@ -27,7 +27,10 @@ func (apt) Remove(names ...string) string { return aptGet + " purge " + shell.Jo
 func (a apt) InstallFiles(dir string) string { return a.Install() + dir + "/*.deb" }
 
 func (a apt) Download(dir string, names ...string) string {
-	return fmt.Sprintf("mkdir -p %[1]s/partial\n%[2]s --download-only -o Dir::Cache::archives=%[1]s\nrm -rf %[1]s/partial %[1]s/lock\n%[3]s", dir, a.Install(names...), debIndex(dir))
+	return fmt.Sprintf(`mkdir -p %[1]s/partial
+%[2]s --download-only -o Dir::Cache::archives=%[1]s
+rm -rf %[1]s/partial %[1]s/lock
+%[3]s`, dir, a.Install(names...), debIndex(dir))
 }
 
 func (apt) DownloadExact(dir string, packages []lock.Package) string {
@@ -35,8 +38,11 @@ func (apt) DownloadExact(dir string, packages []lock.Package) string {
 	for _, pkg := range packages {
 		exact = append(exact, pkg.Name+"="+pkg.Version)
 	}
-	// One that is gone must not keep the others from arriving.
-	return fmt.Sprintf("cd %s\nset -- %s\napt-get -q download \"$@\" || for one; do apt-get -q download \"$one\" || true; done\n%s", dir, shell.Join(exact...), debIndex(dir))
+	// If the archive has dropped one of them, download the others one by one.
+	return fmt.Sprintf(`cd %s
+set -- %s
+apt-get -q download "$@" || for one; do apt-get -q download "$one" || true; done
+%s`, dir, shell.Join(exact...), debIndex(dir))
 }
 
 func debIndex(dir string) string {
@@ -78,7 +84,7 @@ func (apt) configure(repos []Repo, mirrors []string, user settings.Settings) (st
 		config += fmt.Sprintf("Acquire::https::CAInfo %q;\n", caFile)
 	}
 	if !slices.ContainsFunc(repos, func(repo Repo) bool { return repo.Optional }) {
-		// Else a repository that is down would look like one with nothing new.
+		// Without this, apt-get update succeeds although a repository is down.
 		config += "APT::Update::Error-Mode \"any\";\n"
 	}
 	for target, text := range map[string]string{
@@ -100,7 +106,7 @@ func MoveMirror(from, to, security string) string {
 	escape := strings.NewReplacer(`\`, `\\`, "|", `\|`, "&", `\&`).Replace
 	program := "s|" + escape(from) + "|" + escape(to) + "|g"
 	if security != "" {
-		// Only the whole address: a bootstrapped root has the user's own, which may start alike.
+		// Match the whole address: a bootstrapped root already has the user's, which may start with the same text.
 		program = fmt.Sprintf("s|%[1]s-security/*$|%[2]s|;t;s|%[1]s-security/* |%[2]s |;t;%[3]s", escape(from), escape(security), program)
 	}
 	return "for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do\n" +

@@ -19,7 +19,7 @@ func (d dnf) Refresh() string { return d.program + " makecache" }
 func (d dnf) Install(names ...string) string { return d.program + " install " + shell.Join(names...) }
 func (d dnf) Remove(names ...string) string  { return d.program + " remove " + shell.Join(names...) }
 
-// The signatures were checked at the download, and the sums since.
+// InstallFiles skips signatures: Download checked them, and the cache checks each file's sha256.
 func (dnf) InstallFiles(dir string) string {
 	return "rpm -U --nosignature --oldpackage --replacepkgs " + dir + "/*.rpm"
 }

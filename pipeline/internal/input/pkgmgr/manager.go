@@ -34,7 +34,7 @@ type Manager interface {
 	configure(repos []Repo, mirrors []string, user settings.Settings) (prelude string, files []engine.Secret, err error)
 }
 
-// A Repo is a repository with its address and keys at hand.
+// A Repo is a repository whose address and keys are known.
 type Repo struct {
 	Name       string
 	URL        string

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 // readFiles returns the text of the tar's regular files that match any pattern, by name.
@@ -135,7 +137,7 @@ func AptMirror(tarPath string) (string, error) {
 		}
 	}
 	if len(candidates) == 0 {
-		return "", errors.New("the base root's apt sources name no main archive\n  fix: set the mirror in settings.yaml")
+		return "", diag.WithFix(errors.New("the base root's apt sources name no main archive"), "set the mirror in settings.yaml")
 	}
 	return candidates[0], nil
 }

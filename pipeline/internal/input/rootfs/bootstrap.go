@@ -62,11 +62,11 @@ func Bootstrap(ctx context.Context, fetcher *fetch.Fetcher, spec BootstrapSpec, 
 		return Root{}, err
 	}
 	if fetcher.Offline() {
-		return Root{}, fmt.Errorf("the %s root for %s is not in the cache, and %w\n"+
-			"  fix: import a bundle that holds it (gdrstack cache import FILE), or allow the network", spec.Suite, spec.Arch, fetch.ErrOffline)
+		return Root{}, fetch.NotCached(fmt.Sprintf("the %s root for %s", spec.Suite, spec.Arch))
 	}
 	if _, err := exec.LookPath("mmdebstrap"); err != nil {
-		return Root{}, fmt.Errorf("bootstrapping %s needs mmdebstrap\n  fix: install mmdebstrap, or take the root from an image", spec.Suite)
+		err := fmt.Errorf("bootstrapping %s needs mmdebstrap", spec.Suite)
+		return Root{}, diag.WithFix(err, "install mmdebstrap, or take the root from an image")
 	}
 	dir, err := fetcher.Store().TempDir()
 	if err != nil {
@@ -202,7 +202,7 @@ func errorLines(output string) string {
 	return strings.Join(picked, "")
 }
 
-// checkPins is needed because apt passes over a pin on a version that it cannot find.
+// checkPins is needed because apt silently ignores a pin on a version that it cannot find.
 func checkPins(spec BootstrapSpec, packages []string) error {
 	without := func(list, others []string) string {
 		rest := slices.DeleteFunc(slices.Clone(list), func(pin string) bool { return slices.Contains(others, pin) })
@@ -211,6 +211,7 @@ func checkPins(spec BootstrapSpec, packages []string) error {
 	if len(spec.Pinned) == 0 || slices.Equal(slices.Sorted(slices.Values(spec.Pinned)), packages) {
 		return nil
 	}
-	return fmt.Errorf("%s: %w\n  missing: %s\n  instead: %s\n  fix: import a bundle made with this lock, point the mirror at a snapshot, or update the lock",
+	err := fmt.Errorf("%s: %w\n  missing: %s\n  instead: %s",
 		spec.Suite, ErrPinsGone, without(spec.Pinned, packages), without(packages, spec.Pinned))
+	return diag.WithFix(err, "import a bundle made with this lock, point the mirror at a snapshot, or update the lock")
 }

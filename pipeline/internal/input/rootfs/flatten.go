@@ -23,13 +23,13 @@ import (
 const (
 	whiteoutPrefix = ".wh."
 	opaqueMarker   = ".wh..wh..opq"
-	mostLinks      = 40
+	maxSymlinks    = 40
 )
 
 // An inode is shared by the names that are hard links to it.
 type inode struct {
 	header tar.Header
-	// offset is where a file's content starts in the spool.
+	// offset is where a file's content starts in merger.spool.
 	offset int64
 }
 
@@ -43,6 +43,7 @@ type node struct {
 type merger struct {
 	top   *node
 	layer int
+	// spool is a scratch file with the contents of all files, one after another.
 	spool *os.File
 	size  int64
 }
@@ -101,7 +102,7 @@ func (m *merger) add(header *tar.Header, content io.Reader) error {
 	if base == "" || header.Typeflag == tar.TypeXGlobalHeader {
 		return nil
 	}
-	dir, err := m.dir(dirName, mostLinks)
+	dir, err := m.dir(dirName, maxSymlinks)
 	if err != nil {
 		return err
 	}
@@ -127,7 +128,7 @@ func (m *merger) add(header *tar.Header, content io.Reader) error {
 		}
 	case tar.TypeLink:
 		targetDirName, targetBase := path.Split(path.Clean("/" + header.Linkname))
-		targetDir, err := m.dir(targetDirName, mostLinks)
+		targetDir, err := m.dir(targetDirName, maxSymlinks)
 		if err != nil {
 			return err
 		}

@@ -35,8 +35,7 @@ func Pull(ctx context.Context, fetcher *fetch.Fetcher, ref, arch string) (Root, 
 		return Root{}, diag.Usage("%q is not an image's name", ref).WithFix("write it like registry.example.org/base/os:9")
 	}
 	if fetcher.Offline() {
-		return Root{}, fmt.Errorf("the image %s is not in the cache, and %w\n"+
-			"  fix: import a bundle that holds it (gdrstack cache import FILE), or allow the network", ref, fetch.ErrOffline)
+		return Root{}, fetch.NotCached("the image " + ref)
 	}
 	root, err := pull(ctx, fetcher, reference, arch)
 	if err != nil {

@@ -83,8 +83,8 @@ func (w *redactWriter) Write(data []byte) (int, error) {
 		return len(data), w.flush(before + end + 1)
 	}
 	if len(w.pending) > longestLine {
-		// Whole secrets go first; what stays holds any unfinished secret or login.
-		end := w.settled()
+		// Write only the first half, since the end may hold the start of a secret or a login.
+		end := w.safeLength()
 		head := redact(string(w.pending[:end]), w.secrets)
 		w.pending = append([]byte(head), w.pending[end:]...)
 		return len(data), w.flush(len(head) / 2)
@@ -92,9 +92,9 @@ func (w *redactWriter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// settled returns how much of pending can be redacted whatever follows: a
+// safeLength returns how much of pending can be redacted whatever follows: a
 // secret at its very end may be the start of a longer one.
-func (w *redactWriter) settled() int {
+func (w *redactWriter) safeLength() int {
 	if len(w.secrets) == 0 {
 		return len(w.pending)
 	}

@@ -10,9 +10,9 @@ import (
 	goversion "github.com/hashicorp/go-version"
 )
 
-// Compare orders two versions by their runs of digits and of letters. A
-// version that another merely extends is the older, unless the extension is a
-// pre-release such as rc1.
+// Compare orders two versions by their runs of digits and of letters. If one is
+// the start of the other it is the older (2.4 before 2.4.1), unless the rest is
+// a pre-release (2.4rc1 before 2.4).
 func Compare(a, b string) int {
 	if order, ok := compareReleases(a, b); ok {
 		return order
