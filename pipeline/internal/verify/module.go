@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/build"
 	"gdrstack/pipeline/internal/input/container"
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
@@ -19,37 +21,25 @@ import (
 	"gdrstack/pipeline/internal/verify/boot"
 )
 
-// A kit is module packages of one role that one node of a cell can have together.
-type kit struct {
-	cell spec.Axes
-	// jobs are all those of the cell.
-	jobs     []*plan.Job
-	role     report.Role
-	subjects []subject
-	// compiles is true for DKMS packages that get headers.
-	compiles bool
-}
-
-func (k kit) kernel() string { return k.cell[spec.KernelAxis] }
-
-func (v *verifier) modules(ctx context.Context, subjects []subject) error {
-	kits := v.kits(subjects)
+// modules tests each set of module packages on a node of its own.
+func (v *verifier) modules(ctx context.Context, built []builtJob) error {
+	sets := chooseModuleSets(v.plan.Cells, built, v.opt)
 	machine := boot.NewMachine(v.opt.Emulate)
-	for _, k := range kits {
-		if err := boot.Check(k.cell[spec.ArchAxis]); v.opt.Boot && err != nil {
+	for _, set := range sets {
+		if err := boot.Check(set.cell[spec.ArchAxis]); v.opt.Boot && err != nil {
 			return err
 		}
 	}
-	for i, k := range kits {
+	for i, set := range sets {
 		// The formats hold the same modules, so only the first is compiled or booted.
-		first := true
-		err := v.onEachNode(k.subjects, fmt.Sprintf("%s-%d-%s", k.role, i+1, k.kernel()), func(n *node) error {
-			run := kitRun{node: n, kit: k, hasModules: k.role == report.Module || first && k.compiles}
-			if first && v.opt.Boot && run.hasModules {
-				run.machine = machine
+		firstFormat := true
+		err := v.onEachNode(set.built, fmt.Sprintf("%s-%d-%s", set.role, i+1, set.kernel()), func(n *node) error {
+			test := moduleTest{node: n, moduleSet: set, hasModules: set.role == report.Module || firstFormat && set.compiles}
+			if firstFormat && v.opt.Boot && test.hasModules {
+				test.machine = machine
 			}
-			first = false
-			return run.run(ctx)
+			firstFormat = false
+			return test.run(ctx)
 		})
 		if err != nil {
 			return err
@@ -58,61 +48,10 @@ func (v *verifier) modules(ctx context.Context, subjects []subject) error {
 	return nil
 }
 
-// kits returns the fewest kits that cover each package in each company that its cells give it.
-func (v *verifier) kits(subjects []subject) []kit {
-	var kits []kit
-	seen := map[string]bool{}
-	for _, role := range []report.Role{report.Module, report.DKMS} {
-		for _, cell := range v.plan.Cells {
-			inCell := slices.DeleteFunc(slices.Clone(subjects), func(s subject) bool {
-				return !slices.Contains(cell.Jobs, s.Job.Job) || !slices.ContainsFunc(s.packages, func(p report.Package) bool { return p.Role == role })
-			})
-			for _, round := range rounds(inCell) {
-				var ids []string
-				for _, s := range round {
-					ids = append(ids, s.ID)
-				}
-				// Where nothing is prebuilt, DKMS is the only way to boot the modules in each kernel.
-				needed := role == report.DKMS && v.opt.Boot && slices.ContainsFunc(round, func(s subject) bool { return cell.ReliesOn(s.Job.Job) })
-				if needed {
-					ids = append(ids, cell.Axes[spec.KernelAxis])
-				}
-				if key := strings.Join(ids, " "); !seen[key] {
-					seen[key] = true
-					kits = append(kits, kit{cell.Axes, cell.Jobs, role, round, needed || v.opt.DKMS})
-				}
-			}
-		}
-	}
-	return kits
-}
-
-// rounds parts the subjects that exclude each other. One with no rival is in every round.
-func rounds(subjects []subject) [][]subject {
-	var slots []string
-	rivals := map[string][]subject{}
-	count := 0
-	for _, s := range subjects {
-		slot := s.ModuleSlot()
-		if rivals[slot] == nil {
-			slots = append(slots, slot)
-		}
-		rivals[slot] = append(rivals[slot], s)
-		count = max(count, len(rivals[slot]))
-	}
-	all := make([][]subject, count)
-	for i := range all {
-		for _, slot := range slots {
-			all[i] = append(all[i], rivals[slot][min(i, len(rivals[slot])-1)])
-		}
-	}
-	return all
-}
-
-// A kitRun is a kit on a node of one package format.
-type kitRun struct {
+// A moduleTest installs, checks and removes a module set on a node of one package format.
+type moduleTest struct {
 	*node
-	kit
+	moduleSet
 	// hasModules is false for DKMS packages that get no headers, and so compile nothing.
 	hasModules bool
 	// machine, if set, boots the node.
@@ -120,152 +59,208 @@ type kitRun struct {
 }
 
 // prepare gives the node its vendors' repositories, and returns the packages that it starts with.
-func (r kitRun) prepare() (tools []string, err error) {
-	if tools, err = r.translate("kmod"); err != nil {
+func (m moduleTest) prepare() (tools []string, err error) {
+	if tools, err = m.packageNames("kmod"); err != nil {
 		return nil, err
 	}
-	vars := plan.Facts(r.plan.Stack, r.plan.Catalog, r.cell)
-	r.vendors = append(r.vendors, r.session.Runner.KernelSources(r.group[0].Distro, vars))
+	vars := plan.Facts(m.plan.Stack, m.plan.Catalog, m.cell)
+	m.vendors = append(m.vendors, m.session.Runner.KernelSources(m.group[0].Distro, vars))
 	var errs diag.List
 	add := func(input string, install bool) {
-		providers := plan.Providers(r.plan.Stack, r.plan.Catalog, input, vars)
+		providers := plan.Providers(m.plan.Stack, m.plan.Catalog, input, vars)
 		if len(providers) == 0 {
 			return
 		}
-		r.vendors = append(r.vendors, container.Sources{Repos: providers[0].Repos, Vars: vars})
+		m.vendors = append(m.vendors, container.Sources{Repos: providers[0].Repos, Vars: vars})
 		if install {
-			tools = append(tools, r.group[0].Distro.PackageNames(providers[0].Packages.Expand(vars, &errs), vars, &errs)...)
+			tools = append(tools, m.group[0].Distro.PackageNames(providers[0].Packages.Expand(vars, &errs), vars, &errs)...)
 		}
 	}
-	// What the packages require comes now, as a layer that the engine can keep.
-	compiles := r.role == report.DKMS && r.hasModules
+	// The packages' own dependencies are installed beforehand, as a layer that the engine can cache.
+	compiles := m.role == report.DKMS && m.hasModules
 	add(spec.NodeDriverInput, false)
-	add(spec.KernelImageInput, r.role == report.Module || r.machine != nil)
+	add(spec.KernelImageInput, m.role == report.Module || m.machine != nil)
 	add(spec.KernelAxis.String(), compiles)
-	// The nodes' own OFED and driver may come as DKMS packages, which need headers to give any module.
-	for _, input := range r.inputsBelow(&errs) {
-		add(input, compiles || r.machine != nil)
+	// A node's own OFED and driver may be DKMS packages, which need headers to build their modules.
+	for _, input := range m.nodeInputs(&errs) {
+		add(input, compiles || m.machine != nil)
 	}
-	if r.machine != nil {
-		tools = append(tools, r.group[0].Distro.PackageNames([]string{"mount"}, vars, &errs)...)
+	if m.machine != nil {
+		tools = append(tools, m.group[0].Distro.PackageNames([]string{"mount"}, vars, &errs)...)
 	}
 	return tools, errs.Err()
 }
 
-// inputsBelow returns the inputs that stand for modules which the nodes get elsewhere.
-func (r kitRun) inputsBelow(errs *diag.List) []string {
+// nodeInputs returns the inputs whose modules the set depends on and the stack does not build, such as OFED.
+func (m moduleTest) nodeInputs(errs *diag.List) []string {
 	var inputs []string
-	for _, job := range plan.Closure(r.jobs...) {
+	for _, job := range plan.Closure(m.cellJobs...) {
 		if job.Spec.Module != nil && len(job.Spec.Module.Modules) == 0 {
 			inputs = append(inputs, job.Spec.Inputs.Expand(job.Vars, new(diag.List))...) // the plan has checked them
 		}
 	}
-	for _, s := range r.subjects {
-		inputs = append(inputs, s.Spec.Module.NodeInputs.Expand(s.Vars, errs)...)
+	for _, b := range m.built {
+		inputs = append(inputs, b.Spec.Module.NodeInputs.Expand(b.Vars, errs)...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(inputs)))
 }
 
-func (r kitRun) run(ctx context.Context) error {
-	tools, err := r.prepare()
+func (m moduleTest) run(ctx context.Context) error {
+	tools, err := m.prepare()
 	if err != nil {
 		return err
 	}
 	var packages []string
-	var installed []trial
-	for _, s := range r.subjects {
-		packages = append(packages, s.names(r.format, r.role)...)
-		job := s.OnNode(r.plan.Stack)
-		job.Values = render.Layered(cond.Vars{"format": r.format}, job.Values)
-		installed = append(installed, r.presence(job))
+	var installed []jobProbe
+	for _, b := range m.built {
+		packages = append(packages, b.names(m.format, m.role)...)
+		job := b.inputs.OnNode(m.plan.Stack)
+		job.Values = render.Layered(cond.Vars{"format": m.format}, job.Values)
+		installed = append(installed, m.installedProbe(job))
 		for _, check := range job.Checks() {
-			installed, tools = append(installed, trial{job: s.ID, probe: check.Probe}), append(tools, check.Tools...)
+			installed, tools = append(installed, jobProbe{job: b.ID, probe: check.Probe}), append(tools, check.Tools...)
 		}
 		if err := job.Err(); err != nil {
 			return err
 		}
 	}
-	typed := append(r.shortNames(), packages...)
-	lines := []string{r.manager().Install(typed...)}
-	for i, t := range installed {
-		lines = append(lines, t.command(i))
+	typed := append(m.metaNames(), packages...)
+	lines := []string{m.manager().Install(typed...)}
+	for i, p := range installed {
+		lines = append(lines, p.command(i))
 	}
-	if r.machine != nil {
-		lines = append(lines, "(\n"+r.bootTest().StageScript(render.OutDir+"/"+bootDir)+")")
+	if m.machine != nil {
+		lines = append(lines, "(\n"+m.bootTest().StageScript(render.OutDir+"/"+bootDir)+")")
 	}
-	gone := r.absence(packages)
-	lines = append(lines, r.manager().Remove(typed...), gone.command(len(installed)))
+	gone := m.removedProbe(packages)
+	lines = append(lines, m.manager().Remove(typed...), gone.command(len(installed)))
 
 	name := fmt.Sprintf("install and remove %s, with signatures checked", strings.Join(typed, ", "))
-	return r.node.run(ctx, visit{name: name, tools: tools, lines: lines, read: func(outDir string) error {
-		r.record(Result{Check: name, Passed: true})
-		if err := r.judge(outDir, append(installed, gone)); err != nil || r.machine == nil {
+	return m.runStep(ctx, step{name: name, tools: tools, lines: lines, read: func(outDir string) error {
+		m.record(Result{Check: name, Passed: true})
+		if err := m.recordProbes(outDir, append(installed, gone)); err != nil || m.machine == nil {
 			return err
 		}
-		return r.boot(ctx, outDir)
+		return m.boot(ctx, outDir)
 	}})
 }
 
-// shortNames returns the aliases and the series packages that stand for the kit.
-func (r kitRun) shortNames() []string {
+// metaNames returns the aliases and the kernel series packages that install this set, as an admin would type
+// them. It returns none if they could install anything else.
+func (m moduleTest) metaNames() []string {
 	var names []string
-	_, own := vers.KernelSeries(r.kernel())
-	for _, job := range r.jobs {
-		inKit := slices.ContainsFunc(r.subjects, func(s subject) bool { return s.ID == job.ID })
-		if inKit && r.role == report.Module {
-			// They would bring a newer kernel's packages.
-			if slices.ContainsFunc(r.metas(build.SeriesPackage(job)), func(p report.Package) bool { return vers.Compare(p.Version, own) > 0 }) {
+	_, own := vers.KernelSeries(m.kernel())
+	for _, job := range m.cellJobs {
+		inSet := slices.ContainsFunc(m.built, func(b builtJob) bool { return b.ID == job.ID })
+		if inSet && m.role == report.Module {
+			// A series package follows the newest kernel, which may not be this one.
+			newer := func(p report.Package) bool { return vers.Compare(p.Version, own) > 0 }
+			if slices.ContainsFunc(m.metas(build.SeriesPackage(job)), newer) {
 				return nil
 			}
 			names = append(names, build.SeriesPackage(job))
 		}
-		if !job.Aliased || !inKit && (job.Spec.Module != nil || r.role != report.Module) {
+		if !job.Aliased || !inSet && (job.Spec.Module != nil || m.role != report.Module) {
 			continue
 		}
 		for _, alias := range job.Spec.Aliases {
-			if alias.When.Holds(render.Layered(cond.Vars{"format": r.format}, job.Vars)) {
+			if alias.When.Holds(render.Layered(cond.Vars{"format": m.format}, job.Vars)) {
 				names = append(names, alias.Name)
 			}
 		}
 	}
-	// An alias may install another kit's module, and a shard has only some packages.
-	if r.report.Shard != "" || slices.ContainsFunc(r.subjects, func(s subject) bool { return r.plan.Stack.Modules.Aliases && !s.Aliased }) {
+	// An alias may point at a module of another set, and a shard may lack what an alias requires.
+	if m.report.Shard != "" || slices.ContainsFunc(m.built, func(b builtJob) bool { return m.plan.Stack.Modules.Aliases && !b.Aliased }) {
 		return nil
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return len(r.metas(name)) == 0 })
+	return slices.DeleteFunc(names, func(name string) bool { return len(m.metas(name)) == 0 })
 }
 
 // metas returns the versions of a meta package that this node can install.
-func (r kitRun) metas(name string) []report.Package {
-	return slices.DeleteFunc(slices.Clone(r.report.Metas), func(p report.Package) bool {
-		return p.Name != name || p.Format != r.format || p.Distro != r.cell[spec.DistroAxis] || p.Arch != r.cell[spec.ArchAxis]
+func (m moduleTest) metas(name string) []report.Package {
+	return slices.DeleteFunc(slices.Clone(m.report.Metas), func(p report.Package) bool {
+		return p.Name != name || p.Format != m.format || p.Distro != m.cell[spec.DistroAxis] || p.Arch != m.cell[spec.ArchAxis]
 	})
 }
 
-// presence checks that an install did its work, which its exit status never says.
-func (r kitRun) presence(job *render.Job) trial {
-	if !r.hasModules {
-		return trial{job: job.ID, probe: render.Probe{Name: "DKMS has it (--dkms also compiles it)", Expect: ": (added|built|installed)", Script: shell.Join("dkms", "status", "-m", job.Package)}}
+// installedProbe checks that the modules are in place. Install scripts exit 0 even when they are not.
+func (m moduleTest) installedProbe(job *render.Job) jobProbe {
+	if !m.hasModules {
+		return jobProbe{job: job.ID, probe: render.Probe{
+			Name: "DKMS has it (--dkms also compiles it)", Expect: ": (added|built|installed)",
+			Script: shell.Join("dkms", "status", "-m", job.Package),
+		}}
 	}
-	probe := render.Probe{Name: "modprobe finds its modules for " + r.kernel()}
+	probe := render.Probe{Name: "modprobe finds its modules for " + m.kernel()}
 	owner := "/" + job.Package + "/"
-	if r.role == report.DKMS {
-		probe.Name, owner = "DKMS builds its modules for "+r.kernel(), ".ko"
+	if m.role == report.DKMS {
+		probe.Name, owner = "DKMS builds its modules for "+m.kernel(), ".ko"
 		probe.Script = fmt.Sprintf("%s | grep ': installed' || { tail -n 15 /var/lib/dkms/%s/*/build/make.log; exit 1; }\n",
-			shell.Join("dkms", "status", "-m", job.Package, "-k", r.kernel()), shell.Quote(job.Package))
+			shell.Join("dkms", "status", "-m", job.Package, "-k", m.kernel()), shell.Quote(job.Package))
 	}
 	for _, module := range job.Modules() {
-		probe.Script += fmt.Sprintf("file=$(%s)\necho \"$file\"\n[[ $file = *%s* ]]\n", shell.Join("modinfo", "-n", "-k", r.kernel(), module.Name), shell.Quote(owner))
+		probe.Script += fmt.Sprintf("file=$(%s)\necho \"$file\"\n[[ $file = *%s* ]]\n",
+			shell.Join("modinfo", "-n", "-k", m.kernel(), module.Name), shell.Quote(owner))
 	}
-	return trial{job: job.ID, probe: probe}
+	return jobProbe{job: job.ID, probe: probe}
 }
 
-// absence relies on every path of a module package holding its name.
-func (r kitRun) absence(packages []string) trial {
+// removedProbe looks for files left behind. Every path of a module package holds the package's name.
+func (m moduleTest) removedProbe(packages []string) jobProbe {
 	var script string
 	for _, name := range packages {
-		script += fmt.Sprintf("find /lib/modules/ /etc /usr/lib /usr/libexec /usr/share /usr/src /var/lib/dkms -name %s 2>/dev/null || true\n", shell.Quote("*"+name+"*"))
+		script += fmt.Sprintf("find /lib/modules/ /etc /usr/lib /usr/libexec /usr/share /usr/src /var/lib/dkms -name %s 2>/dev/null || true\n",
+			shell.Quote("*"+name+"*"))
 		script += fmt.Sprintf("grep -lsF %s /lib/modules/*/modules.dep || true\n", shell.Quote(name))
 	}
-	return trial{probe: render.Probe{Name: "removal leaves nothing", Reject: "^/", Script: script}}
+	return jobProbe{probe: render.Probe{Name: "removal leaves nothing", Reject: "^/", Script: script}}
+}
+
+// bootDir is where a step leaves the installed kernel and modules for QEMU.
+const bootDir = "boot"
+
+func (m moduleTest) bootTest() boot.Test {
+	test := boot.Test{Kernel: m.kernel(), Arch: m.cell[spec.ArchAxis]}
+	for _, b := range m.built {
+		test.Modules = append(test.Modules, b.inputs.Modules()...)
+	}
+	return test
+}
+
+func (m moduleTest) boot(ctx context.Context, outDir string) error {
+	check := "boot " + m.kernel()
+	m.session.Notice("booting " + m.kernel() + " in QEMU")
+	fmt.Fprintln(m.log, render.PhaseMark+check)
+	results, err := m.machine.Boot(ctx, m.bootTest(), filepath.Join(outDir, bootDir), m.log)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		detail, output, _ := strings.Cut(err.Error(), "\n")
+		m.record(Result{Check: check, Detail: strings.TrimSuffix(detail, ":"), Output: splitLines(output)})
+		return nil //nolint:nilerr // a kernel that crashes is a failed check, and the others still run
+	}
+	jobs := map[string]string{}
+	for _, b := range m.built {
+		for _, module := range b.inputs.Modules() {
+			jobs[kmod.NameOf(module.Name)] = b.ID
+		}
+	}
+	for _, loaded := range results {
+		result := Result{
+			Job: jobs[loaded.Module], Check: check + ", " + loaded.Module,
+			Passed: loaded.Verdict != boot.Failed, Verdict: loaded.Verdict, Detail: string(loaded.Verdict),
+		}
+		if !result.Passed {
+			result.Output = splitLines(loaded.Detail)
+		} else if loaded.Detail != "" {
+			result.Detail += " (" + loaded.Detail + ")"
+		}
+		m.record(result)
+	}
+	return nil
+}
+
+func splitLines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
 }

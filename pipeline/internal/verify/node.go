@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
@@ -21,10 +23,10 @@ type node struct {
 	*verifier
 	name    string
 	format  string
-	group   []subject
+	group   []builtJob
 	log     *os.File
 	logPath string
-	// vendors are repositories that it has beside those of its group.
+	// vendors are further repositories, beside those that its jobs were built from.
 	vendors []container.Sources
 }
 
@@ -38,19 +40,19 @@ func (n *node) excerpt() []string {
 	return render.Excerpt(string(text))
 }
 
-// foreign reports whether these are rpms for a distro that has no rpm database.
-func (n *node) foreign() bool { return n.format != n.group[0].Distro.NativeFormat() }
+// rpmOnDebian reports whether these are rpms built for a Debian root, which has no rpm database.
+func (n *node) rpmOnDebian() bool { return n.format != n.group[0].Distro.NativeFormat() }
 
 // manager is the package manager of the node's format.
 func (n *node) manager() pkgmgr.Manager {
-	if n.foreign() {
+	if n.rpmOnDebian() {
 		return pkgmgr.For("dnf")
 	}
 	return pkgmgr.For(n.group[0].Distro.Manager)
 }
 
-// A visit is one container on a node.
-type visit struct {
+// A step is one container run on a node.
+type step struct {
 	name string
 	// tools are system packages that are there before it starts.
 	tools  []string
@@ -60,20 +62,20 @@ type visit struct {
 	read func(outDir string) error
 }
 
-// run makes a visit. Its shell has the network, and the repository's index with signatures on.
-func (n *node) run(ctx context.Context, v visit) error {
+// runStep runs a step. Its shell has the network, and the build's repository with signature checks on.
+func (n *node) runStep(ctx context.Context, do step) error {
 	first := n.group[0]
 	system, err := n.session.Runner.Base(ctx, first.Axes, n.log)
 	if err != nil {
 		return err
 	}
 	sources := n.vendorSources()
-	if n.foreign() {
+	if n.rpmOnDebian() {
 		if system, err = n.withRPM(ctx, system, sources); err != nil {
 			return err
 		}
 	}
-	if system, err = n.session.Runner.Extend(ctx, system, "verify", slices.Compact(slices.Sorted(slices.Values(v.tools))), sources, n.log); err != nil {
+	if system, err = n.session.Runner.Extend(ctx, system, "verify", slices.Compact(slices.Sorted(slices.Values(do.tools))), sources, n.log); err != nil {
 		return err
 	}
 	ours, mount, err := build.OwnRepo(n.opt.Out, first.Distro, first.Axes[spec.ArchAxis], pkgfmt.Format(n.format))
@@ -82,26 +84,26 @@ func (n *node) run(ctx context.Context, v visit) error {
 	}
 
 	var command engine.Command
-	if n.foreign() {
+	if n.rpmOnDebian() {
 		prelude, secrets := pkgmgr.Online(n.manager(), []pkgmgr.Repo{ours}, n.session.Settings)
-		command = container.Shell(render.Script(n.plan.Catalog, first.Values, append([]string{prelude, describeRootToRPM}, v.lines...)...))
+		command = container.Shell(render.Script(n.plan.Catalog, first.inputs.Values, append([]string{prelude, describeRootToRPM}, do.lines...)...))
 		command.Secrets = secrets
 	} else {
 		sources.Ready = []pkgmgr.Repo{ours}
-		if command, err = n.session.Runner.Online(ctx, system, sources, n.log, v.lines...); err != nil {
+		if command, err = n.session.Runner.Online(ctx, system, sources, n.log, do.lines...); err != nil {
 			return err
 		}
 	}
-	command.Mounts = append(slices.Clone(v.mounts), mount)
-	fmt.Fprintln(n.log, render.PhaseMark+v.name)
-	return n.session.Runner.RunInTemp(ctx, system, v.name, command, n.log, func(out *os.Root) error { return v.read(out.Name()) })
+	command.Mounts = append(slices.Clone(do.mounts), mount)
+	fmt.Fprintln(n.log, render.PhaseMark+do.name)
+	return n.session.Runner.RunInTemp(ctx, system, do.name, command, n.log, func(out *os.Root) error { return do.read(out.Name()) })
 }
 
 // vendorSources returns the repositories that the group was built from, which its nodes have too.
 func (n *node) vendorSources() container.Sources {
 	sources := container.Sources{Others: slices.Clone(n.vendors)}
-	for _, s := range n.group {
-		sources.Others = append(sources.Others, s.Sources)
+	for _, b := range n.group {
+		sources.Others = append(sources.Others, b.inputs.Sources)
 	}
 	return sources
 }
@@ -115,7 +117,7 @@ func (n *node) withRPM(ctx context.Context, system *container.System, sources co
 	}
 	var needed []string
 	for _, job := range n.report.Jobs {
-		if slices.ContainsFunc(n.group, func(s subject) bool { return s.ID == job.ID }) {
+		if slices.ContainsFunc(n.group, func(b builtJob) bool { return b.ID == job.ID }) {
 			needed = append(needed, job.SystemPackages...)
 		}
 	}
@@ -140,10 +142,37 @@ rpm -i /tmp/root-rpm/RPMS/*/*.rpm
 mkdir -p /etc/dnf/vars
 echo 1 >/etc/dnf/vars/releasever`
 
-// translate gives the distro's names for packages.
-func (n *node) translate(names ...string) ([]string, error) {
+// packageNames returns the distro's own names for packages.
+func (n *node) packageNames(names ...string) ([]string, error) {
 	var errs diag.List
 	first := n.group[0]
-	names = first.Distro.PackageNames(names, first.Values, &errs)
+	names = first.Distro.PackageNames(names, first.inputs.Values, &errs)
 	return names, errs.Err()
+}
+
+// A jobProbe is a probe with the job that it tests, and shell that runs before it.
+type jobProbe struct {
+	job     string
+	probe   render.Probe
+	prelude string
+}
+
+func (p jobProbe) command(index int) string { return p.probe.Command(strconv.Itoa(index), p.prelude) }
+
+// recordProbes records the result of each probe, which are numbered as in their commands.
+func (n *node) recordProbes(outDir string, probes []jobProbe) error {
+	const shown = 15
+	for i, p := range probes {
+		why, output, err := p.probe.Result(outDir, strconv.Itoa(i))
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(n.log, "--- %s %s\n%s", p.job, p.probe.Name, output)
+		result := Result{Job: p.job, Check: p.probe.Name, Passed: why == "", Detail: why}
+		if lines := strings.Split(strings.TrimSpace(output), "\n"); !result.Passed {
+			result.Output = lines[max(len(lines)-shown, 0):]
+		}
+		n.record(result)
+	}
+	return nil
 }

@@ -49,16 +49,17 @@ type Result struct {
 	Output []string `json:"output,omitempty"`
 }
 
-// A subject is a job with the packages that a build made of it.
-type subject struct {
-	*provision.Inputs
+// A builtJob is a job with the packages that a build made of it.
+type builtJob struct {
+	*plan.Job
+	inputs   *provision.Inputs
 	packages []report.Package
 }
 
 // names returns its packages of a format that have one of the roles.
-func (s subject) names(format string, roles ...report.Role) []string {
+func (b builtJob) names(format string, roles ...report.Role) []string {
 	var names []string
-	for _, pkg := range s.packages {
+	for _, pkg := range b.packages {
 		if pkg.Format == format && slices.Contains(roles, pkg.Role) {
 			names = append(names, pkg.Name)
 		}
@@ -77,21 +78,21 @@ type verifier struct {
 // Run verifies the build in the output directory. The results come back beside the error of a failed check.
 func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Options) ([]Result, error) {
 	v := &verifier{session: session, plan: p, opt: opt}
-	subjects, err := v.subjects(ctx)
+	built, err := v.readBuild(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// A fixed number of CI jobs may be more than the stack can fill.
-	if len(subjects) == 0 && v.report.Shard != "" {
+	// CI may run more shards than the stack has jobs for.
+	if len(built) == 0 && v.report.Shard != "" {
 		session.Notice("the shard " + v.report.Shard + " has no job to verify")
 		return []Result{}, nil
 	}
-	var userSpace, modules []subject
-	for _, s := range subjects {
-		if s.Spec.Module != nil {
-			modules = append(modules, s)
-		} else if len(s.packages) > 0 {
-			userSpace = append(userSpace, s)
+	var userSpace, modules []builtJob
+	for _, b := range built {
+		if b.Spec.Module != nil {
+			modules = append(modules, b)
+		} else if len(b.packages) > 0 {
+			userSpace = append(userSpace, b)
 		}
 	}
 	// Two OFEDs cannot be on one node; all else for a target is installed side by side.
@@ -113,14 +114,15 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 	return v.results, nil
 }
 
-func (v *verifier) subjects(ctx context.Context) (subjects []subject, err error) {
+// readBuild reads the report, and returns the jobs to verify.
+func (v *verifier) readBuild(ctx context.Context) (built []builtJob, err error) {
 	if v.report, err = report.Read(v.opt.Out); err != nil {
 		return nil, err
 	}
 	if err := build.CheckListed(ctx, report.Output{Dir: v.opt.Out, Report: v.report}); err != nil {
 		return nil, err
 	}
-	// A shard's output is whole in itself.
+	// A shard's output holds all that its jobs need, so it is verified alone.
 	shard, err := plan.ParseShard(v.report.Shard)
 	if err != nil {
 		return nil, err
@@ -130,7 +132,7 @@ func (v *verifier) subjects(ctx context.Context) (subjects []subject, err error)
 		return nil, err
 	}
 	for _, job := range jobs {
-		i := slices.IndexFunc(v.report.Jobs, func(built report.Job) bool { return built.ID == job.ID && built.Status.OK() })
+		i := slices.IndexFunc(v.report.Jobs, func(ran report.Job) bool { return ran.ID == job.ID && ran.Status.OK() })
 		if i < 0 {
 			return nil, diag.Usage("%s has no packages of the job %s", v.opt.Out, job.ID).WithFix("run gdrstack build, or verify what was built with --only")
 		}
@@ -139,34 +141,37 @@ func (v *verifier) subjects(ctx context.Context) (subjects []subject, err error)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", job.ID, container.WithLog(err, &log))
 		}
-		subjects = append(subjects, subject{inputs, v.report.Jobs[i].Packages})
+		built = append(built, builtJob{job, inputs, v.report.Jobs[i].Packages})
 	}
-	return subjects, nil
+	return built, nil
 }
 
-// groupBy splits subjects by some axes. One that lacks an axis joins every group that its other values fit.
-func groupBy(subjects []subject, set spec.AxisSet) [][]subject {
-	fits := func(s subject, key spec.Axes) bool { return s.Axes.Only(set).Within(key) }
-	var groups [][]subject
+// groupBy groups jobs by their values of some axes. A job that lacks one of the axes joins every group that
+// matches its other values.
+func groupBy(built []builtJob, set spec.AxisSet) [][]builtJob {
+	fits := func(b builtJob, key spec.Axes) bool { return b.Axes.Only(set).Within(key) }
+	var groups [][]builtJob
 	var seen []spec.Axes
-	for _, s := range subjects {
-		key := s.Axes.Only(set)
-		narrower := slices.ContainsFunc(subjects, func(other subject) bool { return other.Axes.Only(set) != key && fits(s, other.Axes.Only(set)) })
+	for _, b := range built {
+		key := b.Axes.Only(set)
+		narrower := slices.ContainsFunc(built, func(other builtJob) bool {
+			return other.Axes.Only(set) != key && fits(b, other.Axes.Only(set))
+		})
 		if !narrower && !slices.Contains(seen, key) {
 			seen = append(seen, key)
-			groups = append(groups, slices.DeleteFunc(slices.Clone(subjects), func(other subject) bool { return !fits(other, key) }))
+			groups = append(groups, slices.DeleteFunc(slices.Clone(built), func(other builtJob) bool { return !fits(other, key) }))
 		}
 	}
 	return groups
 }
 
 // onEachNode calls check with a clean node for each package format of a group.
-func (v *verifier) onEachNode(group []subject, purpose string, check func(*node) error) error {
+func (v *verifier) onEachNode(group []builtJob, purpose string, check func(*node) error) error {
 	for _, format := range build.Formats(v.plan.Stack, group[0].Distro) {
 		n := &node{verifier: v, group: group, format: string(format)}
 		words := []string{plan.Target(group[0].Axes), n.format}
-		for _, s := range group {
-			if ofed := s.Axes[spec.OFEDAxis]; ofed != "" && ofed != spec.DefaultOFED && !slices.Contains(words, ofed) {
+		for _, b := range group {
+			if ofed := b.Axes[spec.OFEDAxis]; ofed != "" && ofed != spec.DefaultOFED && !slices.Contains(words, ofed) {
 				words = append(words, ofed)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/testkit/enginetest"
 	"gdrstack/pipeline/internal/testkit/testenv"
 	"gdrstack/pipeline/internal/verify/boot"
@@ -21,8 +22,8 @@ func TestKernelAgrees(t *testing.T) {
 	testenv.Run(t, "cp", f.dir+"/changed/lower.ko", f.dir+"/old/upper-half.ko", f.dir+"/signed-sha256.ko", dir)
 	image := enginetest.Shell(`cd /tmp; apt-get download linux-image-$(tail -n 1 /kernels); dpkg-deb --fsys-tarfile linux-image-*.deb | tar -xC / ./boot`)
 	image.Network = true
-	test := boot.Test{Kernel: f.kernel("new"), Arch: runtime.GOARCH, Modules: []boot.Module{
-		{Name: "upper-half", Devices: []string{"upper"}},
+	test := boot.Test{Kernel: f.kernel("new"), Arch: runtime.GOARCH, Modules: []kmod.Description{
+		{Name: "upper-half", Device: "upper"},
 		{Name: "lower", NoDevice: "no card found"},
 	}}
 	machine := boot.NewMachine(false)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 // A Target is the place where modules must load.
@@ -15,8 +17,8 @@ type Target struct {
 	Kernel string
 	Arch   string
 	Config Config
-	// Providers come in load order, the kernel first. A later one's modules
-	// take the place of an earlier one's of the same name, as OFED's do.
+	// Providers come in load order, the kernel first. A later provider's modules replace earlier ones of the same
+	// name, as OFED's replace the kernel's.
 	Providers []Provider
 	// Certificate, if set, must have signed every module.
 	Certificate *x509.Certificate
@@ -28,16 +30,30 @@ type Provider struct {
 	Symbols Symbols
 }
 
-// A Want describes a module that a package must hold.
-type Want struct {
+// A Description says what a recipe promises of one module, with the recipe's conditions decided.
+// The fields are named after the recipe's keys.
+type Description struct {
 	Name string
-	// Version, if set, is the module's version field.
+	// Version, if set, is what its modinfo version must be.
 	Version string
-	// Imports are symbols without which the module is an empty shell.
+	// Imports are symbols that it must use. A build that lacks one can succeed and give a module that does nothing.
 	Imports []string
 	// Info maps modinfo fields to text that they must contain.
 	Info map[string]string
+	// Load says that nodes load it at boot.
+	Load bool
+	// Device, if set, is a character device that must be under /dev once it is loaded.
+	Device string
+	// NoDevice is what it logs when it finds no hardware. Without that, a module that does not stay loaded has failed.
+	NoDevice string
+	// Needs names modules of other packages that it cannot load without.
+	Needs []string
 }
+
+// Want is the old name of Description.
+//
+// SHIM: use Description
+type Want = Description
 
 // A Finding is a reason why a module must not ship.
 type Finding struct {
@@ -47,29 +63,29 @@ type Finding struct {
 }
 
 func (f Finding) String() string {
-	return fmt.Sprintf("%s.ko: %s\n  fix: %s", f.Module, f.Problem, f.Fix)
+	return f.Module + ".ko: " + f.Problem + diag.FixLine(f.Fix)
 }
 
-// Check returns all that would keep the modules from loading on the target,
-// or from being what was wanted. A module that nobody wants is a finding too,
-// which keeps build aids such as nv-p2p-dummy out of packages.
-func Check(modules []*Module, wants []Want, target Target) []Finding {
+// Check returns all that would keep the modules from loading on the target, or from matching their
+// descriptions. A module with no description is a finding too, which keeps build aids such as nv-p2p-dummy out
+// of packages.
+func Check(modules []*Module, described []Description, target Target) []Finding {
 	var findings []Finding
 	providers := append(slices.Clone(target.Providers), Provider{Name: "this package", Symbols: exportsOf(modules)})
 	symbols := resolve(providers)
-	for _, want := range wants {
+	for _, want := range described {
 		if !slices.ContainsFunc(modules, func(m *Module) bool { return m.Name == NameOf(want.Name) }) {
 			findings = append(findings, Finding{NameOf(want.Name), "the build did not make it", "look for its name in the job's log"})
 		}
 	}
 	for _, module := range modules {
 		c := &checker{module: module}
-		if index := slices.IndexFunc(wants, func(w Want) bool { return NameOf(w.Name) == module.Name }); index < 0 {
+		if index := slices.IndexFunc(described, func(w Description) bool { return NameOf(w.Name) == module.Name }); index < 0 {
 			c.add("the recipe does not list it, so it must not ship", "leave it out of the install step, or list it under the recipe's modules")
 		} else {
-			c.checkWant(wants[index])
+			c.checkDescription(described[index])
 		}
-		// For another kernel nearly every CRC is wrong, which says nothing new.
+		// In a module for another kernel nearly every CRC is wrong, so those errors would only be noise.
 		if c.checkKernel(target) {
 			c.checkCompiler(target.Config)
 			c.checkImports(symbols)
@@ -78,7 +94,7 @@ func Check(modules []*Module, wants []Want, target Target) []Finding {
 				c.checkCRCs(symbols)
 			}
 		}
-		c.checkFinish(target.Certificate)
+		c.checkStrippedAndSigned(target.Certificate)
 		findings = append(findings, c.findings...)
 	}
 	return findings
@@ -102,21 +118,23 @@ func exportsOf(modules []*Module) Symbols {
 	return symbols
 }
 
-type provided struct {
+type providedSymbol struct {
 	Symbol
 	provider string
 }
 
-func resolve(providers []Provider) map[string]provided {
-	symbols := map[string]provided{}
+// resolve returns the symbols that are there once each provider has replaced the earlier modules of the same
+// names.
+func resolve(providers []Provider) map[string]providedSymbol {
+	symbols := map[string]providedSymbol{}
 	for _, provider := range providers {
 		replaced := map[string]bool{}
 		for _, symbol := range provider.Symbols {
 			replaced[symbol.Module] = symbol.Module != "vmlinux"
 		}
-		maps.DeleteFunc(symbols, func(_ string, symbol provided) bool { return replaced[symbol.Module] })
+		maps.DeleteFunc(symbols, func(_ string, symbol providedSymbol) bool { return replaced[symbol.Module] })
 		for name, symbol := range provider.Symbols {
-			symbols[name] = provided{symbol, provider.Name}
+			symbols[name] = providedSymbol{symbol, provider.Name}
 		}
 	}
 	return symbols
@@ -131,7 +149,7 @@ func (c *checker) add(problem, fix string) {
 	c.findings = append(c.findings, Finding{c.module.Name, problem, fix})
 }
 
-func (c *checker) checkWant(want Want) {
+func (c *checker) checkDescription(want Description) {
 	m := c.module
 	if got := m.Field("version"); want.Version != "" && got != want.Version {
 		c.add(fmt.Sprintf("its version is %q, not %s", got, want.Version), "check that the source is the release that the stack names")
@@ -162,7 +180,8 @@ func (c *checker) checkKernel(target Target) bool {
 
 var gccComment = regexp.MustCompile(`^GCC: \(.*?\) (\d+)\.`)
 
-// checkCompiler wants one match: a module may also link a prebuilt object.
+// checkCompiler passes if any part was compiled by the kernel's gcc, since a module may also link a prebuilt
+// object.
 func (c *checker) checkCompiler(config Config) {
 	want := config.gccMajor()
 	var seen []string
@@ -176,7 +195,7 @@ func (c *checker) checkCompiler(config Config) {
 	}
 }
 
-func (c *checker) checkImports(symbols map[string]provided) {
+func (c *checker) checkImports(symbols map[string]providedSymbol) {
 	var missing, unimported []string
 	for _, imported := range c.module.Imports {
 		symbol, found := symbols[imported.Name]
@@ -198,7 +217,7 @@ func (c *checker) checkImports(symbols map[string]provided) {
 
 // checkLicences applies the loader's rule: GPL-only symbols are hidden from a
 // module that is proprietary, or that uses a symbol of one that is.
-func (c *checker) checkLicences(symbols map[string]provided) {
+func (c *checker) checkLicences(symbols map[string]providedSymbol) {
 	var gplOnly, proprietary []string
 	for _, imported := range c.module.Imports {
 		symbol := symbols[imported.Name]
@@ -220,7 +239,7 @@ func (c *checker) checkLicences(symbols map[string]provided) {
 	}
 }
 
-func (c *checker) checkUnversioned(symbols map[string]provided) {
+func (c *checker) checkUnversioned(symbols map[string]providedSymbol) {
 	var unversioned []string
 	// module_layout stands for struct module itself, and is no import.
 	for _, imported := range append([]Import{{Name: "module_layout"}}, c.module.Imports...) {
@@ -234,7 +253,7 @@ func (c *checker) checkUnversioned(symbols map[string]provided) {
 	}
 }
 
-func (c *checker) checkCRCs(symbols map[string]provided) {
+func (c *checker) checkCRCs(symbols map[string]providedSymbol) {
 	var wrong []string
 	for _, name := range slices.Sorted(maps.Keys(c.module.Versions)) {
 		if symbol, found := symbols[name]; found && symbol.CRC != c.module.Versions[name] {
@@ -246,7 +265,7 @@ func (c *checker) checkCRCs(symbols map[string]provided) {
 	}
 }
 
-func (c *checker) checkFinish(certificate *x509.Certificate) {
+func (c *checker) checkStrippedAndSigned(certificate *x509.Certificate) {
 	if c.module.HasDebug {
 		c.add("it still has its debug sections", "run strip --strip-debug on it before it is signed")
 	}
@@ -259,10 +278,4 @@ func (c *checker) checkFinish(certificate *x509.Certificate) {
 }
 
 // some lists the first few items, since one cause can break hundreds of symbols.
-func some(items []string) string {
-	const shown = 4
-	if len(items) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-	}
-	return strings.Join(items, ", ")
-}
+func some(items []string) string { return diag.SomeInLine(items, 4) }

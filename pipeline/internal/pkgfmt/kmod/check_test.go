@@ -36,7 +36,7 @@ func TestReadAgreesWithTheKernelsTools(t *testing.T) {
 // A cell is lower.ko as the package, over which upper-half.ko is checked.
 type cell struct {
 	module *kmod.Module
-	want   kmod.Want
+	want   kmod.Description
 	target kmod.Target
 }
 
@@ -54,7 +54,7 @@ func TestCheck(t *testing.T) {
 		c.target.Providers[1].Symbols[name] = symbol
 	}
 	lower := func(c *cell, file string) {
-		c.module, c.want = f.as("lower.ko", f.bytes(file)), kmod.Want{Name: "lower"}
+		c.module, c.want = f.as("lower.ko", f.bytes(file)), kmod.Description{Name: "lower"}
 	}
 	for _, test := range []struct {
 		name, finding string
@@ -92,14 +92,14 @@ func TestCheck(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			c := cell{
 				module: f.module("new/upper-half.ko"),
-				want:   kmod.Want{Name: "upper-half", Version: "1.0", Imports: []string{"lower_plain"}, Info: map[string]string{"description": "upper"}},
+				want:   kmod.Description{Name: "upper-half", Version: "1.0", Imports: []string{"lower_plain"}, Info: map[string]string{"description": "upper"}},
 				target: kmod.Target{Kernel: f.kernel("new"), Arch: runtime.GOARCH, Config: kmod.ParseConfig(f.bytes("new/.config")), Providers: []kmod.Provider{
 					{Name: "the kernel", Symbols: f.symbols("new/kernel.symvers")},
 					{Name: "the driver", Symbols: f.symbols("new/Module.symvers")},
 				}},
 			}
 			test.change(&c)
-			findings := kmod.Check([]*kmod.Module{c.module}, []kmod.Want{c.want}, c.target)
+			findings := kmod.Check([]*kmod.Module{c.module}, []kmod.Description{c.want}, c.target)
 			if test.finding == "" && findings != nil || test.finding != "" && (len(findings) != 1 || !strings.Contains(findings[0].Problem, test.finding)) {
 				t.Errorf("found %q; want only %q", findings, test.finding)
 			}
@@ -108,7 +108,7 @@ func TestCheck(t *testing.T) {
 
 	t.Run("only the listed modules", func(t *testing.T) {
 		target := kmod.Target{Kernel: f.kernel("new"), Arch: runtime.GOARCH, Providers: []kmod.Provider{{Symbols: f.symbols("new/kernel.symvers")}}}
-		got := fmt.Sprint(kmod.Check([]*kmod.Module{f.as("nv-p2p-dummy.ko", f.bytes("new/lower.ko"))}, []kmod.Want{{Name: "gdrdrv"}}, target))
+		got := fmt.Sprint(kmod.Check([]*kmod.Module{f.as("nv-p2p-dummy.ko", f.bytes("new/lower.ko"))}, []kmod.Description{{Name: "gdrdrv"}}, target))
 		for _, want := range []string{"gdrdrv.ko: the build did not make it", "nv_p2p_dummy.ko: the recipe does not list it"} {
 			if !strings.Contains(got, want) {
 				t.Errorf("no %q in %s", want, got)

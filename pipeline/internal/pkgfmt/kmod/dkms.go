@@ -13,7 +13,7 @@ type DKMS struct {
 	Package string
 	Version string
 	// Modules are the .ko files that Build leaves in the directory $MODULES.
-	Modules []Want
+	Modules []Description
 	// Build is shell that runs at the top of the sources, with $KERNEL and $JOBS set.
 	Build string
 	// After names DKMS modules that a node must build first, if it has them.
@@ -48,7 +48,7 @@ func (d DKMS) Files() []pkgfmt.File {
 	}
 	build := []string{"set -eu", "KERNEL=$1 JOBS=$2 MODULES=$PWD/" + dkmsOutput, `mkdir -p "$MODULES"`, d.Build}
 	for i, module := range d.Modules {
-		// The one check that a node must repeat: its OFED may be another than ours.
+		// A node checks the imports again, because its OFED may differ from the one that was built against.
 		for _, symbol := range module.Imports {
 			build = append(build, fmt.Sprintf(`nm -u "$MODULES"/%s | grep -w %s || { echo %s >&2; exit 1; }`, shell.Quote(module.Name+".ko"),
 				shell.Quote(symbol), shell.Quote("error: "+module.Name+" does not import "+symbol+", so it cannot work")))

@@ -115,7 +115,7 @@ clean`)
 }
 
 func writeDKMS(t *testing.T, dir, release string, format pkgfmt.Format) {
-	dkms := kmod.DKMS{Package: "pair-dkms", Version: "1.0", Modules: []kmod.Want{{Name: "lower"}, {Name: "upper-half", Imports: []string{"lower_plain"}}}, Node: pairNode,
+	dkms := kmod.DKMS{Package: "pair-dkms", Version: "1.0", Modules: []kmod.Description{{Name: "lower"}, {Name: "upper-half", Imports: []string{"lower_plain"}}}, Node: pairNode,
 		Build: `[ ! -e /broken ] || sed -i 's/lower_plain(0)/0/' upper-half.c
 make -j"$JOBS" -C "/lib/modules/$KERNEL/build" M="$PWD" modules
 cp ./*.ko "$MODULES"`}
@@ -132,7 +132,7 @@ cp ./*.ko "$MODULES"`}
 func TestDKMSBuildsInOrderForANewKernel(t *testing.T) {
 	dir := t.TempDir()
 	for name, after := range map[string][]string{"a-user": {"z-base", "not-there"}, "z-base": nil} {
-		dkms := kmod.DKMS{Package: name, Version: "1.0", Modules: []kmod.Want{{Name: name}}, After: after,
+		dkms := kmod.DKMS{Package: name, Version: "1.0", Modules: []kmod.Description{{Name: name}}, After: after,
 			Build: `echo ` + name + ` >>/order; cp /in/lower.ko "$MODULES/` + name + `.ko"`}
 		writePackage(t, dir, name, pkgfmt.Deb, pkgfmt.Package{Name: name, Release: "1", Files: dkms.Files(), Scripts: dkms.Scripts(pkgfmt.Deb)})
 	}

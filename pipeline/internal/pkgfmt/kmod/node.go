@@ -78,7 +78,8 @@ echo "$2 is not in /proc/devices, so $node was not made" >&2
 exit 1
 `
 
-// Unit returns a systemd unit that loads a module, for a name that sites already enable.
+// Unit returns a systemd unit that loads a module. It has the name of an upstream unit that sites already
+// enable.
 func Unit(name, module string) pkgfmt.File {
 	return textFile("/usr/lib/systemd/system/"+name+".service",
 		"[Unit]",

@@ -33,8 +33,9 @@ func (p Prebuilt) Files(format pkgfmt.Format) []pkgfmt.File {
 	}
 	dir := path.Join("/lib/modules", p.Kernel, subdir)
 	files := []pkgfmt.File{{Path: dir, Kind: pkgfmt.Dir, Mode: 0o755}}
-	// A site's driver brings its own nvidia-peermem, which must lose to ours.
-	// depmod reads the kernel as a pattern, and the directory is exact enough.
+	// Each module overrides others of its name, such as the nvidia-peermem that comes with a site's own driver.
+	// The kernel is written as *, since depmod reads it as a pattern; the directory already limits the line to
+	// this kernel.
 	var overrides []string
 	for _, module := range p.Modules {
 		files = append(files, pkgfmt.File{Path: path.Join(dir, module.Name), Mode: 0o644, Content: module.Content})

@@ -51,9 +51,9 @@ func (d digest) sum(data []byte) []byte {
 	return hash.Sum(nil)
 }
 
-// message is the PKCS#7 that sign-file writes: detached, with no
+// pkcs7Message is the PKCS#7 that sign-file writes: detached, with no
 // certificates and no signed attributes, so with no time in it.
-type message struct {
+type pkcs7Message struct {
 	Type    asn1.ObjectIdentifier
 	Content signedData `asn1:"explicit,tag:0"`
 }
@@ -156,7 +156,7 @@ func (s *Signer) Sign(module *Module, config Config) ([]byte, error) {
 		Algorithm:   pkix.AlgorithmIdentifier{Algorithm: oidRSA, Parameters: asn1.NullRawValue},
 		Signature:   signature,
 	}}
-	encoded, err := asn1.Marshal(message{Type: oidSignedData, Content: data})
+	encoded, err := asn1.Marshal(pkcs7Message{Type: oidSignedData, Content: data})
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +169,7 @@ func (m *Module) Verify(certificate *x509.Certificate) error {
 	if m.signature == nil {
 		return errors.New("it is not signed")
 	}
-	var parsed message
+	var parsed pkcs7Message
 	if _, err := asn1.Unmarshal(m.signature, &parsed); err != nil || len(parsed.Content.Signers) != 1 {
 		return errors.New("its signature is not the PKCS#7 message of one signer")
 	}
@@ -199,4 +199,19 @@ func splitSignature(content []byte) (image, signature []byte, err error) {
 		}
 	}
 	return nil, nil, errors.New("its signature is longer than the file")
+}
+
+// SignedBy names the certificate that the module's signature claims, or is "" if it has none.
+func (m *Module) SignedBy() string {
+	if m.signature == nil {
+		return ""
+	}
+	var parsed pkcs7Message
+	if _, err := asn1.Unmarshal(m.signature, &parsed); err != nil || len(parsed.Content.Signers) == 0 {
+		return "an unknown signer"
+	}
+	certificate := parsed.Content.Signers[0].Certificate
+	var issuer pkix.RDNSequence
+	_, _ = asn1.Unmarshal(certificate.Issuer.FullBytes, &issuer) // the serial number alone still tells signers apart
+	return fmt.Sprintf("%s, serial %X", issuer, certificate.Serial)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/spec/cond"
@@ -75,24 +76,11 @@ func (j *Job) dkmsCommands() []string {
 	return []string{`cp -rL ` + SourceDir + `/. "$destdir"`}
 }
 
-// A Module is a kernel module of the job, with its conditions decided.
-type Module struct {
-	Name    string
-	Version string
-	Imports []string
-	Info    map[string]string
-	Load    bool
-	Device  string
-	// NoDevice and Needs are as in the recipe.
-	NoDevice string
-	Needs    []string
-}
-
 var moduleWord = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]*$`)
 
-// Modules returns those that the job ships.
-func (j *Job) Modules() []Module {
-	var modules []Module
+// Modules describes the kernel modules that the job ships.
+func (j *Job) Modules() []kmod.Description {
+	var modules []kmod.Description
 	for _, m := range j.Spec.Module.Modules {
 		// These land in udev rules and modprobe.d, which have no quoting.
 		for _, word := range slices.Concat([]string{m.Name}, strings.Fields(m.Device), m.Needs) {
@@ -100,7 +88,10 @@ func (j *Job) Modules() []Module {
 				j.Errs.Add(m.Pos, "%q is not the name of a module or a device", word).WithFix("use letters, digits, - and _")
 			}
 		}
-		module := Module{Name: m.Name, Imports: m.Imports, Info: map[string]string{}, Load: m.Load, Device: m.Device, NoDevice: m.NoDevice, Needs: m.Needs}
+		module := kmod.Description{
+			Name: m.Name, Imports: m.Imports, Info: map[string]string{},
+			Load: m.Load, Device: m.Device, NoDevice: m.NoDevice, Needs: m.Needs,
+		}
 		if versions := j.Words(m.Version); len(versions) > 0 {
 			module.Version = versions[0]
 		}

@@ -8,20 +8,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-)
+	"slices"
 
-// A Module is one that the test loads.
-type Module struct {
-	Name string
-	// NoDevice is what the module logs when it linked but found no hardware.
-	// Without it, a module that does not stay loaded has failed.
-	NoDevice string
-	// Devices must be character devices under /dev once it is loaded.
-	Devices []string
-	// Needs names modules that it depends on and that may be absent from the
-	// root, such as a driver that nodes get from a runfile.
-	Needs []string
-}
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
+)
 
 // A Verdict says how far a module got.
 type Verdict string
@@ -45,7 +36,7 @@ type Result struct {
 type Test struct {
 	Kernel  string
 	Arch    string
-	Modules []Module
+	Modules []kmod.Description
 }
 
 // Boot starts the kernel that the test's StageScript left in dir, and returns
@@ -81,5 +72,57 @@ func (m *Machine) Boot(ctx context.Context, test Test, dir string, log io.Writer
 	if err != nil {
 		return nil, err
 	}
-	return judge(test.Kernel, loads, console)
+	return readResults(test.Kernel, loads, console)
 }
+
+const (
+	stagedKernel = "vmlinuz"
+	stagedRoot   = "root"
+)
+
+// StageScript returns shell that copies what the test needs to the directory
+// out. It runs where the kernel and the module packages are installed.
+func (t Test) StageScript(out string) string {
+	var names []string
+	for _, module := range t.Modules {
+		names = append(append(names, module.Name), module.Needs...)
+	}
+	slices.Sort(names)
+	return "kernel=" + shell.Quote(t.Kernel) + " out=" + shell.Quote(out) + " modules=" + shell.Quote(shell.Join(slices.Compact(names)...)) + stageScript
+}
+
+// The index files are copied as the install scripts left them: running depmod
+// here would hide a package that forgot to.
+const stageScript = `
+set -eu
+PATH=/usr/sbin:/usr/bin:/sbin:/bin
+root=$out/` + stagedRoot + `
+for dir in bin sbin lib lib64; do
+	mkdir -p "$root/usr/$dir"
+	ln -s "usr/$dir" "$root/$dir"
+done
+mkdir -p "$root/dev" "$root/proc" "$root/sys"
+copy() {
+	for file in "$@"; do
+		[ -f "$file" ] || continue
+		mkdir -p "$root${file%/*}"
+		cp -L --remove-destination "$file" "$root$file"
+	done
+}
+for image in "/boot/vmlinuz-$kernel" "/lib/modules/$kernel/vmlinuz"; do
+	[ ! -f "$image" ] || cp -L "$image" "$out/` + stagedKernel + `"
+done
+[ -f "$out/` + stagedKernel + `" ] || { echo "error: the image of kernel $kernel is not installed" >&2; exit 1; }
+chmod 0644 "$out/` + stagedKernel + `"
+for program in sh mount modprobe dmesg uname stat mknod mv rm chmod sleep; do
+	file=$(command -v "$program") || { echo "error: $program is not installed" >&2; exit 1; }
+	copy "$file" $(ldd "$file" | grep -o '/[^ ]*')
+done
+[ -e "$root/sbin/modprobe" ] || ln -s ../bin/modprobe "$root/sbin/modprobe"
+# Newer kmod opens its decompressors at run time.
+copy $(ldconfig -p | sed -n 's/^.*lib\(lzma\|zstd\|z\)\.so\.[0-9]* .* => //p')
+copy "/lib/modules/$kernel"/modules.* /etc/modprobe.d/* /usr/lib/modprobe.d/* /lib/modprobe.d/* /usr/libexec/*/device-node
+for module in $modules; do
+	copy $(modprobe -S "$kernel" --show-depends --ignore-install "$module" 2>/dev/null | sed -n 's/^insmod \([^ ]*\).*/\1/p')
+done
+`

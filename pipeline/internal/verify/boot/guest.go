@@ -11,7 +11,8 @@ import (
 // marker starts each line that the guest writes for the host.
 const marker = "gdrstack: "
 
-// A failed load can take seconds under emulation, so each module is tried once.
+// initHead starts the guest's init script. A failed load can take seconds under emulation, so it tries each
+// module once.
 const initHead = `#!/bin/sh
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 say() { echo "` + marker + `$*"; }
@@ -45,14 +46,14 @@ say "kernel $(uname -r)"
 func initScript(loads []load) string {
 	script := initHead
 	for _, l := range loads {
-		script += shell.Join("load", l.Name, strings.Join(l.Needs, " "), strings.Join(l.Devices, " ")) + "\n"
+		script += shell.Join("load", l.Name, strings.Join(l.Needs, " "), l.Device) + "\n"
 	}
 	// The host ends QEMU when it reads the last line.
 	return script + "say finished\nsleep 600\n"
 }
 
-// transcript is what the guest said.
-type transcript struct {
+// A guestReport is what the init script printed on the console.
+type guestReport struct {
 	kernel   string
 	finished bool
 	modules  map[string]*outcome
@@ -65,8 +66,8 @@ type outcome struct {
 	log      []string
 }
 
-func parseConsole(console string) transcript {
-	t := transcript{modules: map[string]*outcome{}}
+func parseConsole(console string) guestReport {
+	t := guestReport{modules: map[string]*outcome{}}
 	for line := range strings.Lines(console) {
 		said, ok := strings.CutPrefix(strings.TrimRight(line, "\r\n"), marker)
 		if !ok {
@@ -91,14 +92,14 @@ func parseConsole(console string) transcript {
 	return t
 }
 
-func (t transcript) of(module string) *outcome {
+func (t guestReport) of(module string) *outcome {
 	if t.modules[module] == nil {
 		t.modules[module] = &outcome{}
 	}
 	return t.modules[module]
 }
 
-func judge(kernel string, loads []load, console string) ([]Result, error) {
+func readResults(kernel string, loads []load, console string) ([]Result, error) {
 	t := parseConsole(console)
 	if !t.finished {
 		return nil, fmt.Errorf("kernel %s stopped before every module was tried:\n%s", kernel, crashLines(console))
@@ -120,15 +121,13 @@ func (l load) verdict(o *outcome, earlier []Result) (Verdict, string) {
 	case len(l.problems) > 0:
 		return Failed, strings.Join(l.problems, "\n")
 	case o.state == "live":
-		for _, device := range l.Devices {
-			if !slices.Contains(o.devices, device) {
-				return Failed, strings.TrimSpace(fmt.Sprintf("it loaded, but /dev/%s did not appear\n%s", device, log))
-			}
+		if l.Device == "" {
+			return Loaded, ""
 		}
-		if len(l.Devices) > 0 {
-			return Loaded, "made /dev/" + strings.Join(l.Devices, ", /dev/")
+		if !slices.Contains(o.devices, l.Device) {
+			return Failed, strings.TrimSpace(fmt.Sprintf("it loaded, but /dev/%s did not appear\n%s", l.Device, log))
 		}
-		return Loaded, ""
+		return Loaded, "made /dev/" + l.Device
 	case o.state == "waits":
 		if slices.ContainsFunc(earlier, func(r Result) bool { return r.Module == o.waitsFor && r.Verdict == Failed }) {
 			return Failed, "it needs " + o.waitsFor + ", which failed"

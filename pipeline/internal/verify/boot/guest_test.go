@@ -3,6 +3,8 @@ package boot
 import (
 	"strings"
 	"testing"
+
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
 )
 
 func console(lines ...string) string {
@@ -15,8 +17,8 @@ func TestVerdicts(t *testing.T) {
 		enodev = "log nvidia modprobe: ERROR: could not insert 'nvidia': No such device"
 	)
 	loads := []load{
-		{Module: Module{Name: "nvidia", NoDevice: "No NVIDIA GPU found"}},
-		{Module: Module{Name: "gdrdrv", Devices: []string{"gdrdrv"}, Needs: []string{"nvidia"}}},
+		{Description: kmod.Description{Name: "nvidia", NoDevice: "No NVIDIA GPU found"}},
+		{Description: kmod.Description{Name: "gdrdrv", Device: "gdrdrv", Needs: []string{"nvidia"}}},
 	}
 	for _, test := range []struct {
 		name           string
@@ -30,7 +32,7 @@ func TestVerdicts(t *testing.T) {
 		{"another error", []string{noGPU, "log nvidia Invalid argument", "absent nvidia", "waits gdrdrv nvidia"}, Failed, Failed},
 		{"silence", nil, Failed, Failed},
 	} {
-		results, err := judge("6.1", loads, console(append(append([]string{"kernel 6.1"}, test.said...), "finished")...))
+		results, err := readResults("6.1", loads, console(append(append([]string{"kernel 6.1"}, test.said...), "finished")...))
 		if err != nil || results[0].Verdict != test.nvidia || results[1].Verdict != test.gdrdrv {
 			t.Errorf("%s: %+v, %v", test.name, results, err)
 		}
@@ -43,7 +45,7 @@ func TestABootThatProvesNothingIsAnError(t *testing.T) {
 		"BUG: kernel NULL pointer":  console("kernel 6.1") + "BUG: kernel NULL pointer\n" + strings.Repeat("trace\n", 80),
 		"stopped before every modu": "",
 	} {
-		if _, err := judge("6.1", nil, text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readResults("6.1", nil, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want %q", err, want)
 		}
 	}
@@ -52,7 +54,7 @@ func TestABootThatProvesNothingIsAnError(t *testing.T) {
 func FuzzConsole(f *testing.F) {
 	f.Add(console("kernel 6.1", "waits a b", "log a", "finished"))
 	f.Fuzz(func(t *testing.T, text string) {
-		results, err := judge("6.1", []load{{Module: Module{Name: "a"}}}, text)
+		results, err := readResults("6.1", []load{{Description: kmod.Description{Name: "a"}}}, text)
 		if err == nil && results[0].Verdict == Loaded && !strings.Contains(text, marker+"live a") {
 			t.Error("loaded, though the guest never said so")
 		}

@@ -16,7 +16,8 @@ const (
 	modeSymlink    = 0o120000
 )
 
-// cpio writes the "newc" archive that the kernel unpacks. Its writer keeps the first error.
+// cpio writes the "newc" archive that the kernel unpacks. Its writer keeps the first error. It is written by
+// hand because cavaliergopher/cpio cannot write device numbers, which /dev/console needs.
 type cpio struct {
 	out    *bufio.Writer
 	inodes int

@@ -13,10 +13,10 @@ import (
 	"gdrstack/pipeline/internal/pkgfmt/kmod"
 )
 
-// A load is a module with what the installed tree says about it.
+// A load is a module to load, with what modules.dep and the installed files say about it.
 type load struct {
-	Module
-	// depth is the number of modules below it, which orders the loads.
+	kmod.Description
+	// depth counts the modules that it depends on. Loading in that order puts each after those.
 	depth int
 	// problems are found without booting.
 	problems []string
@@ -40,7 +40,7 @@ func planLoads(test Test, staged *os.Root) ([]load, error) {
 	tree := moduleTree{staged: staged, dir: dir, read: map[string]*kmod.Module{}}
 	var loads []load
 	for _, module := range test.Modules {
-		l := load{Module: module}
+		l := load{Description: module}
 		l.Name, l.Needs = kmod.NameOf(module.Name), nil
 		chain := files[l.Name]
 		if chain == nil {
@@ -74,8 +74,8 @@ type moduleTree struct {
 	read   map[string]*kmod.Module
 }
 
-// check compares the first module with the rest, because the kernel never
-// gets to when one of those finds no device.
+// check compares the first module's symbols with the rest. The kernel cannot do so when one of the rest does
+// not stay loaded for lack of hardware.
 func (t moduleTree) check(chain []string) (problems []string, err error) {
 	modules := make([]*kmod.Module, len(chain))
 	for i, file := range chain {

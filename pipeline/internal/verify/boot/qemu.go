@@ -12,13 +12,15 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 const (
-	// kvmPatience is how long a guest may take to reach init under KVM. In
+	// kvmStartTimeout is how long a guest may take to reach init under KVM. In
 	// some nested virtual machines /dev/kvm opens but no guest ever runs.
-	kvmPatience = 10 * time.Second
-	bootTimeout = 10 * time.Minute
+	kvmStartTimeout = 10 * time.Second
+	bootTimeout     = 10 * time.Minute
 )
 
 type platform struct {
@@ -62,7 +64,7 @@ func findQEMU(arch string) (string, error) {
 			return program, nil
 		}
 	}
-	return "", fmt.Errorf("%s is not installed\n  fix: install %s (Debian, Ubuntu) or qemu-kvm (EL)", p.program, p.debianPackage)
+	return "", diag.WithFix(fmt.Errorf("%s is not installed", p.program), "install %s (Debian, Ubuntu) or qemu-kvm (EL)", p.debianPackage)
 }
 
 func kvmOpens() bool {
@@ -83,22 +85,22 @@ func (m *Machine) run(ctx context.Context, arch, kernel, initramfs string, log i
 			"-kernel", kernel, "-initrd", initramfs, "-append", "console=" + p.console + " loglevel=1 oops=panic panic=-1"}
 	}
 	if !m.emulate.Load() && arch == runtime.GOARCH && kvmOpens() {
-		console, err := watch(ctx, command("kvm", "host"), kvmPatience, log)
+		console, err := runQEMU(ctx, command("kvm", "host"), kvmStartTimeout, log)
 		if ctx.Err() != nil || strings.Contains(console, marker) {
 			return console, err
 		}
 		fmt.Fprintln(log, "KVM did not start the guest, so it is emulated instead")
 		m.emulate.Store(true)
 	}
-	return watch(ctx, command("tcg", "max"), bootTimeout, log)
+	return runQEMU(ctx, command("tcg", "max"), bootTimeout, log)
 }
 
-// watch runs QEMU until the guest has finished or died, and returns the console.
-func watch(ctx context.Context, command []string, patience time.Duration, log io.Writer) (string, error) {
+// runQEMU runs QEMU until the guest has finished or died, and returns the console.
+func runQEMU(ctx context.Context, command []string, startTimeout time.Duration, log io.Writer) (string, error) {
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	timeout := errors.New("the guest did not finish in time")
-	timer := time.AfterFunc(patience, func() { stop(timeout) })
+	timer := time.AfterFunc(startTimeout, func() { stop(timeout) })
 	defer timer.Stop()
 
 	qemu := exec.CommandContext(running, command[0], command[1:]...)

@@ -18,8 +18,8 @@ import (
 	"gdrstack/pipeline/internal/verify"
 )
 
-// explained bounds the files of one package whose content is read to say what differs.
-const explained = 10
+// maxExplained is how many files of one package are read to say where they differ.
+const maxExplained = 10
 
 // compare fills in whether the package at first is the one that was built again at second.
 func compare(result *verify.Result, first, second string, rebuilt report.Package) error {
@@ -124,7 +124,7 @@ func differences(first, second string) (lines []string, err error) {
 			changed = append(changed, name)
 		}
 	}
-	read := changed[:min(len(changed), explained)]
+	read := changed[:min(len(changed), maxExplained)]
 	old, firstErr := contents(first, read)
 	now, secondErr := contents(second, read)
 	for _, name := range changed {
