@@ -219,22 +219,22 @@ func TestTheDateAlwaysRises(t *testing.T) {
 	}
 }
 
-// watchedStore notes which files are read.
-type watchedStore struct {
-	backend.Store
+// watchedBackend notes which files are read.
+type watchedBackend struct {
+	backend.Backend
 	opened sync.Map
 }
 
-func (w *watchedStore) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+func (w *watchedBackend) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	w.opened.Store(name, true)
-	return w.Store.Open(ctx, name)
+	return w.Backend.Open(ctx, name)
 }
 
 func TestAddingOneReadsNoOtherPackageAndKeepsOldIndexes(t *testing.T) {
 	s := newSite(t)
 	s.add(tool("1"), tool("3"))
 	before := repotest.Tree(t, s.dir)
-	watched := &watchedStore{Store: s.store}
+	watched := &watchedBackend{Backend: s.backend}
 	s.must(At(watched).Add(t.Context(), both(t, tool("2")), s.opt))
 	for name := range watched.opened.Range {
 		if isPackageFile(name.(string)) {

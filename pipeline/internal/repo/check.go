@@ -43,7 +43,7 @@ type Report struct {
 // Check verifies every signature, hash and file, in the snapshots too. If
 // trusted is not empty, the repository must be signed by one of its keys.
 func (r *Repo) Check(ctx context.Context, trusted sign.Keyring) (Report, error) {
-	unlock, err := r.store.LockShared(ctx)
+	unlock, err := r.backend.LockShared(ctx)
 	if err != nil {
 		return Report{}, err
 	}

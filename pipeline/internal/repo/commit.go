@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/repo/backend"
 )
 
@@ -116,14 +116,14 @@ func (d *draft) write(ctx context.Context, stale []*suite, rootFiles []backend.F
 			return transfers[i].run(ctx, d.repo)
 		}
 		file := indexes[i-len(transfers)]
-		return d.repo.store.Put(ctx, d.repo.path(file.Name), bytes.NewReader(file.Content), int64(len(file.Content)))
+		return d.repo.backend.Put(ctx, d.repo.path(file.Name), bytes.NewReader(file.Content), int64(len(file.Content)))
 	})
 	if err == nil {
 		err = d.repo.switchTo(ctx, groups...)
 	}
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		d.freeSpace(ctx, held)
-		return fmt.Errorf("%w\n  fix: free some space and run the command again; nodes still see a whole repository", err)
+		return diag.WithFix(err, "free some space and run the command again; nodes still see a whole repository")
 	} else if err != nil {
 		return err
 	}
@@ -145,13 +145,13 @@ func (r *Repo) switchTo(ctx context.Context, groups ...backend.Group) error {
 			group.Files[j].Name = r.path(file.Name)
 		}
 	}
-	return r.store.Switch(ctx, groups...)
+	return r.backend.Switch(ctx, groups...)
 }
 
 // remove deletes one batch of files after the other.
 func (r *Repo) remove(ctx context.Context, batches ...[]string) error {
 	for _, names := range batches {
-		if err := inParallel(ctx, len(names), func(ctx context.Context, i int) error { return r.store.Remove(ctx, r.path(names[i])) }); err != nil {
+		if err := inParallel(ctx, len(names), func(ctx context.Context, i int) error { return r.backend.Remove(ctx, r.path(names[i])) }); err != nil {
 			return err
 		}
 	}

@@ -20,32 +20,32 @@ import (
 
 var errStopped = errors.New("stopped")
 
-// dyingStore carries out a number of writes, and none after them.
-type dyingStore struct {
-	backend.Store
+// dyingBackend carries out a number of writes, and none after them.
+type dyingBackend struct {
+	backend.Backend
 	left atomic.Int64
 }
 
-func (d *dyingStore) do(write func() error) error {
+func (d *dyingBackend) do(write func() error) error {
 	if d.left.Add(-1) < 0 {
 		return errStopped
 	}
 	return write()
 }
 
-func (d *dyingStore) Put(ctx context.Context, name string, content io.Reader, size int64) error {
-	return d.do(func() error { return d.Store.Put(ctx, name, content, size) })
+func (d *dyingBackend) Put(ctx context.Context, name string, content io.Reader, size int64) error {
+	return d.do(func() error { return d.Backend.Put(ctx, name, content, size) })
 }
 
-func (d *dyingStore) Copy(ctx context.Context, from, to string, size int64) error {
-	return d.do(func() error { return d.Store.Copy(ctx, from, to, size) })
+func (d *dyingBackend) Copy(ctx context.Context, from, to string, size int64) error {
+	return d.do(func() error { return d.Backend.Copy(ctx, from, to, size) })
 }
 
-func (d *dyingStore) Remove(ctx context.Context, name string) error {
-	return d.do(func() error { return d.Store.Remove(ctx, name) })
+func (d *dyingBackend) Remove(ctx context.Context, name string) error {
+	return d.do(func() error { return d.Backend.Remove(ctx, name) })
 }
 
-func (d *dyingStore) Switch(ctx context.Context, groups ...backend.Group) error {
+func (d *dyingBackend) Switch(ctx context.Context, groups ...backend.Group) error {
 	for _, group := range groups {
 		steps := []backend.Group{group}
 		if group.Dir == "" {
@@ -55,7 +55,7 @@ func (d *dyingStore) Switch(ctx context.Context, groups ...backend.Group) error 
 			}
 		}
 		for _, step := range steps {
-			if err := d.do(func() error { return d.Store.Switch(ctx, step) }); err != nil {
+			if err := d.do(func() error { return d.Backend.Switch(ctx, step) }); err != nil {
 				return err
 			}
 		}
@@ -86,7 +86,7 @@ func TestAWriteStoppedAtAnyStepLeavesASoundRepository(t *testing.T) {
 	} {
 		for steps := int64(0); ; steps++ {
 			s := start.copy()
-			dying := &dyingStore{Store: s.store}
+			dying := &dyingBackend{Backend: s.backend}
 			dying.left.Store(steps)
 			_, err := test.write(At(dying))
 			if err != nil && !errors.Is(err, errStopped) {
@@ -206,7 +206,7 @@ func TestADamagedSourceOrAttestationIsNotPassedOn(t *testing.T) {
 		for way, write := range map[string]func() (Change, error){
 			"merge":   func() (Change, error) { return stable.Merge(ctx, []*Repo{staging.Repo}, stable.opt) },
 			"promote": func() (Change, error) { return stable.Promote(ctx, staging.Repo, Filter{}, stable.opt) },
-			"publish": func() (Change, error) { return stable.Receive(ctx, staging.Repo, false, stable.opt) },
+			"publish": func() (Change, error) { return stable.Publish(ctx, staging.Repo, false, stable.opt) },
 		} {
 			if _, err := write(); err == nil || !strings.Contains(err.Error(), staging.dir+"/"+name+": ") || !strings.Contains(err.Error(), "sha256") {
 				t.Errorf("%s with a damaged %s: %v", way, name, err)
@@ -216,7 +216,7 @@ func TestADamagedSourceOrAttestationIsNotPassedOn(t *testing.T) {
 		testenv.Must(t, os.Remove(filepath.Join(staging.dir, name)))
 		staging.must(staging.Merge(ctx, []*Repo{built.Repo}, staging.opt))
 	}
-	stable.must(stable.Receive(ctx, staging.Repo, false, stable.opt))
+	stable.must(stable.Publish(ctx, staging.Repo, false, stable.opt))
 	for _, name := range names {
 		if got := stable.file(name); got != "good" {
 			t.Errorf("after the repair, %s holds %q", name, got)

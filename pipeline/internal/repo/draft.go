@@ -62,7 +62,7 @@ func (r *Repo) update(ctx context.Context, action string, m mode, opt Options, e
 	if opt.Waiting == nil {
 		opt.Waiting = func() {}
 	}
-	ctx, unlock, err := r.store.Lock(ctx, opt.Waiting)
+	ctx, unlock, err := r.backend.Lock(ctx, opt.Waiting)
 	if err != nil {
 		return Change{}, err
 	}

@@ -145,7 +145,7 @@ func TestPublishKeepsARollbackOrAPrune(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			source, www := newSite(t), newSite(t)
 			source.opt.Key = repotest.Key(t, "other") // The destination's rpms are then other files.
-			publish := func() (Change, error) { return www.Receive(ctx, source.Repo, false, www.opt) }
+			publish := func() (Change, error) { return www.Publish(ctx, source.Repo, false, www.opt) }
 			for _, version := range []string{"1", "2"} {
 				source.add(tool(version))
 				www.must(publish())
@@ -167,20 +167,20 @@ func TestPublishKeepsARollbackOrAPrune(t *testing.T) {
 
 			other := newSite(t)
 			other.add(repotest.Package("tool", test.gone, "other"))
-			www.refuses("other bytes", func() (Change, error) { return www.Receive(ctx, other.Repo, false, www.opt) })
+			www.refuses("other bytes", func() (Change, error) { return www.Publish(ctx, other.Repo, false, www.opt) })
 
 			for way, relist := range map[string]func(*site) (Change, error){
 				"rollback": func(s *site) (Change, error) { return s.Rollback(ctx, "@2", s.opt) },
 				"add":      func(s *site) (Change, error) { return s.Add(ctx, both(t, tool(test.gone)), s.opt) },
 				"promote":  func(s *site) (Change, error) { return s.Promote(ctx, source.Repo, Filter{}, s.opt) },
-				"exact":    func(s *site) (Change, error) { return s.Receive(ctx, source.Repo, true, s.opt) },
+				"exact":    func(s *site) (Change, error) { return s.Publish(ctx, source.Repo, true, s.opt) },
 			} {
 				if name == "prune" && way == "rollback" {
 					continue // The files are gone.
 				}
 				s := www.copy()
 				s.must(relist(s))
-				if change := s.must(s.Receive(ctx, source.Repo, false, s.opt)); strings.Contains(strings.Join(change.Warnings, ""), "tool "+test.gone) {
+				if change := s.must(s.Publish(ctx, source.Repo, false, s.opt)); strings.Contains(strings.Join(change.Warnings, ""), "tool "+test.gone) {
 					t.Errorf("after %s: %q", way, change.Warnings)
 				}
 				if way == "rollback" { // It has withdrawn 3 in turn.
@@ -200,11 +200,11 @@ func TestPublishListsWhatWasNeverWithdrawn(t *testing.T) {
 	part.must(part.Snapshot(ctx, "three", part.opt))
 	part.must(Replace(ctx, part.dir, both(t, tool("1")), part.opt))
 	www.add(tool("2"))
-	www.must(www.Receive(ctx, part.Repo, true, www.opt))
+	www.must(www.Publish(ctx, part.Repo, true, www.opt))
 	www.holds("tool=1")
 
 	// An exact publish unlisted 2, and 3 came only in a snapshot.
-	if change := www.must(www.Receive(ctx, full.Repo, false, www.opt)); len(change.Warnings) > 0 {
+	if change := www.must(www.Publish(ctx, full.Repo, false, www.opt)); len(change.Warnings) > 0 {
 		t.Errorf("warnings: %q", change.Warnings)
 	}
 	www.holds("tool=1", "tool=2", "tool=3")

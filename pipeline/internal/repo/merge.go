@@ -37,9 +37,9 @@ func (r *Repo) Merge(ctx context.Context, sources []*Repo, opt Options) (Change,
 	})
 }
 
-// Receive is Merge with the source's snapshots too, and without the packages that
+// Publish is Merge with the source's snapshots too, and without the packages that
 // a rollback or a prune unlisted here. If exact, it lists just what the source does.
-func (r *Repo) Receive(ctx context.Context, source *Repo, exact bool, opt Options) (Change, error) {
+func (r *Repo) Publish(ctx context.Context, source *Repo, exact bool, opt Options) (Change, error) {
 	return r.copyFrom(ctx, publishAction, []*Repo{source}, opt, func(ctx context.Context, d *draft, states []*state) error {
 		s := states[0]
 		d.takeArches(s)
@@ -84,13 +84,10 @@ func (d *draft) withoutWithdrawn(offered []*record) []*record {
 			kept = append(kept, r)
 		}
 	}
-	const shown = 10
-	if more := len(names) - shown; more > 0 {
-		names = append(names[:shown], fmt.Sprintf("and %d more", more))
-	}
 	if len(names) > 0 {
-		d.warnings = append(d.warnings, fmt.Sprintf("what was rolled back or pruned in %s stays unlisted:\n  %s\n"+
-			"  fix: to list it again, run `gdrstack repo rollback`, `add` or `promote` with --repo %[1]s", d.repo, strings.Join(names, "\n  ")))
+		warning := fmt.Sprintf("what was rolled back or pruned in %s stays unlisted:\n  %s", d.repo, strings.Join(diag.Some(names, 10), "\n  "))
+		fix := fmt.Sprintf("to list it again, run `gdrstack repo rollback`, `add` or `promote` with --repo %s", d.repo)
+		d.warnings = append(d.warnings, warning+diag.FixLine(fix))
 	}
 	return kept
 }

@@ -32,7 +32,7 @@ func (r *Repo) Prune(ctx context.Context, policy Policy, opt Options) (Change, e
 
 // PlanPrune returns what Prune would do, and writes nothing.
 func (r *Repo) PlanPrune(ctx context.Context, policy Policy) (Change, error) {
-	unlock, err := r.store.LockShared(ctx)
+	unlock, err := r.backend.LockShared(ctx)
 	if err != nil {
 		return Change{}, err
 	}

@@ -17,7 +17,7 @@ import (
 
 // url returns where nodes find the repository.
 func (r *Repo) url(c *catalog) string {
-	return cmp.Or(c.BaseURL, strings.TrimSuffix(r.store.URL()+"/"+r.dir, "/"))
+	return cmp.Or(c.BaseURL, strings.TrimSuffix(r.backend.URL()+"/"+r.dir, "/"))
 }
 
 // readyFile names the file that points a node at an area. The release package

@@ -28,7 +28,11 @@ func debianPackages(t *testing.T) []string {
 			"base-files", "dpkg", "debconf", "libgcc-s1", "libattr1", "mawk", "libibverbs1", "ibverbs-providers", "dkms")
 		download.Dir = dir
 		if output, err := download.CombinedOutput(); err != nil {
-			t.Skipf("cannot download Debian's packages (`apt-get update` may help): %v\n%s", err, output)
+			giveUp := t.Skipf
+			if os.Getenv("GDRSTACK_TEST_STRICT") != "" {
+				giveUp = t.Fatalf
+			}
+			giveUp("cannot download Debian's packages (`apt-get update` may help): %v\n%s", err, output)
 		}
 	})
 	files, _ := filepath.Glob(dir + "/*.deb")

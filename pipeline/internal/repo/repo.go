@@ -23,30 +23,39 @@ import (
 	"gdrstack/pipeline/internal/repo/backend"
 )
 
-// A Repo is a repository in a store. It need not exist yet.
+// A Repo is a repository in a back end. It need not exist yet.
 type Repo struct {
-	store backend.Store
-	// dir is "", or a snapshot's place in the store.
+	backend backend.Backend
+	// dir is "", or a snapshot's directory in the back end.
 	dir string
 }
 
-// At returns the repository at the top of a store.
-func At(s backend.Store) *Repo { return &Repo{store: s} }
+// At returns the repository at the top of a back end.
+func At(b backend.Backend) *Repo { return &Repo{backend: b} }
+
+// Open returns the repository in a directory or at s3://BUCKET/PREFIX. See [backend.Open].
+func Open(location string, getenv func(string) string) (*Repo, error) {
+	b, err := backend.Open(location, getenv)
+	if err != nil {
+		return nil, err
+	}
+	return At(b), nil
+}
 
 // InDir returns the repository in a local directory.
 func InDir(dir string) *Repo { return At(backend.NewDir(dir)) }
 
 func (r *Repo) String() string {
 	if r.dir == "" {
-		return r.store.String()
+		return r.backend.String()
 	}
-	return strings.TrimSuffix(r.store.String(), "/") + "/" + r.dir
+	return strings.TrimSuffix(r.backend.String(), "/") + "/" + r.dir
 }
 
 func (r *Repo) path(name string) string { return path.Join(r.dir, name) }
 
 func (r *Repo) open(ctx context.Context, name string) (io.ReadCloser, error) {
-	return r.store.Open(ctx, r.path(name))
+	return r.backend.Open(ctx, r.path(name))
 }
 
 func (r *Repo) read(ctx context.Context, name string) ([]byte, error) {
@@ -60,7 +69,7 @@ func (r *Repo) read(ctx context.Context, name string) ([]byte, error) {
 
 // has reports whether a file is there with the size given.
 func (r *Repo) has(ctx context.Context, name string, size int64) (bool, error) {
-	found, err := r.store.Size(ctx, r.path(name))
+	found, err := r.backend.Size(ctx, r.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
@@ -71,7 +80,7 @@ func (r *Repo) has(ctx context.Context, name string, size int64) (bool, error) {
 func (r *Repo) list(ctx context.Context, dirs ...string) ([]string, error) {
 	var all []string
 	for _, dir := range dirs {
-		names, err := r.store.List(ctx, r.path(dir))
+		names, err := r.backend.List(ctx, r.path(dir))
 		if err != nil {
 			return nil, err
 		}
@@ -216,5 +225,5 @@ func (r *Repo) errMissing() error {
 }
 
 func (r *Repo) errDamaged(name string, cause error) error {
-	return fmt.Errorf("%s/%s: %w\n  fix: restore the file from a copy; `gdrstack repo check` lists all damage", r, name, cause)
+	return diag.WithFix(fmt.Errorf("%s/%s: %w", r, name, cause), "restore the file from a copy; `gdrstack repo check` lists all damage")
 }

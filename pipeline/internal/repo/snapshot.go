@@ -42,7 +42,7 @@ func (s *state) snapshots() []Snapshot {
 
 // InSnapshot returns the repository that a snapshot is.
 func (r *Repo) InSnapshot(name string) *Repo {
-	return &Repo{r.store, r.path(snapshotsDir + "/" + name)}
+	return &Repo{r.backend, r.path(snapshotsDir + "/" + name)}
 }
 
 // SplitSnapshot returns the snapshot that a file lies in, or "", and its name there.

@@ -21,7 +21,7 @@ type transfer struct {
 
 func (t transfer) run(ctx context.Context, r *Repo) error {
 	inStore := ""
-	if t.from.repo != nil && t.from.repo.store == r.store && t.from.signature == nil {
+	if t.from.repo != nil && t.from.repo.backend == r.backend && t.from.signature == nil {
 		inStore = t.from.repo.path(t.from.name)
 	}
 	for _, name := range t.to {
@@ -31,10 +31,10 @@ func (t transfer) run(ctx context.Context, r *Repo) error {
 		case "":
 			inStore = name
 			err = t.from.use(ctx, func(content io.Reader) error {
-				return r.store.Put(ctx, name, &checkedReader{t, io.LimitReader(content, t.size), sha256.New(), 0}, t.size)
+				return r.backend.Put(ctx, name, &checkedReader{t, io.LimitReader(content, t.size), sha256.New(), 0}, t.size)
 			})
 		default:
-			err = r.store.Copy(ctx, inStore, name, t.size)
+			err = r.backend.Copy(ctx, inStore, name, t.size)
 		}
 		if err != nil {
 			return err

@@ -20,7 +20,7 @@ import (
 // workDir holds files until they are whole. Each writer empties it.
 const workDir = ".work"
 
-// Dir is a store in a local directory. No link leads a read or a write out of it.
+// Dir is a back end in a local directory. No link leads a read or a write out of it.
 type Dir struct {
 	path    string
 	counter atomic.Int64
@@ -29,7 +29,7 @@ type Dir struct {
 	unsynced []string
 }
 
-// NewDir returns the store at a path, which the first Lock creates.
+// NewDir returns the back end at a path, which the first Lock creates.
 func NewDir(path string) *Dir { return &Dir{path: path} }
 
 func (d *Dir) String() string { return d.path }
@@ -59,7 +59,7 @@ func (d *Dir) in(ctx context.Context, operation func(*os.Root) error) error {
 	return nil
 }
 
-// Open implements Store.
+// Open implements Backend.
 func (d *Dir) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	var file *os.File
 	err := d.in(ctx, func(root *os.Root) (err error) {
@@ -72,7 +72,7 @@ func (d *Dir) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	return file, nil
 }
 
-// Size implements Store.
+// Size implements Backend.
 func (d *Dir) Size(ctx context.Context, name string) (int64, error) {
 	var size int64
 	err := d.in(ctx, func(root *os.Root) error {
@@ -85,7 +85,7 @@ func (d *Dir) Size(ctx context.Context, name string) (int64, error) {
 	return size, err
 }
 
-// List implements Store.
+// List implements Backend.
 func (d *Dir) List(ctx context.Context, dir string) ([]string, error) {
 	var names []string
 	err := d.in(ctx, func(root *os.Root) (err error) {
@@ -117,17 +117,17 @@ func filesBelow(root *os.Root, dir string) ([]string, error) {
 	return names, err
 }
 
-// Put implements Store.
+// Put implements Backend.
 func (d *Dir) Put(ctx context.Context, name string, content io.Reader, _ int64) error {
-	return d.place(ctx, name, func(root *os.Root, temporary string) error { return create(root, temporary, content) })
+	return d.putWith(ctx, name, func(root *os.Root, temporary string) error { return create(root, temporary, content) })
 }
 
 // Copy makes a hard link where it can, so that a copy takes no space.
 func (d *Dir) Copy(ctx context.Context, from, to string, _ int64) error {
-	return d.place(ctx, to, func(root *os.Root, temporary string) error { return link(root, from, temporary) })
+	return d.putWith(ctx, to, func(root *os.Root, temporary string) error { return link(root, from, temporary) })
 }
 
-func (d *Dir) place(ctx context.Context, name string, fill func(root *os.Root, temporary string) error) error {
+func (d *Dir) putWith(ctx context.Context, name string, fill func(root *os.Root, temporary string) error) error {
 	return d.in(ctx, func(root *os.Root) error {
 		temporary := d.temporaryName()
 		if err := fill(root, temporary); err != nil {
@@ -156,7 +156,7 @@ func (d *Dir) Remove(ctx context.Context, name string) error {
 	})
 }
 
-// Lock implements Store. The kernel frees the lock of a writer that is killed.
+// Lock implements Backend. The kernel frees the lock of a writer that is killed.
 func (d *Dir) Lock(ctx context.Context, waiting func()) (context.Context, func(), error) {
 	_, absent := os.Stat(d.path)
 	if err := os.MkdirAll(d.path, 0o777); err != nil {
@@ -165,7 +165,7 @@ func (d *Dir) Lock(ctx context.Context, waiting func()) (context.Context, func()
 	var lock *os.File
 	err := d.in(ctx, func(root *os.Root) (err error) {
 		if absent != nil {
-			if err := openToAll(root, "."); err != nil {
+			if err := makeWorldReadable(root, "."); err != nil {
 				return err
 			}
 		}
@@ -211,7 +211,7 @@ func withParent(root *os.Root, name string, operation func() error) error {
 	}
 	switch err := withParent(root, dir, func() error { return root.Mkdir(dir, 0o777) }); {
 	case err == nil:
-		if err := openToAll(root, dir); err != nil {
+		if err := makeWorldReadable(root, dir); err != nil {
 			return err
 		}
 	case !errors.Is(err, fs.ErrExist):
@@ -220,8 +220,8 @@ func withParent(root *os.Root, name string, operation func() error) error {
 	return operation()
 }
 
-// openToAll overrides the umask, since apt and web servers read as other users.
-func openToAll(root *os.Root, dir string) error {
+// makeWorldReadable overrides the umask, since apt and web servers read as other users.
+func makeWorldReadable(root *os.Root, dir string) error {
 	info, err := root.Stat(dir)
 	if err != nil {
 		return err

@@ -172,26 +172,30 @@ func isPrimary(path string) bool {
 // outsideNeeds leaves out the requirements that createrepo_c does: rpm's own
 // features, what the package itself meets, repeats, and all but the newest glibc.
 func outsideNeeds(rpm *pkgfile.RPM) []pkgfile.Relation {
-	met := map[pkgfile.Relation]bool{}
+	type key struct {
+		name, op, version string
+		early             bool
+	}
+	met := map[key]bool{}
 	for _, provided := range rpm.Provides {
-		provided.Early = false
-		met[provided] = true
+		met[key{name: provided.Name, op: provided.Op, version: provided.Version}] = true
 	}
 	for _, file := range rpm.Files {
 		if isPrimary(file.Path) {
-			met[pkgfile.Relation{Name: file.Path}] = true
+			met[key{name: file.Path}] = true
 		}
 	}
 	var needs, libc []pkgfile.Relation
-	last := map[string]pkgfile.Relation{}
+	last := map[string]key{}
 	for _, need := range rpm.Requires {
+		this := key{need.Name, need.Op, need.Version, need.Early}
 		switch {
-		case strings.HasPrefix(need.Name, "rpmlib("), last[need.Name] == need,
-			met[pkgfile.Relation{Name: need.Name, Op: need.Op, Version: need.Version}]:
+		case strings.HasPrefix(need.Name, "rpmlib("), last[need.Name] == this,
+			met[key{name: need.Name, op: need.Op, version: need.Version}]:
 		case libcNeed.MatchString(need.Name):
 			libc = append(libc, need)
 		default:
-			needs, last[need.Name] = append(needs, need), need
+			needs, last[need.Name] = append(needs, need), this
 		}
 	}
 	return append(needs, newestLibc(libc)...)

@@ -1,4 +1,4 @@
-package publish
+package repotest
 
 import (
 	"bufio"
@@ -21,21 +21,23 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
-// An s3Server is S3-compatible storage on loopback with one bucket, packages,
+// An S3Server is S3-compatible storage on loopback with one bucket, packages,
 // that anyone may read. It notes the objects that are written.
-type s3Server struct {
-	url string
+type S3Server struct {
+	URL string
 
 	mutex   sync.Mutex
 	written []string
 }
 
-func newS3Server(t *testing.T, storage http.Handler) *s3Server {
-	s := &s3Server{}
+// NewS3Server serves storage until the test ends.
+func NewS3Server(t *testing.T, storage http.Handler) *S3Server {
+	s := &S3Server{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if name := strings.TrimPrefix(r.URL.Path, "/packages/"); r.Method == http.MethodPut && !strings.Contains("/"+name, "/.") {
 			s.mutex.Lock()
@@ -45,16 +47,19 @@ func newS3Server(t *testing.T, storage http.Handler) *s3Server {
 		storage.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	s.url = server.URL
+	s.URL = server.URL
 	return s
 }
 
-func (s *s3Server) getenv(name string) string {
-	return map[string]string{"AWS_ENDPOINT_URL": s.url, "AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test-secret"}[name]
+// Getenv gives the AWS_ variables that lead to the server.
+func (s *S3Server) Getenv(name string) string {
+	return map[string]string{
+		"AWS_ENDPOINT_URL": s.URL, "AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test-secret",
+	}[name]
 }
 
-// takeWritten returns the objects written since the last call, in order.
-func (s *s3Server) takeWritten() []string {
+// TakeWritten returns the objects written since the last call, in order.
+func (s *S3Server) TakeWritten() []string {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	written := s.written
@@ -62,19 +67,14 @@ func (s *s3Server) takeWritten() []string {
 	return written
 }
 
-func (s *s3Server) bucket(t *testing.T, prefix string) *bucket {
-	b, err := newBucket("packages/"+prefix, s.getenv)
-	testenv.Must(t, err)
-	return b
+// OnEachS3 runs a test against the stand-in and, in a full run, against SeaweedFS.
+func OnEachS3(t *testing.T, test func(*testing.T, *S3Server)) {
+	t.Run("stand-in", func(t *testing.T) { test(t, NewS3Server(t, &S3StandIn{})) })
+	t.Run("SeaweedFS", func(t *testing.T) { test(t, SeaweedFS(t)) })
 }
 
-// onEachS3 runs a test against the stand-in and, in a full run, against SeaweedFS.
-func onEachS3(t *testing.T, test func(*testing.T, *s3Server)) {
-	t.Run("stand-in", func(t *testing.T) { test(t, newS3Server(t, &standIn{})) })
-	t.Run("SeaweedFS", func(t *testing.T) { test(t, seaweedFS(t)) })
-}
-
-func seaweedFS(t *testing.T) *s3Server {
+// SeaweedFS runs a real S3 server, in a full run only.
+func SeaweedFS(t *testing.T) *S3Server {
 	testenv.NeedFull(t)
 	testenv.Need(t, "weed")
 	dir := t.TempDir()
@@ -109,21 +109,23 @@ func seaweedFS(t *testing.T) *s3Server {
 			t.Fatalf("SeaweedFS did not start:\n%s", &log)
 		}
 	}
-	server := newS3Server(t, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address}))
-	b := server.bucket(t, "")
-	testenv.Must(t, b.client.MakeBucket(t.Context(), "packages", minio.MakeBucketOptions{}))
+	server := NewS3Server(t, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address}))
+	client, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4("test", "test-secret", ""), Region: "us-east-1"})
+	testenv.Must(t, err)
+	testenv.Must(t, client.MakeBucket(t.Context(), "packages", minio.MakeBucketOptions{}))
 	// The port opens well before the first volume takes a write.
-	testenv.Must(t, b.Put(t.Context(), ".warm-up", bytes.NewReader(make([]byte, 1<<20)), 1<<20))
-	testenv.Must(t, b.Remove(t.Context(), ".warm-up"))
+	_, err = client.PutObject(t.Context(), "packages", ".warm-up", bytes.NewReader(make([]byte, 1<<20)), 1<<20, minio.PutObjectOptions{})
+	testenv.Must(t, err)
+	testenv.Must(t, client.RemoveObject(t.Context(), "packages", ".warm-up", minio.RemoveObjectOptions{}))
 	return server
 }
 
-// standIn is the part of S3 that small objects need. It checks no credentials.
-type standIn struct {
-	ignoresConditions bool
+// S3StandIn is the part of S3 that small objects need. It checks no credentials.
+type S3StandIn struct {
+	IgnoresConditions bool
 
 	mutex   sync.Mutex
-	objects map[string]object
+	Objects map[string]object
 }
 
 type object struct {
@@ -131,27 +133,27 @@ type object struct {
 	etag, cacheControl string
 }
 
-func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *S3StandIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.objects == nil {
-		s.objects = map[string]object{}
+	if s.Objects == nil {
+		s.Objects = map[string]object{}
 	}
 	key := strings.TrimPrefix(r.URL.Path, "/packages/")
-	old, exists := s.objects[key]
+	old, exists := s.Objects[key]
 	source, _ := url.PathUnescape(strings.TrimPrefix(r.Header.Get("X-Amz-Copy-Source"), "packages/"))
 	match := r.Header.Get("If-Match")
 	switch {
 	case key == "":
 		fmt.Fprint(w, "<ListBucketResult>")
-		for name := range s.objects {
+		for name := range s.Objects {
 			if strings.HasPrefix(name, r.FormValue("prefix")) {
 				fmt.Fprintf(w, "<Contents><Key>%s</Key></Contents>", html.EscapeString(name))
 			}
 		}
 		fmt.Fprint(w, "</ListBucketResult>")
 	case r.Method == http.MethodDelete:
-		delete(s.objects, key)
+		delete(s.Objects, key)
 		w.WriteHeader(http.StatusNoContent)
 	case r.Method != http.MethodPut && !exists:
 		http.Error(w, "<Error><Code>NoSuchKey</Code></Error>", http.StatusNotFound)
@@ -160,15 +162,15 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", old.cacheControl)
 		w.Header().Set("Last-Modified", time.Now().UTC().Format(http.TimeFormat))
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(old.content))
-	case !s.ignoresConditions && (exists && r.Header.Get("If-None-Match") == "*" || match != "" && match != old.etag):
+	case !s.IgnoresConditions && (exists && r.Header.Get("If-None-Match") == "*" || match != "" && match != old.etag):
 		http.Error(w, "<Error><Code>PreconditionFailed</Code></Error>", http.StatusPreconditionFailed)
 	case source != "":
-		s.objects[key] = s.objects[source]
+		s.Objects[key] = s.Objects[source]
 		fmt.Fprint(w, "<CopyObjectResult/>")
 	default:
 		content := unchunk(r.Body)
-		s.objects[key] = object{content, fmt.Sprintf(`"%x"`, md5.Sum(content)), r.Header.Get("Cache-Control")}
-		w.Header().Set("ETag", s.objects[key].etag)
+		s.Objects[key] = object{content, fmt.Sprintf(`"%x"`, md5.Sum(content)), r.Header.Get("Cache-Control")}
+		w.Header().Set("ETag", s.Objects[key].etag)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package backend is where a repository's files lie.
+// Package backend stores a repository's files, in a directory or in S3-compatible storage.
 package backend
 
 import (
@@ -7,14 +7,16 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"gdrstack/pipeline/internal/base/diag"
 )
 
-// A Store holds files by slash-separated names. A file appears whole or not at
+// A Backend holds files by slash-separated names. A file appears whole or not at
 // all, and a missing one is reported as fs.ErrNotExist.
-type Store interface {
-	// String names the store as the user did.
+type Backend interface {
+	// String names the location as the user wrote it.
 	String() string
-	// URL is where a client finds the store, unless it is told better.
+	// URL is where nodes find the files, if the repository has no URL of its own.
 	URL() string
 
 	Open(ctx context.Context, name string) (io.ReadCloser, error)
@@ -31,19 +33,35 @@ type Store interface {
 	// Lock waits for other writers to finish, calling waiting if there is one.
 	// The context it returns ends if the lock is lost.
 	Lock(ctx context.Context, waiting func()) (locked context.Context, unlock func(), err error)
-	// LockShared keeps writers out, where the store can.
+	// LockShared keeps writers out, where the back end can.
 	LockShared(ctx context.Context) (unlock func(), err error)
 }
 
-// A Group is files that must agree with each other. A store replaces them in
-// one step if it can, else in order.
+// Open returns the back end for a directory or for s3://BUCKET/PREFIX. It checks the location and the AWS_
+// variables, and contacts nothing.
+func Open(location string, getenv func(string) string) (Backend, error) {
+	const fix = "give a directory or s3://BUCKET/PREFIX"
+	scheme, rest, isURL := strings.Cut(location, "://")
+	switch {
+	case location == "":
+		return nil, diag.Usage("the repository's location is empty").WithFix(fix)
+	case !isURL:
+		return NewDir(location), nil
+	case scheme != "s3":
+		return nil, diag.Usage("a repository cannot be kept at a %s:// address", scheme).WithFix(fix)
+	}
+	return openBucket(rest, getenv)
+}
+
+// A Group is files that must agree with each other. A back end replaces them in one step if it can, else in
+// order.
 type Group struct {
 	// Dir, if not empty, is a directory that holds all of the files.
 	Dir   string
 	Files []File
 }
 
-// A File is a name in a store, and its content.
+// A File is a name in a back end, and its content.
 type File struct {
 	Name    string
 	Content []byte

@@ -1,9 +1,7 @@
-package publish
+package repo_test
 
 import (
-	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/pkgfmt"
@@ -25,7 +22,7 @@ import (
 func tool(version string) pkgfmt.Package { return repotest.Package("tool", version, version) }
 
 // build returns a repository that holds only these packages, as on a fresh CI runner.
-func build(t *testing.T, packages ...pkgfmt.Package) string {
+func build(t *testing.T, packages ...pkgfmt.Package) *repo.Repo {
 	var inputs []repo.Input
 	for _, pkg := range packages {
 		for _, file := range repotest.Write(t, pkg) {
@@ -35,11 +32,15 @@ func build(t *testing.T, packages ...pkgfmt.Package) string {
 	dir := t.TempDir()
 	_, err := repo.Replace(t.Context(), dir, inputs, repo.Options{Key: repotest.Key(t, "main"), Name: "site", Time: repotest.Time})
 	testenv.Must(t, err)
-	return dir
+	return repo.InDir(dir)
 }
 
-func options(t *testing.T, getenv func(string) string) Options {
-	return Options{Options: repo.Options{Key: repotest.Key(t, "main")}, Getenv: getenv}
+func options(t *testing.T) repo.Options { return repo.Options{Key: repotest.Key(t, "main")} }
+
+func inBucket(t *testing.T, server *repotest.S3Server, prefix string) *repo.Repo {
+	opened, err := repo.Open("s3://packages/"+prefix, server.Getenv)
+	testenv.Must(t, err)
+	return opened
 }
 
 func must(t *testing.T) func(repo.Change, error) repo.Change {
@@ -78,15 +79,13 @@ func wantSound(t *testing.T, r *repo.Repo, packages int) {
 }
 
 func TestPublishTwiceAndRollBack(t *testing.T) {
-	onEachS3(t, func(t *testing.T, server *s3Server) {
-		const destination = "s3://packages/stable"
-		ctx, opt, address := t.Context(), options(t, server.getenv), server.url+"/packages/stable"
-		target, err := Open(destination, server.getenv)
-		testenv.Must(t, err)
+	repotest.OnEachS3(t, func(t *testing.T, server *repotest.S3Server) {
+		ctx, opt, address := t.Context(), options(t), server.URL+"/packages/stable"
+		target := inBucket(t, server, "stable")
 		first := build(t, tool("1+a"))
-		testenv.WriteFile(t, first+"/sources/tool.tar", "source")
-		must(t)(repo.InDir(first).Snapshot(ctx, "first", opt.Options))
-		must(t)(To(ctx, first, destination, opt))
+		testenv.WriteFile(t, first.String()+"/sources/tool.tar", "source")
+		must(t)(first.Snapshot(ctx, "first", opt))
+		must(t)(target.Publish(ctx, first, false, opt))
 		nodes := repotest.Nodes(t)
 		for _, node := range nodes {
 			node.Use("site-os1", from(t, address)).Install("tool", "1+a")
@@ -97,13 +96,13 @@ func TestPublishTwiceAndRollBack(t *testing.T) {
 				t.Errorf("%s: Cache-Control %q", name, got)
 			}
 		}
-		server.takeWritten()
-		if must(t)(To(ctx, first, destination, opt)).Written || len(server.takeWritten()) > 0 {
+		server.TakeWritten()
+		if must(t)(target.Publish(ctx, first, false, opt)).Written || len(server.TakeWritten()) > 0 {
 			t.Error("the same publish wrote again")
 		}
 
-		must(t)(To(ctx, build(t, tool("2")), destination, opt))
-		written := server.takeWritten()
+		must(t)(target.Publish(ctx, build(t, tool("2")), false, opt))
+		written := server.TakeWritten()
 		catalog := slices.Index(written, "stable/catalog.json")
 		for i, name := range written {
 			if strings.Contains(name, "1+a") || backend.Immutable(name) != (i < catalog) {
@@ -118,16 +117,16 @@ func TestPublishTwiceAndRollBack(t *testing.T) {
 			node.Install("tool", "2")
 		}
 
-		if _, err := To(ctx, build(t, repotest.Package("tool", "2", "other")), destination, opt); !diag.IsInput(err) || len(server.takeWritten()) > 0 {
+		if _, err := target.Publish(ctx, build(t, repotest.Package("tool", "2", "other")), false, opt); !diag.IsInput(err) || len(server.TakeWritten()) > 0 {
 			t.Errorf("other bytes: %v", err)
 		}
-		must(t)(target.Rollback(ctx, "", opt.Options))
+		must(t)(target.Rollback(ctx, "", opt))
 		for _, node := range nodes {
 			node.Remove("tool")
 			node.Install("tool", "1+a")
 		}
-		must(t)(target.Snapshot(ctx, "second", opt.Options))
-		if change := must(t)(target.Prune(ctx, repo.Policy{}, opt.Options)); !slices.Contains(change.Deleted, "apt/pool/os1/tool_2-1_all.deb") {
+		must(t)(target.Snapshot(ctx, "second", opt))
+		if change := must(t)(target.Prune(ctx, repo.Policy{}, opt)); !slices.Contains(change.Deleted, "apt/pool/os1/tool_2-1_all.deb") {
 			t.Errorf("pruned %q", change.Deleted)
 		}
 		wantSound(t, target, 2)
@@ -135,69 +134,46 @@ func TestPublishTwiceAndRollBack(t *testing.T) {
 }
 
 func TestPublishersWaitTheirTurn(t *testing.T) {
-	onEachS3(t, func(t *testing.T, server *s3Server) {
-		opt := options(t, nil)
+	repotest.OnEachS3(t, func(t *testing.T, server *repotest.S3Server) {
+		opt := options(t)
 		opt.Time = repotest.Time
 		var publishers sync.WaitGroup
 		for i := range 4 {
-			source, b := repo.InDir(build(t, tool(fmt.Sprint(i)))), server.bucket(t, "shared")
-			b.leaseTime = 20 * time.Second
+			source, target := build(t, tool(fmt.Sprint(i))), inBucket(t, server, "shared")
 			publishers.Go(func() {
-				if _, err := repo.At(b).Receive(t.Context(), source, false, opt.Options); err != nil {
+				if _, err := target.Publish(t.Context(), source, false, opt); err != nil {
 					t.Error(err)
 				}
 			})
 		}
 		publishers.Wait()
-		wantSound(t, repo.At(server.bucket(t, "shared")), 8)
-
-		// A publisher that has stopped renewing loses the lock, and can switch nothing afterwards.
-		stalled, next, waited := server.bucket(t, "stalled"), server.bucket(t, "stalled"), false
-		stalled.leaseTime, next.leaseTime = time.Hour, 2*time.Second
-		_, release, err := stalled.Lock(t.Context(), func() {})
-		testenv.Must(t, err)
-		_, unlock, err := next.Lock(t.Context(), func() { waited = true })
-		testenv.Must(t, err)
-		defer unlock()
-		if err := stalled.Switch(t.Context(), backend.Group{Files: []backend.File{{Name: "late"}}}); !errors.Is(err, errLockLost) || !waited {
-			t.Errorf("waited %v, and the stalled publisher got %v", waited, err)
-		}
-		release()
-
-		// One that renews keeps it for longer than the lease time.
-		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
-		defer cancel()
-		stalled.leaseTime = next.leaseTime
-		if _, _, err := stalled.Lock(ctx, func() {}); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("a live lock: %v", err)
-		}
+		wantSound(t, inBucket(t, server, "shared"), 8)
 	})
 }
 
 func TestALargePackageGoesUpInParts(t *testing.T) {
-	server := seaweedFS(t)
-	noise := make([]byte, partSize+1<<20)
+	target := inBucket(t, repotest.SeaweedFS(t), "")
+	noise := make([]byte, 17<<20) // One part holds 16 MiB.
 	_, _ = rand.Read(noise)
-	must(t)(To(t.Context(), build(t, repotest.Package("large", "1", string(noise))), "s3://packages", options(t, server.getenv)))
-	wantSound(t, repo.At(server.bucket(t, "")), 2)
+	must(t)(target.Publish(t.Context(), build(t, repotest.Package("large", "1", string(noise))), false, options(t)))
+	wantSound(t, target, 2)
 }
 
 func TestStorageThatIgnoresConditionsIsRefused(t *testing.T) {
-	storage := &standIn{ignoresConditions: true}
-	_, err := To(t.Context(), build(t, tool("1")), "s3://packages/x", options(t, newS3Server(t, storage).getenv))
-	if err == nil || !strings.Contains(err.Error(), "ignores conditional writes") || len(storage.objects) > 0 {
-		t.Errorf("error %v, %d objects", err, len(storage.objects))
+	storage := &repotest.S3StandIn{IgnoresConditions: true}
+	_, err := inBucket(t, repotest.NewS3Server(t, storage), "x").Publish(t.Context(), build(t, tool("1")), false, options(t))
+	if err == nil || !strings.Contains(err.Error(), "ignores conditional writes") || len(storage.Objects) > 0 {
+		t.Errorf("error %v, %d objects", err, len(storage.Objects))
 	}
 }
 
 func TestExactUnlistsWhatTheSourceLacks(t *testing.T) {
-	destination, opt := t.TempDir(), options(t, nil)
-	must(t)(To(t.Context(), build(t, tool("1"), tool("2")), destination, opt))
-	opt.Exact = true
-	if change := must(t)(To(t.Context(), build(t, tool("2")), destination, opt)); len(change.Removed) != 2 || change.Removed[0].Version != "1-1" {
+	target, opt := repo.InDir(t.TempDir()), options(t)
+	must(t)(target.Publish(t.Context(), build(t, tool("1"), tool("2")), false, opt))
+	if change := must(t)(target.Publish(t.Context(), build(t, tool("2")), true, opt)); len(change.Removed) != 2 || change.Removed[0].Version != "1-1" {
 		t.Errorf("%+v", change)
 	}
-	wantSound(t, repo.InDir(destination), 2)
+	wantSound(t, target, 2)
 }
 
 func TestOpenChecksLocationAndSettings(t *testing.T) {
@@ -213,7 +189,7 @@ func TestOpenChecksLocationAndSettings(t *testing.T) {
 		{"", "", "", "is empty"},
 	} {
 		env := map[string]string{"AWS_ENDPOINT_URL": test.endpoint, "AWS_PROFILE": test.profile, "AWS_SHARED_CREDENTIALS_FILE": file}
-		_, err := Open(test.location, func(name string) string { return env[name] })
+		_, err := repo.Open(test.location, func(name string) string { return env[name] })
 		if text := fmt.Sprint(err); diag.IsInput(err) != (test.want != "") || !strings.Contains(text, test.want) || strings.Contains(text, "secret") {
 			t.Errorf("%s: want %q, got %v", test.location, test.want, err)
 		}

@@ -1,4 +1,4 @@
-package publish
+package repo_test
 
 import (
 	"context"
@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	}
 	key, err := sign.Load(keyFile, nil)
 	if err == nil {
-		_, err = To(context.Background(), os.Args[1], os.Args[2], Options{Options: repo.Options{Key: key}})
+		_, err = repo.InDir(os.Args[2]).Publish(context.Background(), repo.InDir(os.Args[1]), false, repo.Options{Key: key})
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -104,8 +104,8 @@ func publishUnderNodes(t *testing.T, publishes int) {
 	var snapshot atomic.Value
 	publish := func(number int, killAfter time.Duration) (time.Duration, bool) {
 		source, name := build(t, tool(fmt.Sprint(number))), fmt.Sprint("build-", number)
-		must(t)(repo.InDir(source).Snapshot(t.Context(), name, options(t, nil).Options))
-		writing, killed := runPublisher(t, source, destination, killAfter)
+		must(t)(source.Snapshot(t.Context(), name, options(t)))
+		writing, killed := runPublisher(t, source.String(), destination, killAfter)
 		if !killed {
 			snapshot.Store(name)
 		}
@@ -182,7 +182,7 @@ func TestNodesLiveThroughAKeyRotation(t *testing.T) {
 }
 
 func rotateUnder(t *testing.T, nodes ...*repotest.Node) {
-	dir, ctx, opt := t.TempDir(), t.Context(), options(t, nil)
+	dir, ctx, opt := t.TempDir(), t.Context(), options(t)
 	server := httptest.NewServer(serve.Handler(dir))
 	defer server.Close()
 	target, old, next := repo.InDir(dir), opt.Key, repotest.Key(t, "other")
@@ -196,25 +196,25 @@ func rotateUnder(t *testing.T, nodes ...*repotest.Node) {
 			}
 		}
 	}
-	must(t)(To(ctx, build(t, tool("1"), repotest.Package("early", "1", "signed by the old key")), dir, opt))
-	must(t)(target.EnableRelease(ctx, opt.Options))
+	must(t)(target.Publish(ctx, build(t, tool("1"), repotest.Package("early", "1", "signed by the old key")), false, opt))
+	must(t)(target.EnableRelease(ctx, opt))
 	for _, node := range nodes {
 		node.Use("site-os1", from(t, server.URL))
 	}
 	upgrade("tool", "1")
 	unprepared := repotest.Apt(t).Use("site-os1", from(t, server.URL))
 
-	must(t)(target.AnnounceKeys(ctx, sign.Keyring{next.PublicKey}, opt.Options))
+	must(t)(target.AnnounceKeys(ctx, sign.Keyring{next.PublicKey}, opt))
 	upgrade("tool", "1")
-	must(t)(target.SwitchKey(ctx, next, opt.Options))
+	must(t)(target.SwitchKey(ctx, next, opt))
 	opt.Key = next
-	must(t)(To(ctx, build(t, tool("2")), dir, opt))
+	must(t)(target.Publish(ctx, build(t, tool("2")), false, opt))
 	upgrade("tool", "2")
 	if err := unprepared.Try("tool"); err == nil || !strings.Contains(err.Error(), next.Fingerprint()[24:]) {
 		t.Errorf("a node that missed the announcement: %v", err)
 	}
 
-	must(t)(target.RetireKey(ctx, old.Fingerprint(), opt.Options))
+	must(t)(target.RetireKey(ctx, old.Fingerprint(), opt))
 	upgrade("early", "signed by the old key")
 	wantSound(t, target, 8)
 	for _, node := range nodes {

@@ -1,4 +1,4 @@
-package publish
+package backend
 
 import (
 	"bytes"
@@ -19,18 +19,17 @@ import (
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/repo/backend"
 )
 
 const (
-	// A smaller file is sent from memory, so that a failed request can be repeated.
+	// partSize is the most that is sent from memory, which lets a failed request be repeated.
 	partSize = 16 << 20
 	// maxSingleCopy is S3's limit for a copy in one request.
 	maxSingleCopy = 5 << 30
 	switchTimeout = 2 * time.Minute
 )
 
-// A bucket is a store below a prefix in S3-compatible storage.
+// A bucket is a back end below a prefix in S3-compatible storage.
 type bucket struct {
 	client       *minio.Client
 	name, prefix string
@@ -39,7 +38,7 @@ type bucket struct {
 	lease     *lease
 }
 
-func newBucket(location string, getenv func(string) string) (*bucket, error) {
+func openBucket(location string, getenv func(string) string) (Backend, error) {
 	name, prefix, _ := strings.Cut(strings.TrimRight(location, "/"), "/")
 	if s3utils.CheckValidBucketName(name) != nil || prefix != "" && !fs.ValidPath(prefix) {
 		return nil, diag.Usage("not a valid bucket and prefix").WithFix("write s3://BUCKET/PREFIX, and keep credentials in the AWS_ variables")
@@ -85,13 +84,13 @@ func findCredentials(getenv func(string) string) (*credentials.Credentials, erro
 func (b *bucket) String() string { return "s3://" + path.Join(b.name, b.prefix) }
 
 func (b *bucket) URL() string {
-	return strings.TrimSuffix(b.client.EndpointURL().String(), "/") + "/" + backend.EscapePath(path.Join(b.name, b.prefix))
+	return strings.TrimSuffix(b.client.EndpointURL().String(), "/") + "/" + EscapePath(path.Join(b.name, b.prefix))
 }
 
 func (b *bucket) key(name string) string { return path.Join(b.prefix, name) }
 
-// failure names the object in an error, and translates what callers look for.
-func (b *bucket) failure(ctx context.Context, name string, err error) error {
+// wrapError names the object in an error, and turns S3's "no such key" into fs.ErrNotExist.
+func (b *bucket) wrapError(ctx context.Context, name string, err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -105,12 +104,12 @@ func (b *bucket) failure(ctx context.Context, name string, err error) error {
 
 func (b *bucket) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	body, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.key(name), minio.GetObjectOptions{})
-	return body, b.failure(ctx, name, err)
+	return body, b.wrapError(ctx, name, err)
 }
 
 func (b *bucket) Size(ctx context.Context, name string) (int64, error) {
 	info, err := b.client.StatObject(ctx, b.name, b.key(name), minio.StatObjectOptions{})
-	return info.Size, b.failure(ctx, name, err)
+	return info.Size, b.wrapError(ctx, name, err)
 }
 
 func (b *bucket) List(ctx context.Context, dir string) ([]string, error) {
@@ -118,7 +117,7 @@ func (b *bucket) List(ctx context.Context, dir string) ([]string, error) {
 	var names []string
 	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: below, Recursive: true}) {
 		if object.Err != nil {
-			return nil, b.failure(ctx, dir, object.Err)
+			return nil, b.wrapError(ctx, dir, object.Err)
 		}
 		// An object's key can be any text; a file's name cannot.
 		if rest := strings.TrimPrefix(object.Key, below); fs.ValidPath(rest) {
@@ -130,7 +129,7 @@ func (b *bucket) List(ctx context.Context, dir string) ([]string, error) {
 }
 
 func putOptions(name string) minio.PutObjectOptions {
-	return minio.PutObjectOptions{CacheControl: backend.CacheControl(name), ContentType: backend.ContentType(name), SendContentMd5: true}
+	return minio.PutObjectOptions{CacheControl: CacheControl(name), ContentType: ContentType(name), SendContentMd5: true}
 }
 
 func (b *bucket) Put(ctx context.Context, name string, content io.Reader, size int64) error {
@@ -142,7 +141,7 @@ func (b *bucket) Put(ctx context.Context, name string, content io.Reader, size i
 		content = bytes.NewReader(whole)
 	}
 	_, err := b.client.PutObject(ctx, b.name, b.key(name), content, size, putOptions(name))
-	return b.failure(ctx, name, err)
+	return b.wrapError(ctx, name, err)
 }
 
 func (b *bucket) Copy(ctx context.Context, from, to string, size int64) error {
@@ -155,15 +154,15 @@ func (b *bucket) Copy(ctx context.Context, from, to string, size int64) error {
 		return b.Put(ctx, to, content, size)
 	}
 	_, err := b.client.CopyObject(ctx, minio.CopyDestOptions{Bucket: b.name, Object: b.key(to)}, minio.CopySrcOptions{Bucket: b.name, Object: b.key(from)})
-	return b.failure(ctx, from, err)
+	return b.wrapError(ctx, from, err)
 }
 
 func (b *bucket) Remove(ctx context.Context, name string) error {
-	return b.failure(ctx, name, b.client.RemoveObject(ctx, b.name, b.key(name), minio.RemoveObjectOptions{}))
+	return b.wrapError(ctx, name, b.client.RemoveObject(ctx, b.name, b.key(name), minio.RemoveObjectOptions{}))
 }
 
 // Switch proves that the lock is still ours before each group.
-func (b *bucket) Switch(ctx context.Context, groups ...backend.Group) error {
+func (b *bucket) Switch(ctx context.Context, groups ...Group) error {
 	for _, group := range groups {
 		if err := b.lease.renew(ctx); err != nil {
 			return err
@@ -176,7 +175,7 @@ func (b *bucket) Switch(ctx context.Context, groups ...backend.Group) error {
 }
 
 // putGroup ignores Ctrl-C, which would leave a file and its signature apart.
-func (b *bucket) putGroup(ctx context.Context, group backend.Group) error {
+func (b *bucket) putGroup(ctx context.Context, group Group) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), switchTimeout)
 	defer cancel()
 	for _, file := range group.Files {

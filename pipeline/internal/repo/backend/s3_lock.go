@@ -1,4 +1,4 @@
-package publish
+package backend
 
 import (
 	"context"
@@ -13,12 +13,12 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"gdrstack/pipeline/internal/repo/backend"
+	"gdrstack/pipeline/internal/base/diag"
 )
 
-// A lease is the lock on a bucket: an object that only a conditional write can
-// create or replace. Its holder keeps rewriting it, and whoever sees it stand
-// still for the lease time takes it over. No two clocks are compared.
+// A lease is the lock on a bucket: an object that only a conditional write can create or replace. Its holder
+// keeps rewriting it. Another writer that sees no change for the lease time takes it over, so no two machines'
+// clocks are compared.
 type lease struct {
 	bucket *bucket
 	holder string
@@ -28,9 +28,9 @@ type lease struct {
 	etag  string
 }
 
-var errLockLost = errors.New("another publisher took over the lock\n  fix: run the command again")
+var errLockLost = diag.WithFix(errors.New("another publisher took over the lock"), "run the command again")
 
-// Lock implements backend.Store.
+// Lock implements Backend.
 func (b *bucket) Lock(ctx context.Context, waiting func()) (context.Context, func(), error) {
 	l := &lease{bucket: b, holder: rand.Text()}
 	if err := l.acquire(ctx, waiting); err != nil {
@@ -53,10 +53,10 @@ func (b *bucket) Lock(ctx context.Context, waiting func()) (context.Context, fun
 		last, stop := context.WithTimeout(context.WithoutCancel(ctx), b.leaseTime/6)
 		defer stop()
 		if l.renew(last) == nil {
-			_ = b.Remove(last, backend.LockFile)
+			_ = b.Remove(last, LockFile)
 		}
 	}
-	if err := l.probe(locked); err != nil {
+	if err := l.checkConditionalWrites(locked); err != nil {
 		unlock()
 		return nil, nil, err
 	}
@@ -88,16 +88,17 @@ func (l *lease) acquire(ctx context.Context, waiting func()) error {
 	}
 }
 
-// probe refuses storage that ignores conditions, where the lock would be no lock.
-func (l *lease) probe(ctx context.Context) error {
+// checkConditionalWrites refuses a server that ignores conditions, since two writers could then both take the
+// lock.
+func (l *lease) checkConditionalWrites(ctx context.Context) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for _, etag := range []string{"", strings.Repeat("0", 32)} {
 		if written, err := l.write(ctx, etag); err != nil {
 			return err
 		} else if written {
-			return fmt.Errorf("%s ignores conditional writes, so two publishers could undo each other\n"+
-				"  fix: upgrade the server, or publish to a directory and serve that", l.bucket)
+			return diag.WithFix(fmt.Errorf("%s ignores conditional writes, so two publishers could undo each other", l.bucket),
+				"upgrade the server, or publish to a directory and serve that")
 		}
 	}
 	return nil
@@ -129,7 +130,7 @@ func (l *lease) claim(ctx context.Context, etag string) (bool, error) {
 
 // write replaces the lock if it has that ETag or, with none, if it is absent.
 func (l *lease) write(ctx context.Context, etag string) (bool, error) {
-	options := putOptions(backend.LockFile)
+	options := putOptions(LockFile)
 	if etag == "" {
 		options.SetMatchETagExcept("*")
 	} else {
@@ -137,7 +138,7 @@ func (l *lease) write(ctx context.Context, etag string) (bool, error) {
 	}
 	l.count++
 	content, b := fmt.Sprintln(l.holder, l.count), l.bucket
-	info, err := b.client.PutObject(ctx, b.name, b.key(backend.LockFile), strings.NewReader(content), int64(len(content)), options)
+	info, err := b.client.PutObject(ctx, b.name, b.key(LockFile), strings.NewReader(content), int64(len(content)), options)
 	if answer := minio.ToErrorResponse(err); answer.StatusCode == http.StatusPreconditionFailed ||
 		answer.StatusCode == http.StatusConflict || answer.Code == minio.NoSuchKey {
 		return false, nil
@@ -145,22 +146,22 @@ func (l *lease) write(ctx context.Context, etag string) (bool, error) {
 	if err == nil {
 		l.etag = info.ETag
 	}
-	return err == nil, b.failure(ctx, backend.LockFile, err)
+	return err == nil, b.wrapError(ctx, LockFile, err)
 }
 
 // read returns nothing if there is no lock.
 func (l *lease) read(ctx context.Context) (holder, etag string, err error) {
 	b := l.bucket
-	body, info, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.key(backend.LockFile), minio.GetObjectOptions{})
+	body, info, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.key(LockFile), minio.GetObjectOptions{})
 	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
 		return "", "", nil
 	} else if err != nil {
-		return "", "", b.failure(ctx, backend.LockFile, err)
+		return "", "", b.wrapError(ctx, LockFile, err)
 	}
 	defer body.Close()
 	content, err := io.ReadAll(io.LimitReader(body, 1<<10))
 	holder, _, _ = strings.Cut(string(content), " ")
-	return holder, info.ETag, b.failure(ctx, backend.LockFile, err)
+	return holder, info.ETag, b.wrapError(ctx, LockFile, err)
 }
 
 func sleep(ctx context.Context, duration time.Duration) error {
