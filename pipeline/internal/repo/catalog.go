@@ -45,15 +45,15 @@ func (p Package) String() string {
 	return fmt.Sprintf("%s %s (%s %s, %s)", p.Name, p.Version, p.Arch, p.Format, p.Distro)
 }
 
-// A family is all versions of one package.
-type family struct {
+// A packageID is what all versions of one package share.
+type packageID struct {
 	area
 	name, arch string
 }
 
 func (p Package) area() area { return area{p.Format, p.Distro} }
 
-func (p Package) family() family { return family{p.area(), p.Name, p.Arch} }
+func (p Package) packageID() packageID { return packageID{p.area(), p.Name, p.Arch} }
 
 func compareVersions(format pkgfmt.Format, a, b string) int {
 	if format == pkgfmt.Deb {
@@ -76,15 +76,15 @@ type record struct {
 	// Unsigned is an rpm's digest without its signatures.
 	Unsigned string `json:"unsigned,omitempty"`
 	Signer   string `json:"signer,omitempty"`
-	// Input is the hash of the file that was offered, if ours is a signed copy of it.
+	// Input is the hash of the file that was added, if the repository holds a signed copy of it.
 	Input string `json:"input,omitempty"`
 	// Generated marks a release package, which belongs to this repository alone.
 	Generated bool `json:"generated,omitempty"`
-	// Toggles are the revisions that listed and unlisted the package, in turn.
+	// Toggles are the revisions in which it was listed, unlisted, listed again, and so on.
 	Toggles []int `json:"toggles"`
 }
 
-// content identifies a package whoever signed it.
+// content is a digest of the package that does not depend on who signed it.
 func (r *record) content() string { return cmp.Or(r.Unsigned, r.SHA256) }
 
 func (r *record) listed() bool { return len(r.Toggles)%2 == 1 }
@@ -115,7 +115,7 @@ type catalog struct {
 	Revisions []Revision       `json:"revisions"`
 	Snapshots []snapshotRecord `json:"snapshots,omitempty"`
 	Suites    []suite          `json:"suites"`
-	// Leftovers are files that only older indexes name, and since when.
+	// Leftovers are files that only superseded indexes name, each with the time when it was superseded.
 	Leftovers map[string]time.Time `json:"leftovers,omitempty"`
 	// Extras are the files under sources/ and attest/ that were copied in, by path.
 	Extras   map[string]index.Blob `json:"extras,omitempty"`
@@ -143,16 +143,16 @@ func (c *catalog) where(keep func(*record) bool) []*record {
 
 func (c *catalog) listed() []*record { return c.where((*record).listed) }
 
-func (c *catalog) families() map[family][]*record {
-	families := map[family][]*record{}
+func (c *catalog) byID() map[packageID][]*record {
+	byID := map[packageID][]*record{}
 	for _, r := range c.Packages {
-		families[r.family()] = append(families[r.family()], r)
+		byID[r.packageID()] = append(byID[r.packageID()], r)
 	}
-	return families
+	return byID
 }
 
-// portable lists the packages that may be copied to another repository.
-func (c *catalog) portable() []*record {
+// copyable returns the listed packages but the release packages, which belong to this repository alone.
+func (c *catalog) copyable() []*record {
 	return c.where(func(r *record) bool { return r.listed() && !r.Generated })
 }
 
@@ -167,22 +167,22 @@ type state struct {
 	entryCache map[area]map[string]index.Entry
 }
 
-// envelope is the catalog file. It is signed so that whoever can write to the
-// storage still cannot have the next writer sign something of theirs.
+// envelope is the catalog file. It is signed so that someone who can write to the storage, but lacks the key,
+// cannot trick the next writer into signing their packages.
 type envelope struct {
 	Format    int             `json:"format"`
 	Signature []byte          `json:"signature"`
 	Catalog   json.RawMessage `json:"catalog"`
 }
 
-func seal(body []byte, key *sign.Key, at time.Time) ([]byte, error) {
+func signCatalog(body []byte, key *sign.Key, at time.Time) ([]byte, error) {
 	signature, err := key.Detached(bytes.NewReader(body), at)
 	return fmt.Appendf(nil, "{\"format\":%d,\"signature\":%q,\"catalog\":%s}\n",
 		catalogFormat, base64.StdEncoding.EncodeToString(signature), body), err
 }
 
-// errUnsound marks a catalog that is there but cannot be used.
-var errUnsound = errors.New("the catalog is damaged")
+// errBadCatalog marks a catalog that is there but cannot be used.
+var errBadCatalog = errors.New("the catalog is damaged")
 
 // loadAny returns an empty state where there is no repository.
 func (r *Repo) loadAny(ctx context.Context) (*state, error) {
@@ -203,7 +203,7 @@ func (r *Repo) loadAny(ctx context.Context) (*state, error) {
 		err = s.decode(file)
 	}
 	if err != nil {
-		return nil, r.errDamaged(catalogFile, fmt.Errorf("%w: %w", errUnsound, err))
+		return nil, r.errDamaged(catalogFile, fmt.Errorf("%w: %w", errBadCatalog, err))
 	}
 	return s, nil
 }
@@ -236,7 +236,8 @@ func (s *state) decode(file envelope) (err error) {
 	return s.validate()
 }
 
-// validate keeps another party's catalog from steering paths and settings.
+// validate checks the names and paths, since a catalog from elsewhere must not lead a read or a write out of
+// its directory.
 func (c *catalog) validate() error {
 	words := []string{c.Name}
 	for _, s := range c.Suites {

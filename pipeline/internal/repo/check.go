@@ -30,7 +30,7 @@ type Finding struct {
 	Message string `json:"message"`
 }
 
-// A Report is what Check found. A repository with no problems is sound.
+// A Report is what Check found.
 type Report struct {
 	Signer string `json:"signer"`
 	// Files counts those that were read and verified.
@@ -178,10 +178,10 @@ const unknownSize = -1
 
 func (c *checker) verify(ctx context.Context, want index.Blob, listed bool) error {
 	if path.Ext(want.Path) != ".rpm" || !listed {
-		got, _, err := c.repo.measure(ctx, want.Path)
+		got, _, err := c.repo.hashFile(ctx, want.Path)
 		return cmp.Or(err, mismatch(got, want))
 	}
-	return origin{repo: c.repo, name: want.Path}.use(ctx, func(file io.Reader) error {
+	return fileRef{repo: c.repo, name: want.Path}.use(ctx, func(file io.Reader) error {
 		pkg, err := pkgfile.Read(file, c.keys)
 		if err != nil {
 			return err
@@ -206,7 +206,7 @@ func mismatch(got, want index.Blob) error {
 	return nil
 }
 
-// readTop reads a file with a fixed name, which a stopped write may not have reached.
+// readTop reads a top file, which an interrupted write may not have written yet.
 func (c *checker) readTop(ctx context.Context, name string) ([]byte, bool) {
 	content, err := c.repo.read(ctx, name)
 	if c.interrupted && errors.Is(err, fs.ErrNotExist) {
@@ -338,7 +338,7 @@ func (c *checker) checkOtherFiles(ctx context.Context) error {
 			if isIndexed(name) && !c.interrupted {
 				c.warn(name, "no index names this file")
 			}
-			c.ok(name, origin{repo: c.repo, name: name}.use(ctx, refusePrivateKey))
+			c.ok(name, fileRef{repo: c.repo, name: name}.use(ctx, refusePrivateKey))
 		}
 	}
 	return nil

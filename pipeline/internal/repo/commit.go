@@ -18,122 +18,122 @@ import (
 	"gdrstack/pipeline/internal/repo/backend"
 )
 
-// Grace is how long a file outlives the last index that names it, by default.
-// It is well above the two days for which dnf trusts its cached metadata.
+// Grace is how long a file is kept after the last index that names it, by default. It is well above the two
+// days for which dnf trusts its cached metadata.
 const Grace = 7 * 24 * time.Hour
 
 // maxLead is how far a burst of writes may push the date past the clock. apt
 // refuses a date that is more than 10 seconds ahead of its own.
 const maxLead = 3 * time.Second
 
-// commit writes the draft. Stopped at any point, it leaves every top file
-// leading to whole indexes and packages, and the next commit finishes the work.
-func (d *draft) commit(ctx context.Context) (Change, error) {
-	d.next.Keys, d.next.Signer = string(d.keys.Blocks()), d.key.Fingerprint()
-	for _, r := range d.next.listed() {
-		d.arches.add(r.area(), r.Arch)
+// commit writes the transaction. If it is stopped at any point, every top file still refers to complete
+// indexes and packages, and the next commit finishes the work.
+func (tx *transaction) commit(ctx context.Context) (Change, error) {
+	tx.next.Keys, tx.next.Signer = string(tx.keys.Blocks()), tx.key.Fingerprint()
+	for _, r := range tx.next.listed() {
+		tx.arches.add(r.area(), r.Arch)
 	}
-	d.next.Suites = d.arches.suites()
-	if d.next.Release != nil {
+	tx.next.Suites = tx.arches.suites()
+	if tx.next.Release != nil {
 		scratch, err := os.MkdirTemp("", "gdrstack-release-")
 		if err != nil {
 			return Change{}, err
 		}
 		defer os.RemoveAll(scratch)
-		if err := d.renewReleasePackages(ctx, scratch); err != nil {
+		if err := tx.renewReleasePackages(ctx, scratch); err != nil {
 			return Change{}, err
 		}
 	}
-	slices.SortFunc(d.next.Packages, func(a, b *record) int { return comparePackages(a.Package, b.Package) })
+	slices.SortFunc(tx.next.Packages, func(a, b *record) int { return comparePackages(a.Package, b.Package) })
 
-	change := Change{Revision: len(d.base.Revisions), Warnings: d.warnings}
-	change.Added, change.Removed = difference(d.base.listed(), d.next.listed())
-	if warning := d.keys.Find(d.next.Signer).ExpiryWarning(time.Now()); warning != "" {
+	change := Change{Revision: len(tx.base.Revisions), Warnings: tx.warnings}
+	change.Added, change.Removed = difference(tx.base.listed(), tx.next.listed())
+	if warning := tx.keys.Find(tx.next.Signer).ExpiryWarning(time.Now()); warning != "" {
 		change.Warnings = append(change.Warnings, warning)
 	}
-	stale, err := d.staleSuites(ctx)
+	stale, err := tx.staleSuites(ctx)
 	if err != nil {
 		return Change{}, err
 	}
-	rootFiles, err := d.staleRootFiles(ctx)
+	rootFiles, err := tx.staleRootFiles(ctx)
 	if err != nil {
 		return Change{}, err
 	}
-	if len(stale)+len(rootFiles)+len(d.arrivals)+len(d.extras)+len(d.doomed) == 0 && !d.interrupted {
-		if body, err := json.Marshal(d.next); err != nil || bytes.Equal(body, d.base.body) {
+	if len(stale)+len(rootFiles)+len(tx.newPackages)+len(tx.extras)+len(tx.toDelete) == 0 && !tx.interrupted {
+		if body, err := json.Marshal(tx.next); err != nil || bytes.Equal(body, tx.base.body) {
 			return change, err
 		}
 	}
 
-	d.advanceDate()
-	if len(change.Added)+len(change.Removed) > 0 || len(d.next.Revisions) == 0 || d.mode == startOver {
-		d.next.Revisions = append(slices.Clone(d.next.Revisions[:d.revision-1]), Revision{d.revision, d.next.Date, d.action})
+	tx.advanceDate()
+	if len(change.Added)+len(change.Removed) > 0 || len(tx.next.Revisions) == 0 || tx.mode == replaceAll {
+		tx.next.Revisions = append(slices.Clone(tx.next.Revisions[:tx.revision-1]), Revision{tx.revision, tx.next.Date, tx.action})
 	}
-	if err := d.write(ctx, stale, rootFiles); err != nil {
+	if err := tx.write(ctx, stale, rootFiles); err != nil {
 		return Change{}, err
 	}
-	change.Written, change.Revision, change.Deleted = true, len(d.next.Revisions), d.doomed
+	change.Written, change.Revision, change.Deleted = true, len(tx.next.Revisions), tx.toDelete
 	return change, nil
 }
 
 // advanceDate makes the date rise, as apt and yum ignore metadata older than theirs.
-func (d *draft) advanceDate() {
-	d.next.Date = d.opt.Time
-	if d.base.body != nil && !d.next.Date.After(d.base.Date) {
-		d.next.Date = d.base.Date.Add(time.Second)
-		time.Sleep(min(time.Until(d.next.Date)-maxLead, time.Second))
+func (tx *transaction) advanceDate() {
+	tx.next.Date = tx.opt.Time
+	if tx.base.body != nil && !tx.next.Date.After(tx.base.Date) {
+		tx.next.Date = tx.base.Date.Add(time.Second)
+		time.Sleep(min(time.Until(tx.next.Date)-maxLead, time.Second))
 	}
 }
 
-func (d *draft) write(ctx context.Context, stale []*suite, rootFiles []backend.File) error {
-	held := map[string]bool{}
-	if d.base.repo == d.repo {
-		held = d.base.live()
+func (tx *transaction) write(ctx context.Context, stale []*suite, rootFiles []backend.File) error {
+	before := map[string]bool{}
+	if tx.base.repo == tx.repo {
+		before = tx.base.live()
 	}
-	indexes, tops, err := d.render(ctx, stale)
+	indexes, tops, err := tx.render(ctx, stale)
 	if err != nil {
 		return err
 	}
-	if d.mode != startOver {
-		d.ageLeftovers(held)
+	if tx.mode != replaceAll {
+		tx.updateLeftovers(before)
 	}
-	body, err := json.Marshal(d.next)
+	body, err := json.Marshal(tx.next)
 	if err != nil {
 		return err
 	}
-	sealed, err := seal(body, d.key, d.opt.Time)
+	signed, err := signCatalog(body, tx.key, tx.opt.Time)
 	if err != nil {
 		return err
 	}
-	groups := append([]backend.Group{{Files: append([]backend.File{{Name: catalogFile, Content: sealed}}, rootFiles...)}}, tops...)
+	groups := append([]backend.Group{{Files: append([]backend.File{{Name: catalogFile, Content: signed}}, rootFiles...)}}, tops...)
 
-	if err := d.repo.switchTo(ctx, backend.Group{Files: []backend.File{{Name: pendingFile}}}); err != nil {
+	if err := tx.repo.switchTo(ctx, backend.Group{Files: []backend.File{{Name: pendingFile}}}); err != nil {
 		return err
 	}
-	transfers := append(d.packageTransfers(held), d.extras...)
+	transfers := append(tx.packageTransfers(before), tx.extras...)
 	err = inParallel(ctx, len(transfers)+len(indexes), func(ctx context.Context, i int) error {
 		if i < len(transfers) {
-			return transfers[i].run(ctx, d.repo)
+			return transfers[i].run(ctx, tx.repo)
 		}
 		file := indexes[i-len(transfers)]
-		return d.repo.backend.Put(ctx, d.repo.path(file.Name), bytes.NewReader(file.Content), int64(len(file.Content)))
+		return tx.repo.backend.Put(ctx, tx.repo.path(file.Name), bytes.NewReader(file.Content), int64(len(file.Content)))
 	})
 	if err == nil {
-		err = d.repo.switchTo(ctx, groups...)
+		err = tx.repo.switchTo(ctx, groups...)
 	}
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		d.freeSpace(ctx, held)
+		tx.removeUnfinished(ctx, before)
 		return diag.WithFix(err, "free some space and run the command again; nodes still see a whole repository")
 	} else if err != nil {
 		return err
 	}
 
-	if d.mode == startOver {
-		if d.doomed, err = d.strays(ctx); err != nil {
+	if tx.mode == replaceAll {
+		if tx.toDelete, err = tx.unreferenced(ctx); err != nil {
 			return err
 		}
 	}
-	return d.repo.remove(ctx, d.doomed, []string{pendingFile})
+	return tx.repo.remove(ctx, tx.toDelete, []string{pendingFile})
 }
 
 func (r *Repo) switchTo(ctx context.Context, groups ...backend.Group) error {
@@ -158,15 +158,16 @@ func (r *Repo) remove(ctx context.Context, batches ...[]string) error {
 	return nil
 }
 
-// packageTransfers lists what brings every listed package to all of its paths.
-func (d *draft) packageTransfers(held map[string]bool) []transfer {
+// packageTransfers returns the copies that put every listed package at all of its paths. before holds the
+// paths that are already filled.
+func (tx *transaction) packageTransfers(before map[string]bool) []transfer {
 	var transfers []transfer
-	for _, r := range d.next.listed() {
-		t := transfer{size: r.Size, sha256: r.SHA256, to: d.next.paths(r)}
-		if a := d.arrivals[r]; a != nil {
+	for _, r := range tx.next.listed() {
+		t := transfer{size: r.Size, sha256: r.SHA256, to: tx.next.paths(r)}
+		if a := tx.newPackages[r]; a != nil {
 			t.from = a.from
-		} else if t.to = slices.DeleteFunc(t.to, func(name string) bool { return held[name] }); len(t.to) > 0 {
-			t.from = d.base.origin(r)
+		} else if t.to = slices.DeleteFunc(t.to, func(name string) bool { return before[name] }); len(t.to) > 0 {
+			t.from = tx.base.fileRef(r)
 		} else {
 			continue
 		}
@@ -175,61 +176,63 @@ func (d *draft) packageTransfers(held map[string]bool) []transfer {
 	return transfers
 }
 
-// origin returns the file of a listed package.
-func (s *state) origin(r *record) origin {
-	return origin{repo: s.repo, name: append(s.paths(r), r.File)[0]}
+// fileRef returns the file of a listed package.
+func (s *state) fileRef(r *record) fileRef {
+	return fileRef{repo: s.repo, name: append(s.paths(r), r.File)[0]}
 }
 
-// ageLeftovers notes the files that this write supersedes, and dooms old indexes.
-// Packages stay until they are pruned, as a rollback may want them.
-func (d *draft) ageLeftovers(held map[string]bool) {
-	now, live := time.Now().UTC().Truncate(time.Second), d.next.live()
-	for name, since := range d.next.Leftovers {
-		if d.interrupted { // Nodes may have been led to it until now.
-			d.next.Leftovers[name] = now
+// updateLeftovers notes the files that this write supersedes, and marks indexes past the grace period for
+// deletion. Packages stay until they are pruned, as a rollback may need them.
+func (tx *transaction) updateLeftovers(before map[string]bool) {
+	now, live := time.Now().UTC().Truncate(time.Second), tx.next.live()
+	for name, since := range tx.next.Leftovers {
+		if tx.interrupted { // The old top files may have referred to it until now.
+			tx.next.Leftovers[name] = now
 		} else if !isPackageFile(name) && now.Sub(since) > Grace {
-			d.doomed = append(d.doomed, name)
+			tx.toDelete = append(tx.toDelete, name)
 		}
 	}
-	for name := range held {
-		d.next.Leftovers[name] = now
+	for name := range before {
+		tx.next.Leftovers[name] = now
 	}
-	slices.Sort(d.doomed)
-	d.doomed = slices.DeleteFunc(slices.Compact(d.doomed), func(name string) bool { return live[name] })
-	maps.DeleteFunc(d.next.Leftovers, func(name string, _ time.Time) bool {
-		_, doomed := slices.BinarySearch(d.doomed, name)
-		return doomed || live[name]
+	slices.Sort(tx.toDelete)
+	tx.toDelete = slices.DeleteFunc(slices.Compact(tx.toDelete), func(name string) bool { return live[name] })
+	maps.DeleteFunc(tx.next.Leftovers, func(name string, _ time.Time) bool {
+		_, toDelete := slices.BinarySearch(tx.toDelete, name)
+		return toDelete || live[name]
 	})
 }
 
 func isPackageFile(name string) bool { return path.Ext(name) == ".deb" || path.Ext(name) == ".rpm" }
 
-// freeSpace takes back the files of a write that filled the disk, if nothing names them.
-func (d *draft) freeSpace(ctx context.Context, held map[string]bool) {
-	now, err := d.repo.loadAny(ctx)
-	if err != nil || now.body != nil && !bytes.Equal(now.body, d.base.body) {
+// removeUnfinished deletes what a write added before the disk filled, unless the new catalog is already in
+// place.
+func (tx *transaction) removeUnfinished(ctx context.Context, before map[string]bool) {
+	now, err := tx.repo.loadAny(ctx)
+	if err != nil || now.body != nil && !bytes.Equal(now.body, tx.base.body) {
 		return
 	}
 	var names []string
-	for name := range d.next.live() {
-		if _, leftover := now.Leftovers[name]; !held[name] && !leftover {
+	for name := range tx.next.live() {
+		if _, leftover := now.Leftovers[name]; !before[name] && !leftover {
 			names = append(names, name)
 		}
 	}
-	_ = d.repo.remove(ctx, names) // What stays is harmless, and prune deletes it.
+	_ = tx.repo.remove(ctx, names) // What stays is harmless, and prune deletes it.
 }
 
-// strays lists what a repository that starts over still holds of its earlier self.
-func (d *draft) strays(ctx context.Context) ([]string, error) {
-	names, err := d.repo.list(ctx, ".")
-	keep := d.next.live()
-	for _, s := range d.next.Suites {
+// unreferenced lists the packages, indexes and ready files that Replace leaves over from the earlier
+// repository.
+func (tx *transaction) unreferenced(ctx context.Context) ([]string, error) {
+	names, err := tx.repo.list(ctx, ".")
+	keep := tx.next.live()
+	for _, s := range tx.next.Suites {
 		for _, file := range s.Top {
 			keep[file.Path] = true
 		}
 	}
-	for _, a := range d.next.areas() {
-		keep[d.next.readyFile(a)] = true
+	for _, a := range tx.next.areas() {
+		keep[tx.next.readyFile(a)] = true
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return keep[name] || !isIndexed(name) && !IsReadyFile(name) }), err
 }
@@ -240,10 +243,10 @@ func isIndexed(name string) bool {
 }
 
 // staleRootFiles returns the public keys and the ready files, where they differ from what is there.
-func (d *draft) staleRootFiles(ctx context.Context) ([]backend.File, error) {
+func (tx *transaction) staleRootFiles(ctx context.Context) ([]backend.File, error) {
 	var stale []backend.File
-	for _, file := range d.next.rootFiles(d.keys, d.repo.url(d.next)) {
-		found, err := d.repo.read(ctx, file.Name)
+	for _, file := range tx.next.rootFiles(tx.keys, tx.repo.url(tx.next)) {
+		found, err := tx.repo.read(ctx, file.Name)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

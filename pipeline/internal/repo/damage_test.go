@@ -236,7 +236,7 @@ func TestAnEditedCatalogOrIndexIsNeverSigned(t *testing.T) {
 		t.Errorf("the new index:\n%s", repotest.Read(t, listed[0]))
 	}
 	testenv.WriteFile(t, s.dir+"/catalog.json", strings.Replace(s.file("catalog.json"), `"name":"tool"`, `"name":"evil"`, 1))
-	if _, err := s.Add(t.Context(), both(t, tool("3")), s.opt); !errors.Is(err, errUnsound) {
+	if _, err := s.Add(t.Context(), both(t, tool("3")), s.opt); !errors.Is(err, errBadCatalog) {
 		t.Errorf("writing over an edited catalog: %v", err)
 	}
 }

@@ -117,10 +117,10 @@ func (r *Repo) History(ctx context.Context) (History, error) {
 // a later date. With no point it undoes the last change. Keys and release
 // packages stay as they are.
 func (r *Repo) Rollback(ctx context.Context, point Point, opt Options) (Change, error) {
-	return r.update(ctx, "rollback", mustExist, opt, func(ctx context.Context, d *draft) error {
+	return r.update(ctx, "rollback", mustExist, opt, func(ctx context.Context, tx *transaction) error {
 		if point == "" {
 			last := 0
-			for _, record := range d.base.where(func(r *record) bool { return !r.Generated && len(r.Toggles) > 0 }) {
+			for _, record := range tx.base.where(func(r *record) bool { return !r.Generated && len(r.Toggles) > 0 }) {
 				last = max(last, slices.Max(record.Toggles))
 			}
 			if last <= 1 {
@@ -128,17 +128,17 @@ func (r *Repo) Rollback(ctx context.Context, point Point, opt Options) (Change, 
 			}
 			point = Point(fmt.Sprintf("@%d", last-1))
 		}
-		d.action += " to " + string(point)
-		holder, records, err := d.base.resolve(ctx, point)
+		tx.action += " to " + string(point)
+		holder, records, err := tx.base.resolve(ctx, point)
 		if err != nil {
 			return err
 		}
 		records = slices.DeleteFunc(records, func(r *record) bool { return r.Generated })
-		offers := holder.offers(records)
+		candidates := holder.candidates(records)
 		var pruned []error
 		for i, record := range records {
 			if !record.listed() {
-				if offers[i].from, err = holder.locate(ctx, record); diag.IsInput(err) {
+				if candidates[i].from, err = holder.locate(ctx, record); diag.IsInput(err) {
 					pruned = append(pruned, err)
 				} else if err != nil {
 					return err
@@ -148,18 +148,18 @@ func (r *Repo) Rollback(ctx context.Context, point Point, opt Options) (Change, 
 		if len(pruned) > 0 {
 			return errors.Join(pruned...)
 		}
-		admitted, err := d.admit(ctx, offers)
-		d.keepOnly(admitted)
+		added, err := tx.add(ctx, candidates)
+		tx.keepOnly(added)
 		return err
 	})
 }
 
 // locate finds the file of a package that is no longer listed.
-func (s *state) locate(ctx context.Context, r *record) (origin, error) {
+func (s *state) locate(ctx context.Context, r *record) (fileRef, error) {
 	for _, name := range s.paths(r) {
 		if has, err := s.repo.has(ctx, name, r.Size); has || err != nil {
-			return origin{repo: s.repo, name: name}, err
+			return fileRef{repo: s.repo, name: name}, err
 		}
 	}
-	return origin{}, diag.Usage("the file of %s was pruned", r.Package).WithFix("roll back to a snapshot or a later revision, or add the package again")
+	return fileRef{}, diag.Usage("the file of %s was pruned", r.Package).WithFix("roll back to a snapshot or a later revision, or add the package again")
 }

@@ -2,13 +2,17 @@ package repo
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
+	"gdrstack/pipeline/internal/repo/index"
 )
 
 // A TrustedKey is a key that the repository tells nodes to trust.
@@ -42,12 +46,12 @@ func (c *catalog) signedBy(fingerprint string) []*record {
 
 // AnnounceKeys tells nodes to trust more keys. The repository's own key goes on signing.
 func (r *Repo) AnnounceKeys(ctx context.Context, keys sign.Keyring, opt Options) (Change, error) {
-	return r.update(ctx, "key announce", mustExist, opt, func(_ context.Context, d *draft) error {
+	return r.update(ctx, "key announce", mustExist, opt, func(_ context.Context, tx *transaction) error {
 		for _, key := range keys {
-			d.trust(key)
+			tx.trust(key)
 		}
-		if d.next.Release == nil {
-			d.warnings = append(d.warnings, "there is no release package, so each node needs the new .sources or .repo file before the switch")
+		if tx.next.Release == nil {
+			tx.warnings = append(tx.warnings, "there is no release package, so each node needs the new .sources or .repo file before the switch")
 		}
 		return nil
 	})
@@ -55,12 +59,12 @@ func (r *Repo) AnnounceKeys(ctx context.Context, keys sign.Keyring, opt Options)
 
 // SwitchKey hands the repository over from opt.Key to a key that was announced.
 func (r *Repo) SwitchKey(ctx context.Context, next *sign.Key, opt Options) (Change, error) {
-	return r.update(ctx, "key switch", mustExist, opt, func(_ context.Context, d *draft) error {
-		if d.keys.Find(next.Fingerprint()) == nil {
+	return r.update(ctx, "key switch", mustExist, opt, func(_ context.Context, tx *transaction) error {
+		if tx.keys.Find(next.Fingerprint()) == nil {
 			return diag.Usage("key %s was never announced, so no node trusts it", next.Fingerprint()).
 				WithFix("run `gdrstack repo key announce`, and let the nodes upgrade first")
 		}
-		d.signWith(next)
+		tx.signWith(next)
 		return nil
 	})
 }
@@ -68,17 +72,96 @@ func (r *Repo) SwitchKey(ctx context.Context, next *sign.Key, opt Options) (Chan
 // RetireKey ends the trust in a key, and signs its rpms again with the key in use.
 func (r *Repo) RetireKey(ctx context.Context, fingerprint string, opt Options) (Change, error) {
 	fingerprint = strings.ToUpper(strings.ReplaceAll(fingerprint, " ", ""))
-	return r.update(ctx, "key retire", mustExist, opt, func(ctx context.Context, d *draft) error {
-		key := d.keys.Find(fingerprint)
+	return r.update(ctx, "key retire", mustExist, opt, func(ctx context.Context, tx *transaction) error {
+		key := tx.keys.Find(fingerprint)
 		switch {
 		case key == nil:
 			return diag.Usage("%s has no key %s", r, fingerprint).WithFix("`gdrstack repo key list` shows its keys")
-		case fingerprint == d.key.Fingerprint():
+		case fingerprint == tx.key.Fingerprint():
 			return diag.Usage("key %s is the one in use", fingerprint).WithFix("run `gdrstack repo key switch` first")
 		}
-		d.keys = slices.DeleteFunc(d.keys, func(k *sign.PublicKey) bool { return k == key })
+		tx.keys = slices.DeleteFunc(tx.keys, func(k *sign.PublicKey) bool { return k == key })
 		// The release packages are made anew in any case.
-		_, err := d.admit(ctx, d.base.offers(slices.DeleteFunc(d.base.signedBy(fingerprint), func(r *record) bool { return r.Generated })))
+		_, err := tx.add(ctx, tx.base.candidates(slices.DeleteFunc(tx.base.signedBy(fingerprint), func(r *record) bool { return r.Generated })))
 		return err
 	})
+}
+
+// releaseSeries numbers the release packages.
+type releaseSeries struct {
+	Version int `json:"version"`
+	// Inputs is a digest of the keys and the URL that this version installs.
+	Inputs string `json:"inputs"`
+}
+
+func (c *catalog) releaseName() string {
+	return strings.ToLower(strings.ReplaceAll(c.Name, "_", "-")) + "-release"
+}
+
+// EnableRelease gives each distro a package that installs the keys and the source
+// entry. From then on, every write that changes the keys or the URL renews it.
+func (r *Repo) EnableRelease(ctx context.Context, opt Options) (Change, error) {
+	return r.update(ctx, "release", mustExist, opt, func(_ context.Context, tx *transaction) error {
+		if tx.next.Release == nil {
+			tx.next.Release = &releaseSeries{}
+		}
+		return nil
+	})
+}
+
+// renewReleasePackages adds the release packages that are missing or out of date. It writes their files in
+// scratch.
+func (tx *transaction) renewReleasePackages(ctx context.Context, scratch string) error {
+	address := tx.repo.url(tx.next)
+	if inputs := index.Describe("", []byte(tx.next.Keys+address)).SHA256; inputs != tx.next.Release.Inputs {
+		tx.next.Release = &releaseSeries{tx.next.Release.Version + 1, inputs}
+		for _, r := range tx.next.where(func(r *record) bool { return r.Generated }) {
+			tx.setListed(r, false)
+		}
+	}
+	current := tx.next.where(func(r *record) bool { return r.Generated && r.listed() })
+	var candidates []candidate
+	for _, a := range tx.next.areas() {
+		if slices.ContainsFunc(current, func(r *record) bool { return r.area() == a }) {
+			continue
+		}
+		into, err := os.MkdirTemp(scratch, "")
+		if err != nil {
+			return err
+		}
+		written, err := pkgfmt.Write(tx.releasePackage(a, address), pkgfmt.Options{Format: a.format, Time: tx.opt.Time}, into)
+		if err != nil {
+			return fmt.Errorf("making the release package: %w", err)
+		}
+		candidates = append(candidates, candidate{distro: a.distro, from: fileRef{name: written.Path}, generated: true})
+	}
+	_, err := tx.add(ctx, candidates)
+	return err
+}
+
+// releasePackage does not mark its files as configuration, so that a local edit cannot keep a node from
+// getting a new key.
+func (tx *transaction) releasePackage(a area, address string) pkgfmt.Package {
+	name := tx.next.Name + "-" + a.distro
+	keyPath, keys := "/etc/pki/rpm-gpg/RPM-GPG-KEY-"+name, tx.keys.Blocks()
+	keyReference := "file://" + keyPath
+	if a.format == pkgfmt.Deb {
+		keyPath, keys = "/usr/share/keyrings/"+name+".asc", tx.keys.OneBlock()
+		keyReference = " " + keyPath
+	}
+	entry := append([]byte("# An upgrade of "+tx.next.releaseName()+" replaces this file.\n"), tx.next.sourceEntry(a, address, keyReference)...)
+	return pkgfmt.Package{
+		Name:        tx.next.releaseName(),
+		Version:     strconv.Itoa(tx.next.Release.Version),
+		Release:     "1." + strings.NewReplacer("-", ".", "_", ".").Replace(a.distro),
+		Arch:        pkgfmt.ArchAll,
+		Summary:     "Keys and source entry of the " + tx.next.Name + " repository",
+		Description: "Keep this package up to date: it brings a new signing key before the repository uses it.",
+		License:     "CC0-1.0",
+		Maintainer:  tx.key.Name(),
+		Files: []pkgfmt.File{
+			{Path: keyPath, Mode: 0o644, Content: keys},
+			{Path: tx.next.nodePath(a), Mode: 0o644, Content: entry},
+		},
+	}
 }

@@ -20,7 +20,7 @@ const (
 	snapshotsDir = "snapshots"
 )
 
-// extraDirs hold files that others write and that travel with the packages.
+// extraDirs hold the sources and attestations that a build writes, which are copied along with the packages.
 var extraDirs = []string{"sources", "attest"}
 
 // An area is one distro's packages in one format.
@@ -52,8 +52,8 @@ func (a area) packageDir() string {
 	return "Packages"
 }
 
-// fileFor names a package's file. The usual name has no epoch, so a directory
-// tells epochs apart; variant does so for one rpm under two signatures.
+// fileFor returns a package's path from the root. File names have no epoch, so an epoch becomes a directory.
+// So does variant, which separates the copies of one rpm that different keys signed.
 func (a area) fileFor(pkg *pkgfile.Package, variant string) string {
 	epoch, _, _ := pkgver.Split(pkg.Version)
 	version := pkg.Version
@@ -67,15 +67,16 @@ func (a area) fileFor(pkg *pkgfile.Package, variant string) string {
 	return path.Join(a.packageDir(), epoch, variant, name)
 }
 
-// A repository also takes packages for a machine that we do not build for.
+// rpmArches maps Debian's architectures to rpm's. A repository also takes some that gdrstack does not build
+// for.
 var rpmArches = func() map[string]string {
 	arches := maps.Clone(pkgver.Machines)
 	arches["ppc64el"] = "ppc64le"
 	return arches
 }()
 
-// spell returns an architecture in either format's spelling as this format has it.
-func (a area) spell(arch string) string {
+// archName returns this format's name for an architecture, given either format's.
+func (a area) archName(arch string) string {
 	for deb, rpm := range rpmArches {
 		if arch == deb || arch == rpm {
 			return map[pkgfmt.Format]string{pkgfmt.Deb: deb, pkgfmt.RPM: rpm}[a.format]
@@ -86,8 +87,8 @@ func (a area) spell(arch string) string {
 
 func isAnyArch(arch string) bool { return arch == "all" || arch == "noarch" }
 
-// serves reports whether a package belongs in an architecture's index.
-func (r *record) serves(arch string) bool {
+// belongsIn reports whether a package belongs in an architecture's index.
+func (r *record) belongsIn(arch string) bool {
 	return r.Arch == arch || isAnyArch(r.Arch) && arch != pkgfile.SourceArch
 }
 
@@ -132,23 +133,23 @@ func (c *catalog) areas() []area {
 	return slices.Compact(areas)
 }
 
-// members lists the packages in one index, in its order.
-func (c *catalog) members(a area, arch string) []*record {
-	return c.where(func(r *record) bool { return r.area() == a && r.listed() && r.serves(arch) })
+// packagesIn lists the packages in one index, in its order.
+func (c *catalog) packagesIn(a area, arch string) []*record {
+	return c.where(func(r *record) bool { return r.area() == a && r.listed() && r.belongsIn(arch) })
 }
 
 // paths returns where a package lies. Each yum root has its own copy of a noarch one.
 func (c *catalog) paths(r *record) []string {
 	var paths []string
 	for _, s := range c.Suites {
-		if s.area() == r.area() && slices.ContainsFunc(s.Arches, r.serves) {
+		if s.area() == r.area() && slices.ContainsFunc(s.Arches, r.belongsIn) {
 			paths = append(paths, s.area().root(s.Arches[0])+"/"+r.File)
 		}
 	}
 	return paths
 }
 
-// live returns the packages and hash-named indexes that the top files lead to.
+// live returns the packages and the hash-named indexes that the top files refer to.
 func (c *catalog) live() map[string]bool {
 	live := map[string]bool{}
 	for _, r := range c.listed() {
@@ -184,7 +185,7 @@ func (sets archSets) suites() []suite {
 	for a, set := range sets {
 		arches := slices.Collect(maps.Keys(set))
 		if len(arches) == 0 || len(arches) == 1 && arches[0] == pkgfile.SourceArch {
-			arches = append(arches, a.spell(runtime.GOARCH))
+			arches = append(arches, a.archName(runtime.GOARCH))
 		}
 		slices.Sort(arches)
 		if a.format == pkgfmt.Deb {

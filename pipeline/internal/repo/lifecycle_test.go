@@ -91,11 +91,11 @@ func TestPruneWaitsForTheGracePeriodAndDoesWhatItSaid(t *testing.T) {
 
 func TestOldIndexesExpireByThemselves(t *testing.T) {
 	now := time.Now()
-	d := &draft{next: &catalog{Leftovers: map[string]time.Time{
+	d := &transaction{next: &catalog{Leftovers: map[string]time.Time{
 		"old-index": now.Add(-Grace - time.Hour), "new-index": now.Add(-Grace + time.Hour), "old.rpm": now.Add(-2 * Grace)}}}
-	d.ageLeftovers(nil)
-	if !slices.Equal(d.doomed, []string{"old-index"}) || len(d.next.Leftovers) != 2 {
-		t.Errorf("deletes %v, keeps %v", d.doomed, d.next.Leftovers)
+	d.updateLeftovers(nil)
+	if !slices.Equal(d.toDelete, []string{"old-index"}) || len(d.next.Leftovers) != 2 {
+		t.Errorf("deletes %v, keeps %v", d.toDelete, d.next.Leftovers)
 	}
 }
 

@@ -20,12 +20,12 @@ type Policy struct {
 // Prune unlists old versions, and deletes the files that have been out of the
 // indexes for the grace period. Snapshots have their own files, and keep them.
 func (r *Repo) Prune(ctx context.Context, policy Policy, opt Options) (Change, error) {
-	return r.update(ctx, "prune", mustExist, opt, func(ctx context.Context, d *draft) error {
-		old, doomed, err := d.base.planPrune(ctx, policy, d.next)
+	return r.update(ctx, "prune", mustExist, opt, func(ctx context.Context, tx *transaction) error {
+		old, toDelete, err := tx.base.planPrune(ctx, policy, tx.next)
 		for _, record := range old {
-			d.setListed(record, false)
+			tx.setListed(record, false)
 		}
-		d.doomed = doomed
+		tx.toDelete = toDelete
 		return err
 	})
 }
@@ -41,23 +41,23 @@ func (r *Repo) PlanPrune(ctx context.Context, policy Policy) (Change, error) {
 	if err != nil {
 		return Change{}, err
 	}
-	old, doomed, err := s.planPrune(ctx, policy, s.catalog)
-	return Change{Added: []Package{}, Removed: packagesOf(old), Deleted: doomed, Revision: len(s.Revisions)}, err
+	old, toDelete, err := s.planPrune(ctx, policy, s.catalog)
+	return Change{Added: []Package{}, Removed: packagesOf(old), Deleted: toDelete, Revision: len(s.Revisions)}, err
 }
 
 // planPrune returns the records of c, a copy of the state's catalog, to unlist, and the files to delete.
-func (s *state) planPrune(ctx context.Context, policy Policy, c *catalog) (old []*record, doomed []string, err error) {
+func (s *state) planPrune(ctx context.Context, policy Policy, c *catalog) (old []*record, toDelete []string, err error) {
 	if policy.Keep < 0 || policy.Grace < 0 {
 		return nil, nil, diag.Usage("the number of versions and the grace period cannot be negative")
 	}
-	live, newer := s.live(), map[family]int{}
-	for _, r := range slices.Backward(c.portable()) {
-		if newer[r.family()]++; policy.Keep == 0 || newer[r.family()] <= policy.Keep {
+	live, newer := s.live(), map[packageID]int{}
+	for _, r := range slices.Backward(c.copyable()) {
+		if newer[r.packageID()]++; policy.Keep == 0 || newer[r.packageID()] <= policy.Keep {
 			continue
 		}
 		old = append(old, r)
 		if policy.Grace == 0 {
-			doomed = append(doomed, s.paths(r)...)
+			toDelete = append(toDelete, s.paths(r)...)
 		}
 	}
 	slices.Reverse(old)
@@ -74,9 +74,9 @@ func (s *state) planPrune(ctx context.Context, policy Policy, c *catalog) (old [
 			since = time.Now()
 		}
 		if backend.Immutable(name) && !live[name] && time.Since(since) >= policy.Grace {
-			doomed = append(doomed, name)
+			toDelete = append(toDelete, name)
 		}
 	}
-	slices.Sort(doomed)
-	return old, doomed, err
+	slices.Sort(toDelete)
+	return old, toDelete, err
 }

@@ -20,8 +20,8 @@ func (r *Repo) url(c *catalog) string {
 	return cmp.Or(c.BaseURL, strings.TrimSuffix(r.backend.URL()+"/"+r.dir, "/"))
 }
 
-// readyFile names the file that points a node at an area. The release package
-// and snapshots use the same name, so that a node never has two entries.
+// readyFile names an area's ready file: the .sources or .repo file that a node copies as it is. The release
+// package and snapshots use the same name, so that a node never has two entries.
 func (c *catalog) readyFile(a area) string {
 	if a.format == pkgfmt.Deb {
 		return c.Name + "-" + a.distro + ".sources"

@@ -1,8 +1,8 @@
 // Package repo keeps signed apt and yum repositories.
 //
-// A repository's truth is its catalog, one signed file. Every write is a draft
-// of the next catalog; committing it adds files that nothing names yet, then
-// switches the catalog and the signed top files. See docs/repo.md.
+// One signed file, the catalog, records a repository's packages and history. Every write is a transaction that
+// prepares the next catalog. Its commit first adds files that nothing refers to yet, then replaces the catalog and
+// the top files: InRelease, repomd.xml and the others with fixed names that clients read first. See docs/repo.md.
 package repo
 
 import (
@@ -12,7 +12,6 @@ import (
 	"io"
 	"io/fs"
 	"net/url"
-	"os"
 	"path"
 	"regexp"
 	"strings"
@@ -105,7 +104,7 @@ type Options struct {
 	Name string
 	// BaseURL is where nodes find the repository. It is remembered.
 	BaseURL string
-	// Time is the date wanted; zero means now. A repository's date always rises.
+	// Time is the date wanted; zero means now. It is raised if it is not after the repository's last date.
 	Time time.Time
 	// Arches get an index even if no package is built for them.
 	Arches []string
@@ -125,63 +124,7 @@ type Change struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Add adds packages to the repository in dir. See [Repo.Add].
-func Add(ctx context.Context, dir string, packages []Input, opt Options) (Change, error) {
-	return InDir(dir).Add(ctx, packages, opt)
-}
-
-// Add adds all of the packages or none, creating the repository if need be. A
-// name and version that was ever there is refused if its content differs.
-func (r *Repo) Add(ctx context.Context, packages []Input, opt Options) (Change, error) {
-	offers, err := offersOf(packages)
-	if err != nil {
-		return Change{}, err
-	}
-	return r.update(ctx, "add", mayCreate, opt, func(ctx context.Context, d *draft) error {
-		_, err := d.admit(ctx, offers)
-		return err
-	})
-}
-
-// Replace makes dir hold exactly these packages, whatever it held and whoever
-// signed it. It keeps no history, so it suits build output and nothing published.
-func Replace(ctx context.Context, dir string, packages []Input, opt Options) (Change, error) {
-	offers, err := offersOf(packages)
-	if err != nil {
-		return Change{}, err
-	}
-	return InDir(dir).update(ctx, "build", startOver, opt, func(ctx context.Context, d *draft) error {
-		admitted, err := d.admit(ctx, offers)
-		if err != nil {
-			return err
-		}
-		d.next.Packages = nil
-		for record := range admitted {
-			record.Toggles = []int{1}
-			d.next.Packages = append(d.next.Packages, record)
-		}
-		return nil
-	})
-}
-
-func offersOf(packages []Input) ([]offer, error) {
-	var problems diag.List
-	offers := make([]offer, len(packages))
-	for i, input := range packages {
-		if !wordPattern.MatchString(input.Distro) {
-			problems.Add(diag.Pos{}, "%q cannot name a distro", input.Distro).WithFix("%s, such as debian12", wordRule)
-		}
-		if info, err := os.Stat(input.Path); err != nil {
-			problems.Add(diag.Pos{File: input.Path}, "cannot read the package: %v", errors.Unwrap(err))
-		} else if !info.Mode().IsRegular() {
-			problems.Add(diag.Pos{File: input.Path}, "not a package file").WithFix("name the .deb and .rpm files themselves")
-		}
-		offers[i] = offer{distro: input.Distro, sha256: input.SHA256, from: origin{name: input.Path}}
-	}
-	return offers, problems.Err()
-}
-
-// A word is safe in a path, a URL, and apt's and dnf's configuration.
+// wordPattern matches names that are safe in a path, a URL, and apt's and dnf's configuration.
 var wordPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
 const wordRule = "use letters, digits and . _ -"
@@ -190,7 +133,7 @@ func (o *Options) validate() error {
 	if o.Key == nil {
 		return sign.ErrNoKey
 	}
-	// apt passes over a source file with a plus in its name.
+	// apt ignores a source file with a plus in its name.
 	o.Name = strings.ReplaceAll(o.Name, "+", "-")
 	if o.Name != "" && !wordPattern.MatchString(o.Name) {
 		return diag.Usage("%q cannot name a repository", o.Name).WithFix(wordRule)

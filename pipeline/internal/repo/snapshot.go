@@ -82,45 +82,45 @@ func (r *Repo) Snapshot(ctx context.Context, name string, opt Options) (Change, 
 	if !wordPattern.MatchString(name) {
 		return Change{}, diag.Usage("%q cannot name a snapshot", name).WithFix(wordRule)
 	}
-	return r.update(ctx, "snapshot", mustExist, opt, func(ctx context.Context, d *draft) error {
-		if record := d.base.snapshot(name); record != nil && record.Deleted {
+	return r.update(ctx, "snapshot", mustExist, opt, func(ctx context.Context, tx *transaction) error {
+		if record := tx.base.snapshot(name); record != nil && record.Deleted {
 			return diag.Usage("%s once had a snapshot %q, and its URL must not change its meaning", r, name).WithFix("choose another name")
 		}
-		if needed, err := d.needsSnapshot(ctx, name, d.base); !needed {
+		if needed, err := tx.needsSnapshot(ctx, name, tx.base); !needed {
 			return err
 		}
-		return d.freeze(ctx, name, d.base)
+		return tx.writeSnapshot(ctx, name, tx.base)
 	})
 }
 
 // needsSnapshot refuses a name that already stands for other packages.
-func (d *draft) needsSnapshot(ctx context.Context, name string, source *state) (bool, error) {
-	record := d.base.snapshot(name)
+func (tx *transaction) needsSnapshot(ctx context.Context, name string, source *state) (bool, error) {
+	record := tx.base.snapshot(name)
 	if record == nil || record.Deleted {
 		return record == nil, nil
 	}
-	existing, err := d.base.loadSnapshot(ctx, name)
+	existing, err := tx.base.loadSnapshot(ctx, name)
 	if err != nil {
 		return false, err
 	}
-	if added, removed := difference(existing.portable(), source.portable()); len(added)+len(removed) > 0 {
-		return false, diag.Usage("%s already has a snapshot %q with other packages", d.repo, name).WithFix("choose another name")
+	if added, removed := difference(existing.copyable(), source.copyable()); len(added)+len(removed) > 0 {
+		return false, diag.Usage("%s already has a snapshot %q with other packages", tx.repo, name).WithFix("choose another name")
 	}
 	return false, nil
 }
 
-// freeze writes the source's packages as a snapshot, which exists once d is committed.
-func (d *draft) freeze(ctx context.Context, name string, source *state) error {
-	target := d.repo.InSnapshot(name)
+// writeSnapshot writes the source's packages as a snapshot, which exists once the transaction is committed.
+func (tx *transaction) writeSnapshot(ctx context.Context, name string, source *state) error {
+	target := tx.repo.InSnapshot(name)
 	if err := target.clear(ctx); err != nil { // An earlier attempt may have been stopped.
 		return err
 	}
-	opt := Options{Key: d.key, Time: d.opt.Time}
-	frozen := newDraft(target, source, "snapshot", mayCreate, opt)
+	opt := Options{Key: tx.key, Time: tx.opt.Time}
+	frozen := newTransaction(target, source, "snapshot", mayCreate, opt)
 	frozen.revision = 1
-	frozen.next = &catalog{Name: d.next.Name, Frozen: true, Packages: frozen.next.portable()}
-	if d.next.BaseURL != "" {
-		frozen.next.BaseURL = d.next.BaseURL + "/" + snapshotsDir + "/" + name
+	frozen.next = &catalog{Name: tx.next.Name, Frozen: true, Packages: frozen.next.copyable()}
+	if tx.next.BaseURL != "" {
+		frozen.next.BaseURL = tx.next.BaseURL + "/" + snapshotsDir + "/" + name
 	}
 	for _, r := range frozen.next.Packages {
 		r.Toggles = []int{1}
@@ -132,7 +132,7 @@ func (d *draft) freeze(ctx context.Context, name string, source *state) error {
 	if err != nil {
 		return err
 	}
-	d.next.Snapshots = append(d.next.Snapshots,
+	tx.next.Snapshots = append(tx.next.Snapshots,
 		snapshotRecord{Name: name, Date: written.Date, Packages: len(written.Packages), Catalog: index.Describe("", written.body).SHA256})
 	return nil
 }
@@ -147,13 +147,13 @@ func (r *Repo) clear(ctx context.Context) error {
 
 // DeleteSnapshot deletes a snapshot's files. Its name cannot be used again.
 func (r *Repo) DeleteSnapshot(ctx context.Context, name string, opt Options) (Change, error) {
-	return r.update(ctx, "snapshot", mustExist, opt, func(ctx context.Context, d *draft) (err error) {
-		record := d.next.snapshot(name)
+	return r.update(ctx, "snapshot", mustExist, opt, func(ctx context.Context, tx *transaction) (err error) {
+		record := tx.next.snapshot(name)
 		if record == nil {
-			return d.base.errNoSnapshot(name)
+			return tx.base.errNoSnapshot(name)
 		}
 		record.Deleted = true
-		d.doomed, err = r.list(ctx, snapshotsDir+"/"+name)
+		tx.toDelete, err = r.list(ctx, snapshotsDir+"/"+name)
 		return err
 	})
 }

@@ -7,34 +7,40 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"os"
+	"runtime"
+	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
+	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
 // A transfer brings one file into a repository, under one name or several.
 type transfer struct {
-	from   origin
+	from   fileRef
 	size   int64
 	sha256 string
 	to     []string
 }
 
 func (t transfer) run(ctx context.Context, r *Repo) error {
-	inStore := ""
+	stored := ""
 	if t.from.repo != nil && t.from.repo.backend == r.backend && t.from.signature == nil {
-		inStore = t.from.repo.path(t.from.name)
+		stored = t.from.repo.path(t.from.name)
 	}
 	for _, name := range t.to {
 		var err error
-		switch name = r.path(name); inStore {
+		switch name = r.path(name); stored {
 		case name:
 		case "":
-			inStore = name
+			stored = name
 			err = t.from.use(ctx, func(content io.Reader) error {
 				return r.backend.Put(ctx, name, &checkedReader{t, io.LimitReader(content, t.size), sha256.New(), 0}, t.size)
 			})
 		default:
-			err = r.backend.Copy(ctx, inStore, name, t.size)
+			err = r.backend.Copy(ctx, stored, name, t.size)
 		}
 		if err != nil {
 			return err
@@ -43,7 +49,8 @@ func (t transfer) run(ctx context.Context, r *Repo) error {
 	return nil
 }
 
-// checkedReader holds back the last bytes of a file that is not the one expected.
+// checkedReader fails in place of returning a file's last bytes if its hash is wrong, so that a back end never
+// stores it.
 type checkedReader struct {
 	want    transfer
 	content io.Reader
@@ -61,13 +68,13 @@ func (c *checkedReader) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-func errChanged(from origin) error {
+func errChanged(from fileRef) error {
 	return fmt.Errorf("%s: the file is damaged, or changed while it was read", from)
 }
 
-// measure hashes a file in the repository, and returns its first bytes too.
-func (r *Repo) measure(ctx context.Context, name string) (file index.Blob, head []byte, err error) {
-	err = origin{repo: r, name: name}.use(ctx, func(content io.Reader) error {
+// hashFile hashes a file in the repository, and returns its first bytes too.
+func (r *Repo) hashFile(ctx context.Context, name string) (file index.Blob, head []byte, err error) {
+	err = fileRef{repo: r, name: name}.use(ctx, func(content io.Reader) error {
 		digest := sha256.New()
 		if head, err = io.ReadAll(io.TeeReader(io.LimitReader(content, headSize), digest)); err != nil {
 			return err
@@ -81,3 +88,62 @@ func (r *Repo) measure(ctx context.Context, name string) (file index.Blob, head 
 
 // headSize is how much of a file is searched for a private key.
 const headSize = 64 << 10
+
+// A fileRef is a file to read: in a repository or, if repo is nil, on this machine.
+type fileRef struct {
+	repo *Repo
+	name string
+	// signature, if set, is put into the rpm as it is read.
+	signature *pkgfile.Signature
+}
+
+func (f fileRef) String() string {
+	if f.repo == nil {
+		return f.name
+	}
+	return f.repo.String() + "/" + f.name
+}
+
+func (f fileRef) use(ctx context.Context, read func(io.Reader) error) error {
+	var file io.ReadCloser
+	var err error
+	if f.repo == nil {
+		file, err = os.Open(f.name)
+	} else {
+		file, err = f.repo.open(ctx, f.name)
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var content io.Reader = file
+	if f.signature != nil {
+		if content, err = f.signature.Apply(file); err != nil {
+			return err
+		}
+	}
+	return read(content)
+}
+
+// inParallel runs work for 0 to count-1, and stops at the first error.
+func inParallel(ctx context.Context, count int, work func(ctx context.Context, i int) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	// Enough to keep the cores busy, and a few requests to remote storage under way.
+	workers := min(count, max(4, min(runtime.GOMAXPROCS(0), 16)))
+	var taken atomic.Int64
+	for range workers {
+		group.Go(func() error {
+			for i := int(taken.Add(1)) - 1; i < count && groupCtx.Err() == nil; i = int(taken.Add(1)) - 1 {
+				if err := work(groupCtx, i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	if cause := context.Cause(ctx); cause != nil {
+		return cause
+	}
+	return err
+}

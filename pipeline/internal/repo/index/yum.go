@@ -30,10 +30,10 @@ var Yum = []Document{
 	{"other", xmlHead + `<otherdata xmlns="` + namespace + "other\" packages=\"%d\">\n", "</otherdata>\n", packageEnd},
 }
 
-// markup gathers XML. Its printf escapes every string that it is given.
-type markup []byte
+// xmlText gathers XML. Its printf escapes every string that it is given.
+type xmlText []byte
 
-func (m *markup) printf(format string, args ...any) {
+func (m *xmlText) printf(format string, args ...any) {
 	for i, arg := range args {
 		if text, ok := arg.(string); ok {
 			args[i] = escape(text)
@@ -65,8 +65,8 @@ func escape(text string) string {
 
 // RPMEntry describes an rpm that lies at location, relative to its yum root.
 func RPMEntry(pkg *pkgfile.Package, location string) Entry {
-	var filelists, other markup
-	for _, m := range []*markup{&filelists, &other} {
+	var filelists, other xmlText
+	for _, m := range []*xmlText{&filelists, &other} {
 		m.printf("<package pkgid=\"%s\" name=\"%s\" arch=\"%s\">\n", pkg.SHA256, pkg.Name, pkg.Arch)
 		m.version(pkg)
 	}
@@ -83,8 +83,8 @@ func RPMEntry(pkg *pkgfile.Package, location string) Entry {
 	return Entry{append(primary(pkg, location), packageEnd...), append(filelists, packageEnd...), append(other, packageEnd...)}
 }
 
-func primary(pkg *pkgfile.Package, location string) markup {
-	var m markup
+func primary(pkg *pkgfile.Package, location string) xmlText {
+	var m xmlText
 	rpm := pkg.RPM
 	m.printf("<package type=\"rpm\">\n  <name>%s</name>\n  <arch>%s</arch>\n", pkg.Name, pkg.Arch)
 	m.version(pkg)
@@ -108,7 +108,7 @@ func primary(pkg *pkgfile.Package, location string) markup {
 		pkg.Size, rpm.InstalledSize, rpm.ArchiveSize, location,
 		rpm.License, rpm.Vendor, rpm.Group, rpm.BuildHost, rpm.SourceRPM, rpm.HeaderStart, rpm.HeaderEnd)
 	m.relations("provides", rpm.Provides)
-	m.relations("requires", outsideNeeds(rpm))
+	m.relations("requires", externalRequires(rpm))
 	m.relations("conflicts", rpm.Conflicts)
 	m.relations("obsoletes", rpm.Obsoletes)
 	m.relations("suggests", rpm.Suggests)
@@ -124,12 +124,12 @@ func primary(pkg *pkgfile.Package, location string) markup {
 	return m
 }
 
-func (m *markup) version(pkg *pkgfile.Package) {
+func (m *xmlText) version(pkg *pkgfile.Package) {
 	epoch, version, release := pkgver.Split(pkg.Version)
 	m.printf("  <version epoch=\"%s\" ver=\"%s\" rel=\"%s\"/>\n", cmp.Or(epoch, "0"), version, release)
 }
 
-func (m *markup) file(file pkgfile.File) {
+func (m *xmlText) file(file pkgfile.File) {
 	switch {
 	case file.Dir:
 		m.printf("  <file type=\"dir\">%s</file>\n", file.Path)
@@ -142,7 +142,7 @@ func (m *markup) file(file pkgfile.File) {
 
 var flagNames = map[string]string{"<": "LT", "<=": "LE", "=": "EQ", ">=": "GE", ">": "GT"}
 
-func (m *markup) relations(kind string, relations []pkgfile.Relation) {
+func (m *xmlText) relations(kind string, relations []pkgfile.Relation) {
 	if len(relations) == 0 {
 		return
 	}
@@ -169,9 +169,9 @@ func isPrimary(path string) bool {
 	return strings.HasPrefix(path, "/etc/") || strings.Contains(path, "bin/") || path == "/usr/lib/sendmail"
 }
 
-// outsideNeeds leaves out the requirements that createrepo_c does: rpm's own
+// externalRequires leaves out the requirements that createrepo_c does: rpm's own
 // features, what the package itself meets, repeats, and all but the newest glibc.
-func outsideNeeds(rpm *pkgfile.RPM) []pkgfile.Relation {
+func externalRequires(rpm *pkgfile.RPM) []pkgfile.Relation {
 	type key struct {
 		name, op, version string
 		early             bool
@@ -227,7 +227,7 @@ type Metadata struct {
 
 // Repomd returns a yum repository's top file.
 func Repomd(date time.Time, indexes []Metadata) []byte {
-	m := markup(xmlHead + `<repomd xmlns="` + namespace + `repo" ` + rpmNamespace + ">\n")
+	m := xmlText(xmlHead + `<repomd xmlns="` + namespace + `repo" ` + rpmNamespace + ">\n")
 	m.printf("  <revision>%d</revision>\n", date.Unix())
 	for _, index := range indexes {
 		m.printf(`  <data type="%s">

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"html/template"
 	"io"
 	"io/fs"
 	"net"
@@ -132,14 +133,14 @@ func (h handler) serveFile(w http.ResponseWriter, r *http.Request, name string) 
 	w.Header().Set("Content-Type", backend.ContentType(name))
 	w.Header().Set("Cache-Control", backend.CacheControl(name))
 	w.Header().Set("ETag", fmt.Sprintf(`"%x-%x"`, info.ModTime().UnixNano(), info.Size()))
-	http.ServeContent(patientWriter{w}, r, "", info.ModTime(), file)
+	http.ServeContent(deadlineWriter{w}, r, "", info.ModTime(), file)
 	return nil
 }
 
-// patientWriter moves the deadline on whenever the client takes more.
-type patientWriter struct{ http.ResponseWriter }
+// deadlineWriter extends the write deadline with each write, so that only a stalled client is dropped.
+type deadlineWriter struct{ http.ResponseWriter }
 
-func (w patientWriter) Write(content []byte) (int, error) {
+func (w deadlineWriter) Write(content []byte) (int, error) {
 	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(stallTimeout))
 	return w.ResponseWriter.Write(content)
 }
@@ -174,4 +175,37 @@ func (h handler) serveSetup(w http.ResponseWriter, r *http.Request, snapshot, na
 		}
 	}
 	return fs.ErrNotExist
+}
+
+const pageText = `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{{.Name}} packages</title>
+<style>
+:root { color-scheme: light dark }
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
+pre { padding: 1rem; overflow-x: auto; background: #8882 }
+</style>
+<h1>{{.Name}} packages{{with .Snapshot}}: snapshot {{.}}{{end}}</h1>
+<h2>Add this repository to a node</h2>
+<pre>{{range .Lines}}{{.}}
+{{end}}</pre>
+<h2>Signing keys</h2>
+<p>Compare these fingerprints with ones that you have from another source.</p>
+<ul>{{range .Fingerprints}}<li><code>{{.}}</code></li>{{end}}</ul>
+{{with .Snapshots}}<h2>Snapshots</h2>
+<ul>{{range .}}<li><a href="snapshots/{{.Name}}/">{{.Name}}</a>: {{.Packages}} packages, {{.Date.Format "2006-01-02"}}</li>{{end}}</ul>
+{{end}}</html>
+`
+
+func writePage(w io.Writer, setup repo.Setup, snapshot string) error {
+	page, err := template.New("index").Parse(pageText)
+	if err != nil {
+		return err
+	}
+	return page.Execute(w, struct {
+		repo.Setup
+		Snapshot string
+	}{setup, snapshot})
 }

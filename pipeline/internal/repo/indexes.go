@@ -13,48 +13,48 @@ import (
 	"gdrstack/pipeline/internal/repo/index"
 )
 
-// staleSuites carries over the suites that are right as they are, and returns the others.
-func (d *draft) staleSuites(ctx context.Context) ([]*suite, error) {
-	sameHeading := d.base.repo == d.repo && d.base.Signer == d.next.Signer && d.base.Name == d.next.Name
+// staleSuites keeps the suites that need no change, and returns those to write again.
+func (tx *transaction) staleSuites(ctx context.Context) ([]*suite, error) {
+	sameHeader := tx.base.repo == tx.repo && tx.base.Signer == tx.next.Signer && tx.base.Name == tx.next.Name
 	sameFile := func(a, b *record) bool { return a.File == b.File && a.SHA256 == b.SHA256 }
 	var stale []*suite
-	for i, s := range d.next.Suites {
-		old, fresh := d.base.suite(s.dir())
-		fresh = fresh && sameHeading && slices.Equal(old.Arches, s.Arches)
+	for i, s := range tx.next.Suites {
+		old, fresh := tx.base.suite(s.dir())
+		fresh = fresh && sameHeader && slices.Equal(old.Arches, s.Arches)
 		for _, arch := range s.Arches {
-			fresh = fresh && slices.EqualFunc(d.base.members(s.area(), arch), d.next.members(s.area(), arch), sameFile)
+			fresh = fresh && slices.EqualFunc(tx.base.packagesIn(s.area(), arch), tx.next.packagesIn(s.area(), arch), sameFile)
 		}
 		if fresh {
 			var err error
-			if fresh, err = d.repo.holds(ctx, old); err != nil {
+			if fresh, err = tx.repo.hasFiles(ctx, old); err != nil {
 				return nil, err
 			}
 		}
 		if fresh {
-			d.next.Suites[i] = old
+			tx.next.Suites[i] = old
 		} else {
-			stale = append(stale, &d.next.Suites[i])
+			stale = append(stale, &tx.next.Suites[i])
 		}
 	}
 	return stale, nil
 }
 
-// holds reports whether a suite's files are there: the small ones by hash, the others by size.
-func (r *Repo) holds(ctx context.Context, s suite) (bool, error) {
+// hasFiles reports whether a suite's files are there: the small ones by hash, the others by size.
+func (r *Repo) hasFiles(ctx context.Context, s suite) (bool, error) {
 	for _, want := range slices.Concat(s.Top, s.Indexes, s.Plain) {
 		if want.Size > headSize {
 			if has, err := r.has(ctx, want.Path, want.Size); !has {
 				return false, err
 			}
-		} else if _, sound, err := r.readSound(ctx, want); !sound {
+		} else if _, intact, err := r.readVerified(ctx, want); !intact {
 			return false, err
 		}
 	}
 	return true, nil
 }
 
-// readSound reads a file, and reports whether it is there and is the one described.
-func (r *Repo) readSound(ctx context.Context, want index.Blob) ([]byte, bool, error) {
+// readVerified reads a file, and reports whether it is there with the size and hash wanted.
+func (r *Repo) readVerified(ctx context.Context, want index.Blob) ([]byte, bool, error) {
 	content, err := r.read(ctx, want.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, false, nil
@@ -62,26 +62,26 @@ func (r *Repo) readSound(ctx context.Context, want index.Blob) ([]byte, bool, er
 	return content, err == nil && index.Describe(want.Path, content) == want, err
 }
 
-// A rendered is one index file.
-type rendered struct {
+// An indexFile is one index, plain and compressed.
+type indexFile struct {
 	index.Metadata
 	plain, compressed []byte
 }
 
 // render fills in the suites. It returns their hash-named indexes, and their top files.
-func (d *draft) render(ctx context.Context, suites []*suite) (indexes []backend.File, tops []backend.Group, err error) {
+func (tx *transaction) render(ctx context.Context, suites []*suite) (indexes []backend.File, tops []backend.Group, err error) {
 	for _, s := range suites {
-		var documents []rendered
+		var documents []indexFile
 		for _, arch := range s.Arches {
-			more, err := d.renderIndex(ctx, s.area(), arch)
+			more, err := tx.renderIndex(ctx, s.area(), arch)
 			if err != nil {
 				return nil, nil, err
 			}
 			documents = append(documents, more...)
 		}
-		layOut := d.layOutYum
+		layOut := tx.layOutYum
 		if s.Format == pkgfmt.Deb {
-			layOut = d.layOutApt
+			layOut = tx.layOutApt
 		}
 		named, top, err := layOut(s, documents)
 		if err != nil {
@@ -95,19 +95,19 @@ func (d *draft) render(ctx context.Context, suites []*suite) (indexes []backend.
 	return indexes, tops, nil
 }
 
-func (d *draft) renderIndex(ctx context.Context, a area, arch string) ([]rendered, error) {
-	earlier, err := d.base.entries(ctx, a)
+func (tx *transaction) renderIndex(ctx context.Context, a area, arch string) ([]indexFile, error) {
+	earlier, err := tx.base.entries(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	members := d.next.members(a, arch)
-	entries := make([]index.Entry, len(members))
-	err = inParallel(ctx, len(members), func(ctx context.Context, i int) error {
-		r := members[i]
-		if arrival := d.arrivals[r]; arrival != nil {
-			entries[i] = arrival.entry
+	records := tx.next.packagesIn(a, arch)
+	entries := make([]index.Entry, len(records))
+	err = inParallel(ctx, len(records), func(ctx context.Context, i int) error {
+		r := records[i]
+		if added := tx.newPackages[r]; added != nil {
+			entries[i] = added.entry
 		} else if entries[i] = earlier[r.File]; entries[i] == nil { // The earlier index is damaged.
-			pkg, err := d.readPackage(ctx, d.base.origin(r), r.SHA256)
+			pkg, err := tx.readPackage(ctx, tx.base.fileRef(r), r.SHA256)
 			if err != nil {
 				return err
 			}
@@ -119,7 +119,7 @@ func (d *draft) renderIndex(ctx context.Context, a area, arch string) ([]rendere
 		return nil, err
 	}
 	documents := a.documents()
-	results := make([]rendered, len(documents))
+	results := make([]indexFile, len(documents))
 	return results, inParallel(ctx, len(documents), func(_ context.Context, n int) error {
 		pieces := make([][]byte, len(entries))
 		for i, entry := range entries {
@@ -127,13 +127,13 @@ func (d *draft) renderIndex(ctx context.Context, a area, arch string) ([]rendere
 		}
 		plain := documents[n].Join(pieces)
 		compressed := index.Compress(plain)
-		results[n] = rendered{index.Metadata{Name: documents[n].Name, File: index.Describe("", compressed), Open: index.Describe("", plain)}, plain, compressed}
+		results[n] = indexFile{index.Metadata{Name: documents[n].Name, File: index.Describe("", compressed), Open: index.Describe("", plain)}, plain, compressed}
 		return nil
 	})
 }
 
-// entries cuts an area's indexes back into one entry for each package, by file.
-// An index that is not as the catalog describes it gives none.
+// entries splits an area's current indexes into one entry for each package, by file, so that a write need not
+// read the packages again. An index that does not match the catalog gives none.
 func (s *state) entries(ctx context.Context, a area) (map[string]index.Entry, error) {
 	if entries, ok := s.entryCache[a]; ok {
 		return entries, nil
@@ -145,8 +145,8 @@ func (s *state) entries(ctx context.Context, a area) (map[string]index.Entry, er
 		}
 		pieces := make([][][]byte, len(suite.Indexes))
 		err := inParallel(ctx, len(pieces), func(ctx context.Context, i int) error {
-			compressed, sound, err := s.repo.readSound(ctx, suite.Indexes[i])
-			if !sound {
+			compressed, intact, err := s.repo.readVerified(ctx, suite.Indexes[i])
+			if !intact {
 				return err
 			}
 			text, err := index.Decompress(compressed)
@@ -157,11 +157,11 @@ func (s *state) entries(ctx context.Context, a area) (map[string]index.Entry, er
 			return nil, err
 		}
 		for n, arch := range suite.Arches {
-			members, parts := s.members(a, arch), pieces[n*len(documents):][:len(documents)]
-			if slices.ContainsFunc(parts, func(part [][]byte) bool { return len(part) != len(members) }) {
+			records, parts := s.packagesIn(a, arch), pieces[n*len(documents):][:len(documents)]
+			if slices.ContainsFunc(parts, func(part [][]byte) bool { return len(part) != len(records) }) {
 				continue
 			}
-			for i, r := range members {
+			for i, r := range records {
 				entry := make(index.Entry, len(parts))
 				for k, part := range parts {
 					entry[k] = part[i]
@@ -175,7 +175,7 @@ func (s *state) entries(ctx context.Context, a area) (map[string]index.Entry, er
 	return entries, nil
 }
 
-func (d *draft) layOutApt(s *suite, documents []rendered) (named, top []backend.File, err error) {
+func (tx *transaction) layOutApt(s *suite, documents []indexFile) (named, top []backend.File, err error) {
 	var listed []index.Blob
 	add := func(name string, file index.Blob, content []byte) index.Blob {
 		file.Path = name
@@ -190,12 +190,12 @@ func (d *draft) layOutApt(s *suite, documents []rendered) (named, top []backend.
 		s.Plain = append(s.Plain, add(name, document.Open, document.plain))
 		s.Indexes = append(s.Indexes, add(name+".gz", document.File, document.compressed))
 	}
-	release := index.Release(d.next.Name, s.Distro, s.Arches, d.next.Date, listed)
-	detached, err := d.key.Armored(bytes.NewReader(release), d.opt.Time)
+	release := index.Release(tx.next.Name, s.Distro, s.Arches, tx.next.Date, listed)
+	detached, err := tx.key.Armored(bytes.NewReader(release), tx.opt.Time)
 	if err != nil {
 		return nil, nil, err
 	}
-	inline, err := d.key.ClearSigned(release, d.opt.Time)
+	inline, err := tx.key.ClearSigned(release, tx.opt.Time)
 	return named, append(top,
 		backend.File{Name: s.dir() + "/Release", Content: release},
 		backend.File{Name: s.dir() + "/Release.gpg", Content: detached},
@@ -204,7 +204,7 @@ func (d *draft) layOutApt(s *suite, documents []rendered) (named, top []backend.
 
 func byHash(name, sha256 string) string { return path.Join(path.Dir(name), "by-hash/SHA256", sha256) }
 
-func (d *draft) layOutYum(s *suite, documents []rendered) (named, top []backend.File, err error) {
+func (tx *transaction) layOutYum(s *suite, documents []indexFile) (named, top []backend.File, err error) {
 	var listed []index.Metadata
 	for _, document := range documents {
 		name := document.File.SHA256 + "-" + document.Name + ".xml.gz"
@@ -213,7 +213,7 @@ func (d *draft) layOutYum(s *suite, documents []rendered) (named, top []backend.
 		s.Indexes, listed = append(s.Indexes, stored), append(listed, document.Metadata)
 		named = append(named, backend.File{Name: stored.Path, Content: document.compressed})
 	}
-	repomd := index.Repomd(d.next.Date, listed)
-	signature, err := d.key.Armored(bytes.NewReader(repomd), d.opt.Time)
+	repomd := index.Repomd(tx.next.Date, listed)
+	signature, err := tx.key.Armored(bytes.NewReader(repomd), tx.opt.Time)
 	return named, []backend.File{{Name: s.dir() + "/repomd.xml.asc", Content: signature}, {Name: s.dir() + "/repomd.xml", Content: repomd}}, err
 }

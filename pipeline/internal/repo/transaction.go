@@ -20,17 +20,18 @@ type mode int
 const (
 	mustExist mode = iota
 	mayCreate
-	// startOver owes nothing to what is there, and reuses what it can.
-	startOver
+	// replaceAll discards the packages and the history that are there. It only reuses files that are already
+	// right.
+	replaceAll
 )
 
-// A draft is the next state of a repository. Nothing is written before commit.
-type draft struct {
+// A transaction prepares the next state of a repository. Nothing is written before commit.
+type transaction struct {
 	repo   *Repo
 	action string
 	mode   mode
 	opt    Options
-	// base is the state to start from. For a new snapshot it lies elsewhere than repo.
+	// base is the state to start from. For a new snapshot it is the repository being copied.
 	base *state
 	next *catalog
 	// key signs the next state, and keys are those that it tells nodes to trust.
@@ -41,20 +42,20 @@ type draft struct {
 	// interrupted says that the last write did not finish.
 	interrupted bool
 
-	arches   archSets
-	arrivals map[*record]*arrival
-	extras   []transfer
-	// doomed are deleted once nothing names them.
-	doomed   []string
+	arches      archSets
+	newPackages map[*record]*newPackage
+	extras      []transfer
+	// toDelete are files to delete once the new indexes are in place.
+	toDelete []string
 	warnings []string
 }
 
-// update runs edit on a draft, under the lock, and commits it.
-func (r *Repo) update(ctx context.Context, action string, m mode, opt Options, edit func(context.Context, *draft) error) (Change, error) {
+// update locks the repository, lets edit change a transaction, and commits it.
+func (r *Repo) update(ctx context.Context, action string, m mode, opt Options, edit func(context.Context, *transaction) error) (Change, error) {
 	if err := opt.validate(); err != nil {
 		return Change{}, err
 	}
-	if m == mustExist { // Taking the lock would make a directory out of a typing error.
+	if m == mustExist { // Locking creates the directory, which a mistyped path must not do.
 		if _, err := r.load(ctx); err != nil {
 			return Change{}, err
 		}
@@ -73,7 +74,7 @@ func (r *Repo) update(ctx context.Context, action string, m mode, opt Options, e
 		return Change{}, err
 	}
 	base, err := r.loadAny(ctx)
-	if m == startOver && errors.Is(err, errUnsound) {
+	if m == replaceAll && errors.Is(err, errBadCatalog) {
 		base, err = &state{catalog: &catalog{}, repo: r}, nil
 	}
 	if err == nil {
@@ -82,12 +83,12 @@ func (r *Repo) update(ctx context.Context, action string, m mode, opt Options, e
 	if err != nil {
 		return Change{}, err
 	}
-	d := newDraft(r, base, action, m, opt)
-	d.interrupted = interrupted
-	if err := edit(ctx, d); err != nil {
+	tx := newTransaction(r, base, action, m, opt)
+	tx.interrupted = interrupted
+	if err := edit(ctx, tx); err != nil {
 		return Change{}, err
 	}
-	return d.commit(ctx)
+	return tx.commit(ctx)
 }
 
 func (s *state) checkWritable(ctx context.Context, m mode, key *sign.Key, interrupted bool) error {
@@ -95,7 +96,7 @@ func (s *state) checkWritable(ctx context.Context, m mode, key *sign.Key, interr
 	switch {
 	case s.Frozen:
 		return diag.At(here, "this is a snapshot, which never changes").WithFix("write to the repository that holds it")
-	case m == startOver:
+	case m == replaceAll:
 	case s.body == nil && !interrupted:
 		names, err := s.repo.list(ctx, aptDir, yumDir)
 		if err == nil && len(names) > 0 {
@@ -113,62 +114,62 @@ func (s *state) checkWritable(ctx context.Context, m mode, key *sign.Key, interr
 	return nil
 }
 
-func newDraft(r *Repo, base *state, action string, m mode, opt Options) *draft {
+func newTransaction(r *Repo, base *state, action string, m mode, opt Options) *transaction {
 	if opt.Time.IsZero() {
 		opt.Time = time.Now()
 	}
 	opt.Time = opt.Time.UTC().Truncate(time.Second)
-	d := &draft{repo: r, action: action, mode: m, opt: opt, base: base, next: base.clone(),
-		revision: len(base.Revisions) + 1, arches: archSets{}, arrivals: map[*record]*arrival{}}
-	if m == startOver {
-		d.revision = 1
-		d.next = &catalog{Date: base.Date, Packages: d.next.Packages, Snapshots: base.Snapshots}
+	tx := &transaction{repo: r, action: action, mode: m, opt: opt, base: base, next: base.clone(),
+		revision: len(base.Revisions) + 1, arches: archSets{}, newPackages: map[*record]*newPackage{}}
+	if m == replaceAll {
+		tx.revision = 1
+		tx.next = &catalog{Date: base.Date, Packages: tx.next.Packages, Snapshots: base.Snapshots}
 		if len(base.Revisions) == 1 {
-			d.next.Revisions = base.Revisions
+			tx.next.Revisions = base.Revisions
 		}
 	} else {
-		d.keys = slices.Clone(base.keys)
-		d.takeArches(base)
+		tx.keys = slices.Clone(base.keys)
+		tx.copyArches(base)
 	}
-	d.next.Name = cmp.Or(d.next.Name, opt.Name, defaultName)
-	if opt.Name != "" && opt.Name != d.next.Name {
-		d.warnings = append(d.warnings, fmt.Sprintf("%s keeps the name %s, since apt refuses a changed Origin", r, d.next.Name))
+	tx.next.Name = cmp.Or(tx.next.Name, opt.Name, defaultName)
+	if opt.Name != "" && opt.Name != tx.next.Name {
+		tx.warnings = append(tx.warnings, fmt.Sprintf("%s keeps the name %s, since apt refuses a changed Origin", r, tx.next.Name))
 	}
-	d.next.BaseURL = cmp.Or(opt.BaseURL, d.next.BaseURL)
-	d.signWith(opt.Key)
-	return d
+	tx.next.BaseURL = cmp.Or(opt.BaseURL, tx.next.BaseURL)
+	tx.signWith(opt.Key)
+	return tx
 }
 
-func (d *draft) signWith(key *sign.Key) {
-	d.key = key
-	d.trust(key.PublicKey)
+func (tx *transaction) signWith(key *sign.Key) {
+	tx.key = key
+	tx.trust(key.PublicKey)
 }
 
-// trust adds a key. Of two copies of one key, the one that lasts longer is kept.
-func (d *draft) trust(key *sign.PublicKey) {
-	known := d.keys.Find(key.Fingerprint())
+// trust adds a key. Of two copies of one key, the one that expires later is kept.
+func (tx *transaction) trust(key *sign.PublicKey) {
+	known := tx.keys.Find(key.Fingerprint())
 	switch {
 	case known == nil:
-		d.keys = append(d.keys, key)
+		tx.keys = append(tx.keys, key)
 	case !known.Expires().IsZero() && (key.Expires().IsZero() || key.Expires().After(known.Expires())):
-		d.keys[slices.Index(d.keys, known)] = key
+		tx.keys[slices.Index(tx.keys, known)] = key
 	}
 }
 
-func (d *draft) setListed(r *record, listed bool) {
+func (tx *transaction) setListed(r *record, listed bool) {
 	last := len(r.Toggles) - 1
 	switch {
 	case r.listed() == listed:
-	case last >= 0 && r.Toggles[last] == d.revision:
+	case last >= 0 && r.Toggles[last] == tx.revision:
 		r.Toggles = r.Toggles[:last]
 	default:
-		r.Toggles = append(r.Toggles, d.revision)
+		r.Toggles = append(r.Toggles, tx.revision)
 	}
 }
 
 // keepOnly unlists every other package, except the release packages.
-func (d *draft) keepOnly(wanted map[*record]bool) {
-	for _, r := range d.next.portable() {
-		d.setListed(r, wanted[r])
+func (tx *transaction) keepOnly(wanted map[*record]bool) {
+	for _, r := range tx.next.copyable() {
+		tx.setListed(r, wanted[r])
 	}
 }

@@ -1,0 +1,289 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
+	"gdrstack/pipeline/internal/repo/index"
+)
+
+// Add adds packages to the repository in dir. See [Repo.Add].
+func Add(ctx context.Context, dir string, packages []Input, opt Options) (Change, error) {
+	return InDir(dir).Add(ctx, packages, opt)
+}
+
+// Add adds all of the packages or none, creating the repository if need be. A
+// name and version that was ever there is refused if its content differs.
+func (r *Repo) Add(ctx context.Context, packages []Input, opt Options) (Change, error) {
+	candidates, err := candidatesOf(packages)
+	if err != nil {
+		return Change{}, err
+	}
+	return r.update(ctx, "add", mayCreate, opt, func(ctx context.Context, tx *transaction) error {
+		_, err := tx.add(ctx, candidates)
+		return err
+	})
+}
+
+// Replace makes dir hold exactly these packages, whatever it held and whoever
+// signed it. It keeps no history, so it suits build output and nothing published.
+func Replace(ctx context.Context, dir string, packages []Input, opt Options) (Change, error) {
+	candidates, err := candidatesOf(packages)
+	if err != nil {
+		return Change{}, err
+	}
+	return InDir(dir).update(ctx, "build", replaceAll, opt, func(ctx context.Context, tx *transaction) error {
+		added, err := tx.add(ctx, candidates)
+		if err != nil {
+			return err
+		}
+		tx.next.Packages = nil
+		for record := range added {
+			record.Toggles = []int{1}
+			tx.next.Packages = append(tx.next.Packages, record)
+		}
+		return nil
+	})
+}
+
+func candidatesOf(packages []Input) ([]candidate, error) {
+	var problems diag.List
+	candidates := make([]candidate, len(packages))
+	for i, input := range packages {
+		if !wordPattern.MatchString(input.Distro) {
+			problems.Add(diag.Pos{}, "%q cannot name a distro", input.Distro).WithFix("%s, such as debian12", wordRule)
+		}
+		if info, err := os.Stat(input.Path); err != nil {
+			problems.Add(diag.Pos{File: input.Path}, "cannot read the package: %v", errors.Unwrap(err))
+		} else if !info.Mode().IsRegular() {
+			problems.Add(diag.Pos{File: input.Path}, "not a package file").WithFix("name the .deb and .rpm files themselves")
+		}
+		candidates[i] = candidate{distro: input.Distro, sha256: input.SHA256, from: fileRef{name: input.Path}}
+	}
+	return candidates, problems.Err()
+}
+
+// A candidate is a package file that a write is asked to list.
+type candidate struct {
+	distro string
+	from   fileRef
+	// sha256 and content are optional digests. With them, a package that the repository has is not read.
+	sha256, content string
+	generated       bool
+}
+
+// A newPackage has been read and signed, and its file has yet to be written.
+type newPackage struct {
+	from fileRef
+	// input is the hash of the file as it was given, before any signing.
+	input string
+	pkg   *pkgfile.Package
+	entry index.Entry
+}
+
+// digestKey finds a record by any of its digests.
+type digestKey struct{ distro, digest string }
+
+func (r *record) contentKey() digestKey { return digestKey{r.Distro, r.content()} }
+
+// add lists the packages in the next catalog, and returns their records.
+func (tx *transaction) add(ctx context.Context, candidates []candidate) (map[*record]bool, error) {
+	known := map[digestKey]*record{}
+	byID := tx.next.byID()
+	for _, r := range tx.next.Packages {
+		known[digestKey{r.Distro, r.Input}] = r
+		// Replace must write what a new repository would hold, so it cannot keep a copy with another signature.
+		if tx.mode != replaceAll {
+			known[r.contentKey()] = r
+		}
+		if tx.mode != replaceAll || r.Input == "" {
+			known[digestKey{r.Distro, r.SHA256}] = r
+		}
+	}
+
+	records, newPackages, invalid := make([]*record, len(candidates)), make([]*newPackage, len(candidates)), make([]error, len(candidates))
+	err := inParallel(ctx, len(candidates), func(ctx context.Context, i int) (err error) {
+		records[i], newPackages[i], err = tx.findOrRead(ctx, candidates[i], known)
+		if diag.IsInput(err) {
+			invalid[i], err = err, nil
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	added := map[*record]bool{}
+	for _, r := range records {
+		added[r] = true
+	}
+	for i, c := range candidates {
+		if newPackages[i] != nil {
+			records[i], invalid[i] = tx.recordNew(c, newPackages[i], byID, added)
+		}
+		if r := records[i]; r != nil {
+			added[r] = true
+			tx.setListed(r, true)
+			for _, arch := range tx.opt.Arches {
+				tx.arches.add(r.area(), r.area().archName(arch))
+			}
+		}
+	}
+	delete(added, nil)
+	return added, errors.Join(invalid...)
+}
+
+// findOrRead returns the candidate's record if the repository already offers it. Else it reads and signs the
+// package.
+func (tx *transaction) findOrRead(ctx context.Context, c candidate, known map[digestKey]*record) (*record, *newPackage, error) {
+	find := func(digests ...string) (*record, error) {
+		for _, digest := range digests {
+			if r := known[digestKey{c.distro, digest}]; r != nil && digest != "" {
+				if ok, err := tx.installable(ctx, r); err != nil || !ok {
+					return nil, err
+				}
+				return r, nil
+			}
+		}
+		return nil, nil
+	}
+	if r, err := find(c.sha256, c.content); r != nil || err != nil {
+		return r, nil, err
+	}
+	pkg, err := tx.readPackage(ctx, c.from, c.sha256)
+	if err != nil {
+		return nil, nil, err
+	}
+	if r, err := find(pkg.SHA256, pkg.Content); r != nil || err != nil {
+		return r, nil, err
+	}
+	a := &newPackage{from: c.from, input: pkg.SHA256, pkg: pkg}
+	if pkg.RPM == nil || pkg.RPM.Signer == tx.key.Fingerprint() {
+		return nil, a, nil
+	}
+	// A lost file that is added again keeps its signature, if that key is still trusted.
+	if r := known[digestKey{c.distro, pkg.SHA256}]; r != nil && r.SHA256 == pkg.SHA256 && r.Signer == pkg.RPM.Signer && tx.keys.Find(r.Signer) != nil {
+		return nil, a, nil
+	}
+	return nil, a, tx.signCopy(ctx, a)
+}
+
+// installable reports whether nodes can install a record's package as things stand.
+func (tx *transaction) installable(ctx context.Context, r *record) (bool, error) {
+	// An interrupted Replace may have left a file of the right size with other content.
+	if !r.listed() || tx.mode == replaceAll && tx.interrupted || r.Format == pkgfmt.RPM && tx.keys.Find(r.Signer) == nil {
+		return false, nil
+	}
+	for _, name := range tx.base.paths(r) {
+		if has, err := tx.repo.has(ctx, name, r.Size); !has {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (tx *transaction) readPackage(ctx context.Context, from fileRef, wantSHA256 string) (pkg *pkgfile.Package, err error) {
+	err = from.use(ctx, func(file io.Reader) error {
+		pkg, err = pkgfile.Read(file, tx.keys)
+		return err
+	})
+	var invalid *pkgfile.InvalidError
+	switch {
+	case errors.As(err, &invalid) && from.repo == nil:
+		return nil, diag.At(diag.Pos{File: from.name}, "%v", err).WithFix("build or download the package again")
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", from, err)
+	case wantSHA256 != "" && pkg.SHA256 != wantSHA256:
+		return nil, fmt.Errorf("%s: has sha256 %s instead of %s", from, pkg.SHA256, wantSHA256)
+	}
+	return pkg, nil
+}
+
+// signCopy dates the signature by the package, so that it is the same whenever it is made.
+func (tx *transaction) signCopy(ctx context.Context, a *newPackage) error {
+	at := time.Unix(min(a.pkg.RPM.BuildTime, tx.opt.Time.Unix()), 0)
+	err := a.from.use(ctx, func(file io.Reader) error {
+		signature, err := pkgfile.SignRPM(file, tx.key, at)
+		a.from.signature = &signature
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("signing %s: %w", a.from, err)
+	}
+	signed, err := tx.readPackage(ctx, a.from, "")
+	if err != nil {
+		return err
+	}
+	if signed.Content != a.pkg.Content || signed.RPM.Signer != tx.key.Fingerprint() {
+		return errChanged(a.from)
+	}
+	a.pkg = signed
+	return nil
+}
+
+// recordNew gives a new package its record, or refuses it if its name and version already mean other bytes.
+func (tx *transaction) recordNew(c candidate, a *newPackage, byID map[packageID][]*record, added map[*record]bool) (*record, error) {
+	pkg, where := a.pkg, area{a.pkg.Format, c.distro}
+	fresh := record{Generated: c.generated, Package: Package{Distro: c.distro, Format: pkg.Format, Name: pkg.Name,
+		Version: pkg.Version, Arch: pkg.Arch, File: where.fileFor(pkg, ""), Size: pkg.Size, SHA256: pkg.SHA256}}
+	if pkg.RPM != nil {
+		fresh.Unsigned, fresh.Signer = pkg.Content, pkg.RPM.Signer
+	}
+	if a.input != pkg.SHA256 {
+		fresh.Input = a.input
+	}
+
+	r := findVersion(byID[fresh.packageID()], fresh.Package)
+	switch {
+	case r == nil:
+		r = &record{}
+		tx.next.Packages = append(tx.next.Packages, r)
+		byID[fresh.packageID()] = append(byID[fresh.packageID()], r)
+	case r.content() != fresh.content() && added[r]:
+		return nil, diag.At(diag.Pos{File: c.from.String()}, "%s is given twice, with other bytes", fresh.Package).
+			WithFix("leave one out, or raise its release")
+	case added[r]:
+		return r, nil
+	case tx.mode == replaceAll:
+	case r.content() != fresh.content():
+		return nil, tx.errOtherBytes(c.from.String(), r)
+	case r.SHA256 == fresh.SHA256:
+		fresh.File = r.File
+	default: // The rpm has a new signature. It gets a new path, since caches and older indexes know the old one.
+		fresh.File = where.fileFor(pkg, pkg.SHA256[:12])
+	}
+	fresh.Toggles = r.Toggles
+	*r = fresh
+	a.entry, a.pkg = entryOf(pkg, r.File), nil
+	tx.newPackages[r] = a
+	return r, nil
+}
+
+func (tx *transaction) errOtherBytes(offered string, r *record) error {
+	return diag.At(diag.Pos{File: offered}, "%s was already published in %s with other bytes", r.Package, tx.repo).
+		WithFix("raise the package's version or release: nodes that have the first would never get the second")
+}
+
+// findVersion returns the record that a package manager would see as the same name and version as pkg.
+func findVersion(records []*record, pkg Package) *record {
+	for _, r := range records {
+		if r.packageID() == pkg.packageID() && compareVersions(pkg.Format, r.Version, pkg.Version) == 0 {
+			return r
+		}
+	}
+	return nil
+}
+
+func entryOf(pkg *pkgfile.Package, file string) index.Entry {
+	if pkg.Format == pkgfmt.Deb {
+		return index.DebEntry(pkg, file)
+	}
+	return index.RPMEntry(pkg, file)
+}
