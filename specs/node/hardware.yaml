@@ -15,6 +15,23 @@ gpus:
   - {from: "2400", to: "25ff", arch: 86}
   - {from: "2680", to: "28ff", arch: 89}
 
+driver:
+  module: nvidia
+  # What modinfo gives as the closed modules' license.
+  proprietary_license: NVIDIA
+  # The open modules need these files in a directory, named after their release, under one of these.
+  firmware_dirs: [/lib/firmware/nvidia, /lib/firmware/updates/nvidia]
+  firmware_files: gsp*
+  log_prefix: NVRM
+
+# A peer-memory module imports this symbol from one of these modules.
+rdma:
+  peer_memory_symbol: ib_register_peer_memory_client
+  core_modules: [ib_core, ib_uverbs]
+
+# What GPUDirect RDMA through DMA-BUF needs, beside the open modules.
+dma_buf: {min_gpu_arch: 75, min_gpu_name: Turing, min_kernel: "5.12"}
+
 # Words that Debian puts into the file names of the driver's modules.
 module_infixes: [_current, _tesla, _open]
 

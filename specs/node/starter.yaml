@@ -5,8 +5,8 @@ format: 1
 default_distro: rocky9
 # Distros whose user space is that of another, by their ID in os-release.
 clones: {rhel: rocky, centos: rocky, ol: rocky}
-# Without --detect, the first of these that no rule doubts. A root that needs no
-# registry tries `proven` first: the release that the catalogue was built with for real.
+# Without --detect, the first of these that gets no warning. A root that needs no
+# registry tries `proven_cuda` first: the release that the catalogue was built with for real.
 cuda: [12.8, 13.1]
 proven_cuda: 12.2
 

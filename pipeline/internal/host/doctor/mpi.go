@@ -10,63 +10,66 @@ import (
 const mpiCheck = "mpi"
 
 // checkMPI says which UCX each Open MPI would load in this environment.
-func (e *exam) checkMPI(ctx context.Context) {
-	known := e.Known.MPI
+func (c *checker) checkMPI(ctx context.Context) {
+	known := c.Known.MPI
 	var prefixes []string
-	if launcher, err := e.LookPath(known.Launcher); err == nil {
-		prefixes = append(prefixes, path.Dir(path.Dir(e.Follow(launcher))))
+	if launcher, err := c.LookPath(known.Launcher); err == nil {
+		prefixes = append(prefixes, path.Dir(path.Dir(c.Follow(launcher))))
 	}
 	for _, pattern := range known.Prefixes {
-		prefixes = append(prefixes, e.Glob(pattern)...)
+		prefixes = append(prefixes, c.Glob(pattern)...)
 	}
 	if len(prefixes) == 0 {
-		e.add(mpiCheck, Skipped, "there is no %s on PATH, and no stack's Open MPI under /opt", known.Launcher)
+		c.add(mpiCheck, Skipped, "there is no %s on PATH, and no stack's Open MPI under /opt", known.Launcher)
 	}
 	for i, prefix := range prefixes {
 		if slices.Index(prefixes, prefix) == i {
-			e.checkTransport(ctx, prefix)
+			c.checkTransport(ctx, prefix)
 		}
 	}
 }
 
-func (e *exam) checkTransport(ctx context.Context, prefix string) {
-	known := e.Known.MPI
+func (c *checker) checkTransport(ctx context.Context, prefix string) {
+	known := c.Known.MPI
 	var users []string
 	for _, pattern := range known.Users {
-		users = append(users, e.Glob(path.Join(prefix, pattern))...)
+		users = append(users, c.Glob(path.Join(prefix, pattern))...)
 	}
 	if len(users) == 0 {
-		e.add(mpiCheck, Skipped, "the MPI in %s has no UCX layer", prefix)
+		c.add(mpiCheck, Skipped, "the MPI in %s has no UCX layer", prefix)
 		return
 	}
-	loaded, linked, err := e.resolve(ctx, users[0], nil)
+	loaded, linked, err := c.resolve(ctx, users[0], nil)
 	if err != nil {
-		e.add(mpiCheck, Skipped, "ldd cannot read %s: %v", users[0], err)
+		c.add(mpiCheck, Skipped, "ldd cannot read %s: %v", users[0], err)
 		return
 	}
 	own := loaded
-	if e.Getenv("LD_LIBRARY_PATH") != "" {
-		own, _, _ = e.resolve(ctx, users[0], []string{"LD_LIBRARY_PATH="})
+	if c.Getenv("LD_LIBRARY_PATH") != "" {
+		own, _, _ = c.resolve(ctx, users[0], []string{"LD_LIBRARY_PATH="})
 	}
 	switch {
 	case !linked:
-		e.add(mpiCheck, Skipped, "the MPI in %s has no UCX layer", prefix)
+		c.add(mpiCheck, Skipped, "the MPI in %s has no UCX layer", prefix)
 	case loaded == "":
-		e.add(mpiCheck, Failed, "the MPI in %s cannot find %s", prefix, known.Library).fix("install the UCX that it was built with")
+		c.add(mpiCheck, Failed, "the MPI in %s cannot find %s", prefix, known.Library).
+			fix("install the UCX that it was built with")
 	case own != "" && own != loaded:
-		e.add(mpiCheck, Warning, "LD_LIBRARY_PATH makes the MPI in %s load %s, in place of %s", prefix, loaded, own).fix("take %s out of LD_LIBRARY_PATH", path.Dir(loaded))
-	case len(e.GPUs) > 0 && len(e.Glob(path.Join(path.Dir(loaded), known.GPUPlugin))) == 0:
-		e.add(mpiCheck, Warning, "the MPI in %s loads %s, which has no CUDA transport", prefix, loaded).fix("install that UCX's -cuda package, or use a stack's Open MPI, which has a UCX of its own")
+		c.add(mpiCheck, Warning, "LD_LIBRARY_PATH makes the MPI in %s load %s, in place of %s", prefix, loaded, own).
+			fix("take %s out of LD_LIBRARY_PATH", path.Dir(loaded))
+	case len(c.GPUs) > 0 && len(c.Glob(path.Join(path.Dir(loaded), known.GPUPlugin))) == 0:
+		c.add(mpiCheck, Warning, "the MPI in %s loads %s, which has no CUDA transport", prefix, loaded).
+			fix("install that UCX's -cuda package, or use a stack's Open MPI, which has a UCX of its own")
 	default:
-		e.add(mpiCheck, OK, "the MPI in %s loads %s", prefix, loaded)
+		c.add(mpiCheck, OK, "the MPI in %s loads %s", prefix, loaded)
 	}
 }
 
 // resolve asks the loader where it finds the transport library for a file.
-func (e *exam) resolve(ctx context.Context, file string, env []string) (found string, linked bool, err error) {
-	output, _, err := e.Run(ctx, env, "ldd", file)
+func (c *checker) resolve(ctx context.Context, file string, env []string) (found string, linked bool, err error) {
+	output, _, err := c.Run(ctx, env, "ldd", file)
 	for line := range strings.Lines(output) {
-		if name, target, ok := strings.Cut(strings.TrimSpace(line), " => "); ok && strings.HasPrefix(name, e.Known.MPI.Library) {
+		if name, target, ok := strings.Cut(strings.TrimSpace(line), " => "); ok && strings.HasPrefix(name, c.Known.MPI.Library) {
 			if target, _, ok = strings.Cut(target, " (0x"); !ok {
 				return "", true, nil
 			}

@@ -27,6 +27,11 @@ import (
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
+const (
+	driverModule     = "nvidia"
+	peerMemorySymbol = "ib_register_peer_memory_client"
+)
+
 var catalog = sync.OnceValues(func() (*spec.Catalog, error) { return project.Catalog() })
 
 const (

@@ -42,7 +42,7 @@ func TestWhichUCXOpenMPILoads(t *testing.T) {
 	n := withPrograms(t, dir+"/mpi/bin")
 	check := func(want string) {
 		t.Helper()
-		e := &exam{Node: n}
+		e := &checker{Node: n}
 		e.checkMPI(t.Context())
 		expect(t, e.findings, want)
 	}

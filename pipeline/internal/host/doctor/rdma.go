@@ -5,40 +5,42 @@ import (
 	"regexp"
 	"strconv"
 
-	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/host/node"
 )
 
 const activeState = "ACTIVE"
 
 // checkPorts reports whether there is an RDMA adapter.
-func (e *exam) checkPorts() bool {
+func (c *checker) checkPorts() bool {
 	const check = "rdma"
-	if len(e.Adapters) == 0 {
-		if len(e.NICs) > 0 {
-			e.add(check, Warning, "the card at %s has no RDMA device", e.NICs[0].Address).fix("load its RDMA driver: modprobe mlx5_ib, or mlx4_ib for ConnectX-3")
+	if len(c.Adapters) == 0 {
+		if len(c.NICs) > 0 {
+			c.add(check, Warning, "the card at %s has no RDMA device", c.NICs[0].Address).
+				fix("load its RDMA driver: modprobe mlx5_ib, or mlx4_ib for ConnectX-3")
 		} else {
-			e.add(check, Skipped, "there is no RDMA adapter, so ports and the memlock limit are not checked")
+			c.add(check, Skipped, "there is no RDMA adapter, so ports and the memlock limit are not checked")
 		}
 		return false
 	}
-	if len(e.Glob("/dev/infiniband/uverbs*")) == 0 {
-		e.add(check, Failed, "there is no /dev/infiniband/uverbs*, so no program can use the adapters").fix("run modprobe ib_uverbs; in a container, pass /dev/infiniband in")
+	if len(c.Glob("/dev/infiniband/uverbs*")) == 0 {
+		c.add(check, Failed, "there is no /dev/infiniband/uverbs*, so no program can use the adapters").
+			fix("run modprobe ib_uverbs; in a container, pass /dev/infiniband in")
 	}
 	// Many nodes leave a port without a cable on purpose.
 	status := Failed
-	for _, adapter := range e.Adapters {
+	for _, adapter := range c.Adapters {
 		for _, port := range adapter.Ports {
 			if port.State == activeState {
 				status = Warning
-				e.add(check, OK, "%s port %s is active: %s, %s, %s", adapter.Name, port.Number, port.Layer, port.Rate, cmp.Or(e.OFED, "inbox drivers"))
+				c.add(check, OK, "%s port %s is active: %s, %s, %s", adapter.Name, port.Number, port.Layer, port.Rate, cmp.Or(c.OFED, "inbox drivers"))
 			}
 		}
 	}
-	for _, adapter := range e.Adapters {
+	for _, adapter := range c.Adapters {
 		for _, port := range adapter.Ports {
 			if port.State != activeState {
-				e.add(check, status, "%s port %s is %s (%s)", adapter.Name, port.Number, port.State, port.Physical).fix("%s", portFix(port))
+				c.add(check, status, "%s port %s is %s (%s)", adapter.Name, port.Number, port.State, port.Physical).
+					fix("%s", portFix(port))
 			}
 		}
 	}
@@ -59,15 +61,15 @@ func portFix(port node.Port) string {
 
 var memlockLine = regexp.MustCompile(`(?m)^Max locked memory +(\S+)`)
 
-func (e *exam) checkMemlock() {
+func (c *checker) checkMemlock() {
 	const check = "memlock"
-	match := memlockLine.FindStringSubmatch(e.Text("/proc/self/limits"))
+	match := memlockLine.FindStringSubmatch(c.Text("/proc/self/limits"))
 	if match == nil {
-		e.add(check, Skipped, "/proc/self/limits does not give it")
+		c.add(check, Skipped, "/proc/self/limits does not give it")
 	} else if limit, err := strconv.ParseInt(match[1], 10, 64); err != nil {
-		e.add(check, OK, "%s for this process", match[1])
+		c.add(check, OK, "%s for this process", match[1])
 	} else {
-		e.add(check, Warning, "this process may lock only %s, and RDMA locks every buffer", cache.FormatSize(limit)).
+		c.add(check, Warning, "this process may lock only %s, and RDMA locks every buffer", formatSize(limit)).
 			fix("put '* - memlock unlimited' in /etc/security/limits.d, and LimitMEMLOCK=infinity in the unit of the batch system")
 	}
 }

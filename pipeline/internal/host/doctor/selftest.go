@@ -20,12 +20,14 @@ func SelfTest(ctx context.Context, n *node.Node, starting func(test string)) []F
 	var f findings
 	runners := findRunners(n)
 	if len(runners) == 0 {
-		f.add(check, Failed, "there is no %s on PATH or under /opt", n.Known.SelfTest.Program).fix("list selftest: {} in the stack, build, and install its package")
+		f.add(check, Failed, "there is no %s on PATH or under /opt", n.Known.SelfTest.Program).
+			fix("list selftest: {} in the stack, build, and install its package")
 	}
 	for _, runner := range runners {
 		list, stderr, err := n.Run(ctx, nil, runner, "--list")
 		if err != nil || strings.TrimSpace(list) == "" {
-			f.add(check, Failed, "%s lists no test: %v %s", runner, err, strings.TrimSpace(stderr)).fix("install its package again")
+			f.add(check, Failed, "%s lists no test: %v %s", runner, err, strings.TrimSpace(stderr)).
+				fix("install its package again")
 			continue
 		}
 		f.add(check, OK, "%s", runner)

@@ -82,7 +82,7 @@ func (n *Node) readPCI() {
 
 func (n *Node) readGPU(device Device) GPU {
 	id := strings.TrimPrefix(n.Text(device.Path("device")), "0x")
-	gpu := GPU{Device: device, Model: cmp.Or(found(modelLine, n.Text("/proc/driver/nvidia/gpus/"+device.Address+"/information")), "NVIDIA device "+id)}
+	gpu := GPU{Device: device, Model: cmp.Or(firstGroup(modelLine, n.Text("/proc/driver/nvidia/gpus/"+device.Address+"/information")), "NVIDIA device "+id)}
 	for _, known := range n.Known.GPUs {
 		if known.From <= id && id <= known.To {
 			gpu.Arch = known.Arch
@@ -105,8 +105,8 @@ func (n *Node) readGPU(device Device) GPU {
 	return gpu
 }
 
-// askDriverForGPUs fills in what sysfs did not say. It waits for a loaded
-// driver, since nvidia-smi would otherwise load one.
+// askDriverForGPUs fills in what sysfs did not say. It does nothing unless the driver is loaded, since
+// nvidia-smi would load it.
 func (n *Node) askDriverForGPUs(ctx context.Context) {
 	if n.Driver == "" || len(n.GPUs) > 0 && !slices.ContainsFunc(n.GPUs, func(gpu GPU) bool { return gpu.Arch == "" }) {
 		return

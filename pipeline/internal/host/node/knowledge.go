@@ -10,6 +10,9 @@ import (
 type Knowledge struct {
 	Format        int        `yaml:"format,required"`
 	GPUs          []GPURange `yaml:"gpus"`
+	Driver        Driver     `yaml:"driver"`
+	RDMA          RDMA       `yaml:"rdma"`
+	DMABuf        DMABuf     `yaml:"dma_buf"`
 	ModuleInfixes []string   `yaml:"module_infixes"`
 	MPI           MPI        `yaml:"mpi"`
 	SelfTest      SelfTest   `yaml:"selftest"`
@@ -20,6 +23,32 @@ type GPURange struct {
 	From string `yaml:"from,required"`
 	To   string `yaml:"to,required"`
 	Arch string `yaml:"arch,required"`
+}
+
+// Driver says how to recognise the GPU driver's files.
+type Driver struct {
+	Module string `yaml:"module,required"`
+	// ProprietaryLicense is the modinfo license of the closed modules.
+	ProprietaryLicense string `yaml:"proprietary_license,required"`
+	// FirmwareDirs each hold a directory for each release, with files that match FirmwareFiles.
+	FirmwareDirs  []string `yaml:"firmware_dirs,required"`
+	FirmwareFiles string   `yaml:"firmware_files,required"`
+	// LogPrefix starts its lines in the kernel's log.
+	LogPrefix string `yaml:"log_prefix,required"`
+}
+
+// RDMA names what a peer-memory module needs of the RDMA modules.
+type RDMA struct {
+	PeerMemorySymbol string `yaml:"peer_memory_symbol,required"`
+	// CoreModules may export that symbol. Every RDMA stack has the first.
+	CoreModules []string `yaml:"core_modules,required"`
+}
+
+// DMABuf says what GPUDirect RDMA needs without a peer-memory module.
+type DMABuf struct {
+	MinGPUArch string `yaml:"min_gpu_arch,required"`
+	MinGPUName string `yaml:"min_gpu_name,required"`
+	MinKernel  string `yaml:"min_kernel,required"`
 }
 
 // MPI says how to find an MPI and the transport library that it loads.

@@ -60,8 +60,8 @@ func (s System) readOS() OS {
 	return OS{values["ID"], values["VERSION_ID"], cmp.Or(values["PRETTY_NAME"], values["ID"], "an unknown system")}
 }
 
-// found returns the first group of a pattern's first match, or "".
-func found(pattern *regexp.Regexp, text string) string {
+// firstGroup returns the first group of a pattern's first match, or "".
+func firstGroup(pattern *regexp.Regexp, text string) string {
 	if match := pattern.FindStringSubmatch(text); match != nil {
 		return match[1]
 	}
@@ -83,7 +83,7 @@ var libraryDirs = []string{"/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib/*-lin
 
 func (n *Node) readDriver() {
 	banner := n.Text("/proc/driver/nvidia/version")
-	if n.Driver = found(driverVersion, banner); n.Driver != "" {
+	if n.Driver = firstGroup(driverVersion, banner); n.Driver != "" {
 		n.Flavor = "proprietary"
 		if strings.Contains(banner, "Open Kernel Module") {
 			n.Flavor = "open"
@@ -92,7 +92,7 @@ func (n *Node) readDriver() {
 	n.Runfile = n.Has("/usr/bin/nvidia-uninstall")
 	for _, dir := range libraryDirs {
 		for _, library := range n.Glob(dir + "/libcuda.so.1") {
-			n.DriverLibrary = cmp.Or(n.DriverLibrary, found(libraryFile, n.Follow(library)))
+			n.DriverLibrary = cmp.Or(n.DriverLibrary, firstGroup(libraryFile, n.Follow(library)))
 		}
 	}
 }
@@ -104,17 +104,17 @@ func (n *Node) readCUDA() {
 	}
 	for _, home := range append(homes, "/usr/local/cuda") {
 		if home != "" {
-			n.CUDA = cmp.Or(n.CUDA, found(toolkitJSON, n.Text(home+"/version.json")), found(toolkitText, n.Text(home+"/version.txt")), found(toolkitDir, n.Follow(home)))
+			n.CUDA = cmp.Or(n.CUDA, firstGroup(toolkitJSON, n.Text(home+"/version.json")), firstGroup(toolkitText, n.Text(home+"/version.txt")), firstGroup(toolkitDir, n.Follow(home)))
 		}
 	}
 }
 
-// readOFED reads ofed_info, which is a script that holds its answer.
+// readOFED need not run ofed_info, which is a script with the release written in it.
 func (n *Node) readOFED() {
-	if n.OFED = found(ofedRelease, n.Text("/usr/bin/ofed_info")); n.OFED == "" {
+	if n.OFED = firstGroup(ofedRelease, n.Text("/usr/bin/ofed_info")); n.OFED == "" {
 		return
 	}
 	for _, dir := range n.Glob("/usr/share/doca-host-*") {
-		n.DOCA = cmp.Or(found(docaDir, dir), n.DOCA)
+		n.DOCA = cmp.Or(firstGroup(docaDir, dir), n.DOCA)
 	}
 }

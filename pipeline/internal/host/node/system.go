@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// A System is a machine, or a test's picture of one.
+// A System is access to a machine's files and programs. Tests give it made-up ones.
 type System struct {
 	// Files starts at the root directory.
 	Files    fs.FS

@@ -11,8 +11,8 @@ import (
 	"gdrstack/pipeline/internal/spec/vers"
 )
 
-// judge plans a file, and returns how many warnings it draws, or why it is refused.
-func (w *writer) judge(f file) (warnings int, err error) {
+// tryPlan plans a file, and returns its number of warnings, or why it is refused.
+func (w *writer) tryPlan(f file) (warnings int, err error) {
 	stack, catalog, err := spec.ParseStack("stack.yaml", []byte(f.String()), func([]spec.Text) (*spec.Catalog, error) { return w.catalog, nil })
 	if err != nil {
 		return 0, err
@@ -27,12 +27,12 @@ func (w *writer) judge(f file) (warnings int, err error) {
 	return len(planned.Warnings), nil
 }
 
-// best returns the first of the values that draw the fewest warnings. If all
-// are refused, it returns the first, and why.
+// best returns the first of the values with the fewest warnings. If all are refused, it returns the first, and
+// why.
 func (w *writer) best(values []string, with func(value string) file) (best string, err error) {
 	fewest := -1
 	for _, value := range values {
-		warnings, refused := w.judge(with(value))
+		warnings, refused := w.tryPlan(with(value))
 		if err = cmp.Or(err, refused); refused == nil && (fewest < 0 || warnings < fewest) {
 			best, fewest = value, warnings
 		}
@@ -67,7 +67,7 @@ func (w *writer) chooseCUDA() error {
 		candidates = append([]string{w.defaults.ProvenCUDA}, candidates...)
 	}
 	if installed := w.node.CUDA; w.opt.Detect && installed != "" {
-		_, err := w.judge(with(installed))
+		_, err := w.tryPlan(with(installed))
 		if err == nil {
 			w.file.setAxis(spec.CUDAAxis, installed, "the installed toolkit's")
 			return nil
@@ -86,13 +86,13 @@ func (w *writer) chooseComponents() {
 			axes[spec.AxisNames[axis]] = value.value
 		}
 	}
-	for _, offer := range w.defaults.Components {
-		if !offer.When.Holds(axes) {
+	for _, listed := range w.defaults.Components {
+		if !listed.When.Holds(axes) {
 			continue
 		}
-		entry := line{key: offer.Name, note: offer.Note}
-		version, err := w.best(w.versionsOf(w.catalog.Recipes[offer.Name]), func(version string) file {
-			return w.file.with(line{key: offer.Name, value: version})
+		entry := line{key: listed.Name, note: listed.Note}
+		version, err := w.best(w.versionsOf(w.catalog.Recipes[listed.Name]), func(version string) file {
+			return w.file.with(line{key: listed.Name, value: version})
 		})
 		if entry.value = version; err != nil {
 			entry.off, entry.note = true, err.Error()
@@ -124,9 +124,10 @@ func (w *writer) versionsOf(recipe *spec.Recipe) []string {
 	return versions
 }
 
-func (w *writer) keepFirst() {
+// keepFirstBuild comments out the components that would make a first build long.
+func (w *writer) keepFirstBuild() {
 	for i, entry := range w.file.components {
-		if !slices.ContainsFunc(w.defaults.Components, func(o offer) bool { return o.Name == entry.key && o.First }) {
+		if !slices.ContainsFunc(w.defaults.Components, func(o component) bool { return o.Name == entry.key && o.First }) {
 			w.file.components[i].off = true
 		}
 	}

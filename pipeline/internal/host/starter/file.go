@@ -10,7 +10,7 @@ import (
 	"gdrstack/pipeline/internal/spec"
 )
 
-// A file is a stack file in the making.
+// A file is the stack file being written.
 type file struct {
 	name, arch string
 	// found lists what was seen on the node.
@@ -84,7 +84,7 @@ func (l line) format(indent string) string {
 	return fmt.Sprintf("%-*s  # %s", noteColumn, text, oneLine(l.note))
 }
 
-// oneLine keeps what a node said from starting a line of YAML.
+// oneLine removes line breaks, so that text read from a node cannot add a line of YAML.
 func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, ""), func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " ")
 }

@@ -24,20 +24,20 @@ type Options struct {
 
 // defaults is specs/node/starter.yaml.
 type defaults struct {
-	Format      int                    `yaml:"format,required"`
-	Distro      string                 `yaml:"default_distro,required"`
-	Clones      yamlfile.Map[string]   `yaml:"clones"`
-	CUDA        []string               `yaml:"cuda,required"`
-	ProvenCUDA  string                 `yaml:"proven_cuda,required"`
-	Mirror      string                 `yaml:"bootstrap_mirror"`
-	WithMirror  yamlfile.Map[[]string] `yaml:"with_mirror"`
-	WithConda   yamlfile.Map[[]string] `yaml:"with_conda"`
-	WithRunfile yamlfile.Map[[]string] `yaml:"with_runfile"`
-	Components  []offer                `yaml:"components,required"`
+	Format          int                    `yaml:"format,required"`
+	DefaultDistro   string                 `yaml:"default_distro,required"`
+	Clones          yamlfile.Map[string]   `yaml:"clones"`
+	CUDA            []string               `yaml:"cuda,required"`
+	ProvenCUDA      string                 `yaml:"proven_cuda,required"`
+	BootstrapMirror string                 `yaml:"bootstrap_mirror"`
+	WithMirror      yamlfile.Map[[]string] `yaml:"with_mirror"`
+	WithConda       yamlfile.Map[[]string] `yaml:"with_conda"`
+	WithRunfile     yamlfile.Map[[]string] `yaml:"with_runfile"`
+	Components      []component            `yaml:"components,required"`
 }
 
-// An offer is a component that the file lists, or shows in a comment.
-type offer struct {
+// A component is one that the file lists, or shows in a comment.
+type component struct {
 	Name  string    `yaml:"name,required"`
 	When  cond.Expr `yaml:"when"`
 	First bool      `yaml:"first"`
@@ -68,7 +68,7 @@ func Write(n *node.Node, catalog *spec.Catalog, opt Options) (string, error) {
 		return "", diag.Usage("this node runs %s, which is not in the catalogue", n.OS.Name).
 			WithFix("run init without --detect and set the distro to one of: %s", strings.Join(vers.Sorted(catalog.DistroNames()), ", "))
 	default:
-		distro = catalog.Distros[w.defaults.Distro]
+		distro = catalog.Distros[w.defaults.DefaultDistro]
 		w.file.setAxis(spec.DistroAxis, distro.Name, "set this to what your nodes run")
 	}
 	w.chooseProviders(distro)
@@ -80,9 +80,9 @@ func Write(n *node.Node, catalog *spec.Catalog, opt Options) (string, error) {
 	}
 	w.chooseComponents()
 	if !opt.Detect {
-		w.keepFirst()
+		w.keepFirstBuild()
 	}
-	if _, err := w.judge(w.file); err != nil {
+	if _, err := w.tryPlan(w.file); err != nil {
 		return "", w.unplannable(err)
 	}
 	return w.file.String(), nil
@@ -111,7 +111,7 @@ func (w *writer) chooseProviders(distro *spec.Distro) {
 			w.file.providers = append(w.file.providers, line{key: entry.Key, value: list(entry.Value), note: note})
 		}
 	}
-	if w.opt.Bootstrap && distro.Bootstrap != nil && distro.Bootstrap.Mirror == w.defaults.Mirror {
+	if w.opt.Bootstrap && distro.Bootstrap != nil && distro.Bootstrap.Mirror == w.defaults.BootstrapMirror {
 		w.mirror = distro.Bootstrap.Mirror
 		w.file.providers = append(w.file.providers, line{key: spec.RootInput, value: spec.BootstrapRoot, note: "made by mmdebstrap, so no image is pulled"})
 		if !w.opt.Detect {

@@ -1,4 +1,4 @@
-// Package nodetest makes pictures of machines: the files that Linux and the NVIDIA driver show.
+// Package nodetest makes up machines for tests: the files that Linux and the NVIDIA driver show.
 package nodetest
 
 import (
