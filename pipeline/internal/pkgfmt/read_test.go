@@ -49,6 +49,26 @@ func TestReadTellsBadContentFromFailedReading(t *testing.T) {
 	}
 }
 
+// dpkg-deb compresses the control archive too, which Write does only with gzip.
+func TestReadDebsMadeByDpkg(t *testing.T) {
+	testenv.Need(t, "dpkg-deb")
+	const control = "Package: tool\nVersion: 1:2-3\nArchitecture: all\nMaintainer: A <a@example.org>\nDescription: b\n  c\n .\n d\n"
+	dir := t.TempDir()
+	testenv.WriteFile(t, dir+"/tool/DEBIAN/control", control)
+	for _, compression := range []string{"none", "gzip", "xz", "zstd"} {
+		testenv.Run(t, "dpkg-deb", "-Z"+compression, "--build", dir+"/tool", dir+"/tool.deb")
+		file := repotest.Read(t, dir+"/tool.deb")
+		if pkg, err := pkgfmt.Read(strings.NewReader(file), nil); err != nil || pkg.Control.String() != control {
+			t.Errorf("%s: read %+v, %v", compression, pkg, err)
+		}
+		for size := len(deb.Magic); size < len(file); size += 7 {
+			if _, err := pkgfmt.Read(strings.NewReader(file[:size]), nil); err == nil || err.Error() != "the package is cut short" {
+				t.Fatalf("%s, cut to %d bytes: %v", compression, size, err)
+			}
+		}
+	}
+}
+
 func TestNeedsOfADebAreFirstChoices(t *testing.T) {
 	pkg := pkgfmt.Info{Control: deb.Paragraph{
 		{Name: "Depends", Value: "a (>> 1:2-3) | b,\n python3:any, (broken, c(<=1)"}, {Name: "Pre-Depends", Value: "first"},

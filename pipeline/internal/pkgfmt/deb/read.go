@@ -37,23 +37,18 @@ func Read(archive *bufio.Reader, visit model.Visitor) (control Paragraph, err er
 		case first && name != "debian-binary":
 			return nil, errors.New("an ar archive, but not a deb")
 		case strings.HasPrefix(name, "control.tar") && control == nil:
-			err = decompress(member, strings.TrimPrefix(name, "control.tar"), func(plain io.Reader) (err error) {
-				control, err = readControl(plain)
-				return err
-			})
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
-			}
+			control, err = readControl(name, member)
 		case strings.HasPrefix(name, "data.tar") && !hasData:
 			hasData = true
 			if visit != nil {
 				err = decompress(member, strings.TrimPrefix(name, "data.tar"), func(plain io.Reader) error { return visitTar(plain, visit) })
 			}
-			if err != nil {
-				return nil, err
-			}
 		}
+		// A file that is cut short explains any error from a decompressor.
 		if _, err := archive.Discard(int(member.N + size%2)); err != nil {
+			return nil, err
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -71,19 +66,26 @@ func decompress(member io.Reader, extension string, read func(io.Reader) error) 
 	return errors.New("dpkg knows no such compression")
 }
 
-func readControl(archive io.Reader) (Paragraph, error) {
-	limited := &io.LimitedReader{R: archive, N: maxControlArchive}
-	text, err := controlFile(tar.NewReader(limited))
+func readControl(name string, member io.Reader) (control Paragraph, err error) {
+	err = decompress(member, strings.TrimPrefix(name, "control.tar"), func(plain io.Reader) error {
+		limited := &io.LimitedReader{R: plain, N: maxControlArchive}
+		text, err := controlFile(tar.NewReader(limited))
+		if err != nil {
+			return err
+		}
+		if _, err := io.Copy(io.Discard, limited); err != nil {
+			return err
+		}
+		if limited.N == 0 {
+			return errors.New("too large")
+		}
+		control, err = ParseParagraph(string(text))
+		return err
+	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if _, err := io.Copy(io.Discard, limited); err != nil {
-		return nil, err
-	}
-	if limited.N == 0 {
-		return nil, errors.New("too large")
-	}
-	return ParseParagraph(string(text))
+	return control, nil
 }
 
 func controlFile(files *tar.Reader) ([]byte, error) {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"io"
 	"runtime"
+	"sync"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/klauspost/pgzip"
 	"golang.org/x/sync/semaphore"
@@ -30,11 +32,14 @@ func Reserve(bytes int64) (release func()) {
 // the bytes do not depend on the number of workers. Concatenated streams would
 // be simpler, but package managers may stop after the first.
 type Codec struct {
-	archive.Compression
+	Extension string
 	BlockSize int64
 	// workerMemory is what one worker and its share of the queues hold.
 	workerMemory int64
 	newWriter    func(out io.Writer, workers int) (io.WriteCloser, error)
+	newReader    func(in io.Reader) (io.Reader, error)
+	// Making a gzip or zstd reader costs more than reading a deb's control archive, so they are reused.
+	idleReaders sync.Pool
 }
 
 const (
@@ -44,10 +49,20 @@ const (
 )
 
 // Codecs has the compressions by name.
-var Codecs = map[string]Codec{
-	"gzip": {Compression: archive.Gzip, BlockSize: gzipBlockSize, workerMemory: 6 << 20, newWriter: newGzipWriter},
-	"xz":   {Compression: archive.XZ, BlockSize: xzBlockSize, workerMemory: 48 << 20, newWriter: newXZWriter},
-	"zstd": {Compression: archive.Zstd, BlockSize: 4 * zstdWindow, workerMemory: 56 << 20, newWriter: newZstdWriter},
+var Codecs = map[string]*Codec{
+	"gzip": {
+		Extension: ".gz", BlockSize: gzipBlockSize, workerMemory: 6 << 20, newWriter: newGzipWriter,
+		newReader: func(in io.Reader) (io.Reader, error) { return gzip.NewReader(in) },
+	},
+	"xz": {
+		Extension: ".xz", BlockSize: xzBlockSize, workerMemory: 48 << 20, newWriter: newXZWriter,
+		newReader: func(in io.Reader) (io.Reader, error) { return archive.XZ.NewReader(in) },
+	},
+	"zstd": {
+		Extension: ".zst", BlockSize: 4 * zstdWindow, workerMemory: 56 << 20, newWriter: newZstdWriter,
+		// With one worker it starts no goroutine, and needs no closing.
+		newReader: func(in io.Reader) (io.Reader, error) { return zstd.NewReader(in, zstd.WithDecoderConcurrency(1)) },
+	},
 }
 
 func newGzipWriter(out io.Writer, workers int) (io.WriteCloser, error) {
@@ -66,7 +81,7 @@ func newZstdWriter(out io.Writer, workers int) (io.WriteCloser, error) {
 
 // Compress writes to out what fill writes, compressed. It waits until the
 // budget has room for as many workers as about size bytes can keep busy.
-func (c Codec) Compress(out io.Writer, size int64, fill func(io.Writer) error) error {
+func (c *Codec) Compress(out io.Writer, size int64, fill func(io.Writer) error) error {
 	// With a single worker, zstd would write other bytes.
 	workers := max(2, min(int64(runtime.GOMAXPROCS(0)), size/c.BlockSize, memoryBudget/c.workerMemory))
 	defer Reserve(workers * c.workerMemory)()
@@ -87,15 +102,31 @@ func (c Codec) Compress(out io.Writer, size int64, fill func(io.Writer) error) e
 }
 
 // Decompress calls read with the plain content of in. It then reads on to the end, where the checksum is.
-func (c Codec) Decompress(in io.Reader, read func(io.Reader) error) error {
-	plain, err := c.NewReader(in)
+func (c *Codec) Decompress(in io.Reader, read func(io.Reader) error) error {
+	plain, err := c.reader(in)
 	if err != nil {
 		return err
 	}
-	defer plain.Close()
 	if err := read(plain); err != nil {
 		return err
 	}
-	_, err = io.Copy(io.Discard, plain)
-	return err
+	if _, err := io.Copy(io.Discard, plain); err != nil {
+		return err
+	}
+	if reader, ok := plain.(reusableReader); ok {
+		c.idleReaders.Put(reader)
+	}
+	return nil
+}
+
+type reusableReader interface {
+	io.Reader
+	Reset(io.Reader) error
+}
+
+func (c *Codec) reader(in io.Reader) (io.Reader, error) {
+	if reader, ok := c.idleReaders.Get().(reusableReader); ok {
+		return reader, reader.Reset(in)
+	}
+	return c.newReader(in)
 }
