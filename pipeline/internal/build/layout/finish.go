@@ -16,7 +16,7 @@ import (
 //go:embed finish.sh
 var finishFunctions string
 
-// debugDir lies beside each stripped file. gdb looks there unasked, wherever
+// debugDir lies beside each stripped file. gdb looks there by default, wherever
 // the tree is moved, and no two packages can clash over it.
 const debugDir = ".debug"
 

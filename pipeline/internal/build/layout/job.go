@@ -5,10 +5,6 @@
 package layout
 
 import (
-	"fmt"
-	"path/filepath"
-
-	"gdrstack/pipeline/internal/build/inspect"
 	"gdrstack/pipeline/internal/pkgfmt"
 )
 
@@ -32,8 +28,8 @@ type Job struct {
 }
 
 // A Part is one package of a job. The first part with a matching glob takes a
-// file. A part whose globs take nothing is left out, and so are needs on it.
-// Extra files keep the runtime package, and a part that has no globs.
+// file. A part whose globs match nothing is left out, and so are dependencies on
+// it. The runtime package, or a part with no globs, stays if it has Extra files.
 type Part struct {
 	// Suffix follows the name and a dash. It is empty for the runtime package.
 	Suffix  string
@@ -69,22 +65,4 @@ func (j Job) PackageName(suffix string) string {
 		return j.Base.Name
 	}
 	return j.Base.Name + "-" + suffix
-}
-
-// finished is what FinishScript left.
-type finished struct {
-	tree   *inspect.Tree
-	system map[string]systemLibrary
-}
-
-func readFinished(dir string) (finished, error) {
-	tree, err := inspect.Scan(filepath.Join(dir, "root"))
-	if err != nil {
-		return finished{}, err
-	}
-	system, err := readSystemLibraries(dir)
-	if err != nil {
-		return finished{}, fmt.Errorf("reading the list of system libraries: %w", err)
-	}
-	return finished{tree, system}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ func Libraries(job Job, tree *inspect.Tree) map[string]SiblingLibrary {
 // A linker knows where each needed library comes from.
 type linker struct {
 	Job
-	// own has, by soname, the paths in the tree that the loader would accept, nearest the top first.
+	// own maps a soname to the job's own copies of that library, shallowest path first.
 	own map[string][]string
 }
 
@@ -77,4 +78,56 @@ func (l linker) locate(file inspect.Entry, soname string) (origin, SiblingLibrar
 		}
 	}
 	return fromSystem, SiblingLibrary{}
+}
+
+var triplets = map[string]string{"amd64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}
+
+// systemDirs returns the directories that the loader searches by default.
+func systemDirs(arch string) []string {
+	return []string{"/lib/" + triplets[arch], "/usr/lib/" + triplets[arch], "/lib64", "/usr/lib64", "/lib", "/usr/lib"}
+}
+
+// runPath returns the run path that a file should have.
+func (l linker) runPath(file inspect.Entry) (entries []string) {
+	// add spells a directory below Root relative to $ORIGIN, and any other as entry.
+	add := func(dir, entry string) {
+		if inspect.Under(dir, l.Root) {
+			entry = "$ORIGIN"
+			if way := relative(path.Dir(file.Path), dir); way != "." {
+				entry += "/" + way
+			}
+		}
+		if !slices.Contains(systemDirs(l.Base.Arch), dir) && !slices.Contains(entries, entry) {
+			entries = append(entries, entry)
+		}
+	}
+	for _, item := range file.ELF.RunPath {
+		// An entry that should not be there stays, for Check to report. It is
+		// spelled "." if empty, since an empty run path would hide it.
+		if dir := inspect.RunPathDir(file.Path, item); item == "" {
+			add(dir, dir)
+		} else {
+			add(dir, item)
+		}
+	}
+	for _, needed := range file.ELF.Needed {
+		if _, library := l.locate(file, needed.Soname); library.Dir != "" {
+			add(library.Dir, library.Dir)
+		}
+	}
+	if len(file.ELF.Needed) > 0 {
+		for _, dir := range l.RunPath {
+			add(path.Clean(dir), dir)
+		}
+	}
+	return entries
+}
+
+// relative returns the relative path from one absolute path to another.
+func relative(from, to string) string {
+	way, err := filepath.Rel(from, to)
+	if err != nil {
+		return to
+	}
+	return way
 }

@@ -43,7 +43,7 @@ func Packages(job Job, finishedDir string, format pkgfmt.Format) ([]pkgfmt.Packa
 		needs := link.needsOf(part, staged, done.tree)
 		for _, suffix := range slices.Sorted(maps.Keys(needs.parts)) {
 			if _, kept := entries[suffix]; kept {
-				pkg.Depends = append(pkg.Depends, pkgfmt.Relation{Name: job.PackageName(suffix), Op: "=", Version: pkg.Version + "-" + pkg.Release})
+				pkg.Depends = append(pkg.Depends, pkgfmt.Relation{Name: job.PackageName(suffix), Op: "=", Version: pkg.FullVersion()})
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(needs.siblings)) {
@@ -60,7 +60,7 @@ func Packages(job Job, finishedDir string, format pkgfmt.Format) ([]pkgfmt.Packa
 	return packages, nil
 }
 
-// newPackage returns what the job and the part state, sharing no memory with either.
+// newPackage returns a part's package before its staged files are added. It shares no slice with the job.
 func (j Job) newPackage(part Part) pkgfmt.Package {
 	pkg := j.Base
 	if part.Suffix != "" {

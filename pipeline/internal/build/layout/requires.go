@@ -35,7 +35,8 @@ func (l linker) needsOf(part Part, files []inspect.Entry, tree *inspect.Tree) ne
 		if _, target := tree.Resolve(file.Path); file.IsLink() && target != nil && !target.Mode.IsDir() {
 			needPartOf(target.Path)
 		}
-		if program := interpreter(file); program != "" && inspect.Matches(file.Path, l.Prefix, "{bin,sbin}/*") && !inspect.Under(program, l.Root) {
+		program := interpreter(file)
+		if program != "" && inspect.Matches(file.Path, l.Prefix, "{bin,sbin}/*") && !inspect.Under(program, l.Root) {
 			n.interpreters[program] = true
 		}
 		if !file.ELF.Loadable(l.Base.Arch) {

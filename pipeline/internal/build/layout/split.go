@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build/inspect"
 )
 
@@ -60,31 +61,29 @@ func (j Job) split(tree *inspect.Tree) (map[string][]inspect.Entry, error) {
 			entries[part.Suffix] = nil
 		}
 	}
-	var strays []string
-	filled := map[string]bool{}
+	var unpackaged []string
+	hasChildren := map[string]bool{}
 	for _, entry := range tree.Entries {
-		filled[entry.Path[:strings.LastIndex(entry.Path, "/")]] = true
+		hasChildren[entry.Path[:strings.LastIndex(entry.Path, "/")]] = true
 		if entry.Mode.IsDir() {
 			continue
 		}
 		if suffix, ok := j.partOf(entry.Path); ok {
 			entries[suffix] = append(entries[suffix], entry)
 		} else {
-			strays = append(strays, entry.Path)
+			unpackaged = append(unpackaged, entry.Path)
 		}
 	}
-	if len(strays) > maxListed {
-		strays = append(strays[:maxListed], fmt.Sprintf("and %d more", len(strays)-maxListed))
-	}
-	if len(strays) > 0 {
-		return nil, fmt.Errorf("%s installed files that are in no package:\n  %s\nfix: add a glob for them to a package of the recipe, or remove them after installing",
-			j.Base.Name, strings.Join(strays, "\n  "))
+	if len(unpackaged) > 0 {
+		return nil, fmt.Errorf("%s installed files that are in no package:\n  %s\n"+
+			"fix: add a glob for them to a package of the recipe, or remove them after installing",
+			j.Base.Name, strings.Join(diag.Some(unpackaged, maxListed), "\n  "))
 	}
 	if len(entries) == 0 {
 		return nil, fmt.Errorf("%s installed no file; check that its install step uses DESTDIR", j.Base.Name)
 	}
 	for _, entry := range tree.Entries {
-		if !entry.Mode.IsDir() || filled[entry.Path] {
+		if !entry.Mode.IsDir() || hasChildren[entry.Path] {
 			continue
 		}
 		suffix, taken := j.partOf(entry.Path)

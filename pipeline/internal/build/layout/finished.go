@@ -3,8 +3,29 @@ package layout
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
+
+	"gdrstack/pipeline/internal/build/inspect"
 )
+
+// finished is what FinishScript left.
+type finished struct {
+	tree   *inspect.Tree
+	system map[string]systemLibrary
+}
+
+func readFinished(dir string) (finished, error) {
+	tree, err := inspect.Scan(filepath.Join(dir, "root"))
+	if err != nil {
+		return finished{}, err
+	}
+	system, err := readSystemLibraries(dir)
+	if err != nil {
+		return finished{}, fmt.Errorf("reading the list of system libraries: %w", err)
+	}
+	return finished{tree, system}, nil
+}
 
 const (
 	// systemList has a line for each system library that a package of the
