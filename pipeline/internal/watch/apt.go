@@ -10,15 +10,15 @@ import (
 	"io"
 	"strings"
 
+	"github.com/ProtonMail/go-crypto/openpgp/clearsign"
+
 	"gdrstack/pipeline/internal/base/archive"
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/pkgfmt/deb"
 )
 
-const (
-	largestIndex = 2 << 30
-	longestLine  = 16 << 20
-)
+const largestIndex = 2 << 30
 
 func readApt(ctx context.Context, fetcher *fetch.Fetcher, base string, at index) ([]entry, error) {
 	dir, name := base+"/dists/"+at.suite+"/", at.component+"/binary-"+at.arch+"/Packages"
@@ -32,7 +32,7 @@ func readApt(ctx context.Context, fetcher *fetch.Fetcher, base string, at index)
 	if err != nil {
 		return nil, err
 	}
-	sums := releaseSums(string(release))
+	sums := releaseSums(release)
 	err = fmt.Errorf("the Release file in %s lists no %s", fetcher.Settings().Rewrite(dir), name)
 	// A Release file also lists forms that are not served. gzip is the quickest to read.
 	for _, suffix := range []string{".gz", ".xz", ".zst", ".bz2", ""} {
@@ -46,14 +46,18 @@ func readApt(ctx context.Context, fetcher *fetch.Fetcher, base string, at index)
 	return nil, err
 }
 
-// releaseSums returns the sha256 of each file that a Release file lists.
-func releaseSums(release string) map[string]string {
-	sums, inList := map[string]string{}, false
-	for line := range strings.Lines(release) {
-		if fields := strings.Fields(line); line[0] != ' ' {
-			inList = strings.EqualFold(strings.TrimSpace(line), "SHA256:")
-		} else if inList && len(fields) == 3 {
-			sums[fields[2]] = fields[0]
+// releaseSums returns the sha256 of each file that a Release or InRelease file lists.
+func releaseSums(release []byte) map[string]string {
+	if signed, _ := clearsign.Decode(release); signed != nil {
+		release = signed.Plaintext
+	}
+	sums := map[string]string{}
+	// A page that is no Release file lists nothing, which the caller reports.
+	for fields := range deb.Paragraphs(bytes.NewReader(release)) {
+		for line := range strings.Lines(fields.Get("SHA256")) {
+			if words := strings.Fields(line); len(words) == 3 {
+				sums[words[2]] = words[0]
+			}
 		}
 	}
 	return sums
@@ -91,29 +95,13 @@ func readIndex(ctx context.Context, fetcher *fetch.Fetcher, address, sum string,
 }
 
 func parsePackages(in io.Reader) (entries []entry, err error) {
-	var current entry
-	finish := func() {
-		if current.name != "" {
-			current.text = current.name + "_" + current.version
-			entries = append(entries, current)
+	for fields, err := range deb.Paragraphs(in) {
+		if err != nil {
+			return nil, err
 		}
-		current = entry{}
-	}
-	lines := bufio.NewScanner(in)
-	lines.Buffer(nil, longestLine)
-	for lines.Scan() {
-		field, value, _ := bytes.Cut(lines.Bytes(), []byte(":"))
-		switch string(field) {
-		case "":
-			finish()
-		case "Package":
-			current.name = string(bytes.TrimSpace(value))
-		case "Version":
-			current.version = string(bytes.TrimSpace(value))
-		case "Depends":
-			current.depends = string(bytes.TrimSpace(value))
+		if name, version := fields.Get("Package"), fields.Get("Version"); name != "" {
+			entries = append(entries, entry{text: name + "_" + version, name: name, version: version, depends: fields.Get("Depends")})
 		}
 	}
-	finish()
-	return entries, lines.Err()
+	return entries, nil
 }

@@ -11,13 +11,13 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/input/settings"
-	"gdrstack/pipeline/internal/pkgfmt/pkgver"
+	"gdrstack/pipeline/internal/pkgfmt/deb"
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/spec/cond"
 	"gdrstack/pipeline/internal/spec/vers"
 )
 
-// An entry is one line of an index.
+// An entry is one package, link or tag of an index.
 type entry struct {
 	// text is what a feed's match reads.
 	text string
@@ -28,7 +28,7 @@ type entry struct {
 // An index is one document to read, with every value filled in.
 type index struct{ kind, url, suite, component, arch string }
 
-type answer struct {
+type result struct {
 	entries []entry
 	err     error
 }
@@ -36,7 +36,7 @@ type answer struct {
 // A reader reads each index once, however many cells ask.
 type reader struct {
 	opt     Options
-	answers map[index]answer
+	results map[index]result
 }
 
 // A listing is what the feeds have for one cell.
@@ -66,7 +66,7 @@ func (r *reader) list(ctx context.Context, feeds []spec.Feed, vars cond.Lookup) 
 			if version := versionIn(feed, e.text); version != "" {
 				found.versions = append(found.versions, version)
 			}
-			if metaName != "" && e.name == metaName && (meta.name == "" || pkgver.CompareDeb(e.version, meta.version) > 0) {
+			if metaName != "" && e.name == metaName && (meta.name == "" || deb.Compare(e.version, meta.version) > 0) {
 				meta, found.latest = e, dependedOn(feed, e)
 			}
 		}
@@ -92,9 +92,12 @@ func versionIn(feed spec.Feed, text string) string {
 
 // dependedOn returns the release that a meta package stands for.
 func dependedOn(feed spec.Feed, meta entry) string {
-	for word := range strings.FieldsFuncSeq(meta.depends, func(r rune) bool { return strings.ContainsRune(" ,|()", r) }) {
-		if version := versionIn(feed, word+"_"+meta.version); version != "" {
-			return version
+	relations, _ := deb.ParseRelations(meta.depends) // One that is malformed does not hide the others.
+	for _, relation := range relations {
+		for _, choice := range relation.Choices() {
+			if version := versionIn(feed, choice.Name+"_"+meta.version); version != "" {
+				return version
+			}
 		}
 	}
 	return ""
@@ -144,7 +147,7 @@ func (r *reader) address(ctx context.Context, feed spec.Feed, urls []string) (st
 }
 
 func (r *reader) read(ctx context.Context, at index) ([]entry, error) {
-	a, known := r.answers[at]
+	a, known := r.results[at]
 	if !known {
 		fetcher, base := r.opt.Fetcher, strings.TrimRight(at.url, "/")
 		fetcher.Noticef("reading %s", strings.TrimSpace(fetcher.Settings().Rewrite(at.url)+" "+at.suite))
@@ -160,7 +163,7 @@ func (r *reader) read(ctx context.Context, at index) ([]entry, error) {
 		case spec.YumFeed:
 			a.entries, a.err = readYum(ctx, fetcher, base)
 		}
-		r.answers[at] = a
+		r.results[at] = a
 	}
 	return a.entries, a.err
 }

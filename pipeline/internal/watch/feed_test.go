@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -132,6 +133,16 @@ func TestEveryComponentWithVersionsHasAFeed(t *testing.T) {
 	}
 }
 
+func TestASignedReleaseFileListsItsSums(t *testing.T) {
+	key, err := sign.Generate("test", time.Now())
+	testenv.Must(t, err)
+	signed, err := key.ClearSigned([]byte("Suite: one\nMD5Sum:\n 11 1 Packages\nSHA256:\n 22 1 Packages\n"), time.Now())
+	testenv.Must(t, err)
+	if sums := releaseSums(signed); len(sums) != 1 || sums["Packages"] != "22" {
+		t.Errorf("got %v", sums)
+	}
+}
+
 func FuzzIndexes(f *testing.F) {
 	for _, seed := range []string{"<a href='1.2/'>", "Package: a\nVersion: 1\n\n", "SHA256:\n 00 1 Packages\n", "<package><name>a</name></package>"} {
 		f.Add([]byte(seed))
@@ -140,7 +151,7 @@ func FuzzIndexes(f *testing.F) {
 		links, _ := parseLinks(data)
 		packages, _ := parsePackages(bytes.NewReader(data))
 		primary, _ := parsePrimary(bytes.NewReader(data))
-		if count := len(links) + len(packages) + len(primary) + len(releaseSums(string(data))); count > len(data) {
+		if count := len(links) + len(packages) + len(primary) + len(releaseSums(data)); count > len(data) {
 			t.Errorf("%d entries from %d bytes", count, len(data))
 		}
 	})

@@ -28,8 +28,8 @@ func (n *News) Update() (files []string, err error) {
 	if err := n.Err(); err != nil {
 		return nil, fmt.Errorf("%w\nnothing was changed", err)
 	}
-	if !bytes.Equal(n.project.Text, n.draft.text) {
-		if err := replaceFile(n.project.File, n.project.Text, n.draft.text); err != nil {
+	if !bytes.Equal(n.project.Text, n.proposal.text) {
+		if err := replaceFile(n.project.File, n.project.Text, n.proposal.text); err != nil {
 			return nil, err
 		}
 		files = append(files, n.project.File)

@@ -25,10 +25,10 @@ type Options struct {
 	GitHubToken string
 }
 
-// Status is what becomes of a release.
+// Status says whether an update takes a release.
 type Status string
 
-// The ends of a release.
+// The statuses of a release.
 const (
 	// New is the newest of its range that the rules allow. An update takes it.
 	New Status = "new"
@@ -66,11 +66,11 @@ type News struct {
 	Warnings []*plan.Problem
 	// Plan is the whole plan with the new releases.
 	Plan *plan.Plan
-	// Failures make all the rest incomplete.
+	// Failures are the feeds that could not be read. With any, the other fields are incomplete.
 	Failures []Failure
 
-	project *project.Project
-	draft   draft
+	project  *project.Project
+	proposal proposal
 }
 
 type watcher struct {
@@ -80,35 +80,35 @@ type watcher struct {
 
 // Check reads a project's feeds. A source that is down is a Failure, and does not stop the others.
 func Check(ctx context.Context, p *project.Project, opt Options) (*News, error) {
-	w := &watcher{reader: reader{opt: opt, answers: map[index]answer{}}, project: p}
-	start, lines, err := w.begin()
+	w := &watcher{reader: reader{opt: opt, results: map[index]result{}}, project: p}
+	start, all, err := w.start()
 	if err != nil {
 		return nil, err
 	}
-	news := &News{project: p, draft: start}
-	for _, l := range lines {
-		versions, err := w.successors(ctx, l)
+	news := &News{project: p, proposal: start}
+	for _, s := range all {
+		versions, err := w.successors(ctx, s)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if diag.IsInput(err) {
 			return nil, err
 		} else if err != nil {
-			if failure := (Failure{l.subject, opt.Fetcher.Settings().Redact(err.Error())}); !slices.Contains(news.Failures, failure) {
+			if failure := (Failure{s.subject, opt.Fetcher.Settings().Redact(err.Error())}); !slices.Contains(news.Failures, failure) {
 				news.Failures = append(news.Failures, failure)
 			}
-		} else if err := w.takeNewest(news, l, versions); err != nil {
+		} else if err := w.takeNewest(news, s, versions); err != nil {
 			return nil, err
 		}
 	}
-	news.Plan = news.draft.plan
+	news.Plan = news.proposal.plan
 	news.Jobs = added(start.plan.Jobs, news.Plan.Jobs, func(job *plan.Job) string { return job.ID })
 	news.Refused, news.Warnings = newRefusals(start.plan, news.Plan), added(start.plan.Warnings, news.Plan.Warnings, problemKey)
 	return news, nil
 }
 
-func (w *watcher) begin() (start draft, lines []*line, err error) {
+func (w *watcher) start() (start proposal, all []*series, err error) {
 	p := w.project
-	start = draft{changes: map[diag.Pos]yamlfile.Change{}, kernels: p.Lock.LatestKernels(), text: p.Text}
+	start = proposal{changes: map[diag.Pos]yamlfile.Change{}, kernels: p.Lock.LatestKernels(), text: p.Text}
 	if start.plan, err = plan.New(p.Stack, p.Catalog, plan.Options{Arch: w.opt.Arch, LatestKernels: start.kernels}); err != nil {
 		return start, nil, err
 	}
@@ -119,29 +119,29 @@ func (w *watcher) begin() (start draft, lines []*line, err error) {
 	if err != nil {
 		return start, nil, err
 	}
-	lines, err = linesOf(written, start.kernels)
-	return start, lines, err
+	all, err = watchedSeries(written, start.kernels)
+	return start, all, err
 }
 
-// successors returns the releases after a line's head that all its cells have, oldest first.
-func (w *watcher) successors(ctx context.Context, l *line) (versions []string, err error) {
-	for i, cell := range l.cells {
+// successors returns the releases after the current one that all the cells of a series have, oldest first.
+func (w *watcher) successors(ctx context.Context, s *series) (versions []string, err error) {
+	for i, cell := range s.cells {
 		vars := plan.Facts(w.project.Stack, w.project.Catalog, cell)
-		feeds := slices.DeleteFunc(slices.Clone(w.project.Catalog.Feeds[l.subject]), func(feed spec.Feed) bool { return !feed.When.Holds(vars) })
+		feeds := slices.DeleteFunc(slices.Clone(w.project.Catalog.Feeds[s.subject]), func(feed spec.Feed) bool { return !feed.When.Holds(vars) })
 		if len(feeds) == 0 {
-			return nil, diag.At(l.watched.Pos, "no feed lists the releases of %s", plan.Label(l.subject, cell.String())).
+			return nil, diag.At(s.watched.Pos, "no feed lists the releases of %s", plan.Label(s.subject, cell.String())).
 				WithFix("add one under feeds/ in a specs directory of your own")
 		}
 		found, err := w.list(ctx, feeds, vars)
 		if err != nil {
 			return nil, err
 		}
-		if l.target != "" {
-			return w.newLatest(l, found.latest)
+		if s.target != "" {
+			return w.newLatest(s, found.latest)
 		}
 		var has []string
 		for _, listed := range found.versions {
-			if version, ok := l.successor(listed); ok && w.isValid(l, version) && (i == 0 || slices.Contains(versions, version)) {
+			if version, ok := s.successor(listed); ok && w.isValid(s, version) && (i == 0 || slices.Contains(versions, version)) {
 				has = append(has, version)
 			}
 		}
@@ -150,11 +150,11 @@ func (w *watcher) successors(ctx context.Context, l *line) (versions []string, e
 	return versions, nil
 }
 
-func (w *watcher) newLatest(l *line, latest string) ([]string, error) {
+func (w *watcher) newLatest(s *series, latest string) ([]string, error) {
 	switch {
-	case !w.isValid(l, latest):
-		return nil, fmt.Errorf("the feeds do not say which kernel of %s is the latest", l.target)
-	case l.head != "" && vers.Compare(latest, l.head) <= 0:
+	case !w.isValid(s, latest):
+		return nil, fmt.Errorf("the feeds do not say which kernel of %s is the latest", s.target)
+	case s.current != "" && vers.Compare(latest, s.current) <= 0:
 		return nil, nil // a mirror that lags must not move the lock back
 	}
 	return []string{latest}, nil
@@ -162,28 +162,28 @@ func (w *watcher) newLatest(l *line, latest string) ([]string, error) {
 
 var plainVersion = regexp.MustCompile(`^[0-9a-z][0-9A-Za-z._+-]{0,63}$`)
 
-// isValid lets nothing but a version from a server into the stack file.
-func (w *watcher) isValid(l *line, version string) bool {
-	if l.isComponent() {
+// isValid keeps a server's text out of the stack file unless it is a plain version.
+func (w *watcher) isValid(s *series, version string) bool {
+	if s.isComponent() {
 		return plainVersion.MatchString(version)
 	}
-	canonical, err := w.project.Catalog.CanonicalValue(l.axis, spec.Text{Value: version})
+	canonical, err := w.project.Catalog.CanonicalValue(s.axis, spec.Text{Value: version})
 	return err == nil && canonical == version && plainVersion.MatchString(version)
 }
 
-// takeNewest adds to the draft the newest of the versions that the rules allow.
-func (w *watcher) takeNewest(news *News, l *line, versions []string) error {
+// takeNewest adds to the proposal the newest of the versions that the rules allow.
+func (w *watcher) takeNewest(news *News, s *series, versions []string) error {
 	taken := false
 	for _, version := range slices.Backward(versions) {
-		release := Release{Watch: l.subject, Range: l.watched.Start.Value, Target: l.target, Version: version, After: l.head, Status: Superseded}
+		release := Release{Watch: s.subject, Range: s.watched.Start.Value, Target: s.target, Version: version, After: s.current, Status: Superseded}
 		if !taken {
-			next, err := w.with(news.draft, l, version)
+			next, err := w.withRelease(news.proposal, s, version)
 			if err != nil {
 				return err
 			}
-			release.Status, release.Reasons = Refused, objections(news.draft.plan, next.plan, l, version)
+			release.Status, release.Reasons = Refused, reasonsToRefuse(news.proposal.plan, next.plan, s, version)
 			if taken = len(release.Reasons) == 0; taken {
-				release.Status, news.draft = New, next
+				release.Status, news.proposal = New, next
 			}
 		}
 		news.Releases = append(news.Releases, release)

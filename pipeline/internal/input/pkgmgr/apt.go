@@ -15,7 +15,8 @@ import (
 type apt struct{}
 
 // INITRD=No spares a kernel package the minute that an initramfs takes.
-const aptGet = "DEBIAN_FRONTEND=noninteractive INITRD=No apt-get -q -y --no-install-recommends -o Dpkg::Use-Pty=0 -o Dpkg::Options::=--force-unsafe-io"
+const aptGet = "DEBIAN_FRONTEND=noninteractive INITRD=No apt-get -q -y --no-install-recommends" +
+	" -o Dpkg::Use-Pty=0 -o Dpkg::Options::=--force-unsafe-io"
 
 func (apt) Format() string  { return "deb" }
 func (apt) Refresh() string { return "apt-get -q update" }

@@ -85,7 +85,8 @@ func aptAuthLine(address *url.URL, login settings.Credential) (string, error) {
 
 // dnfVariable matches the variables that dnf, yum and the distros define. A
 // repository file has no way to keep one from being replaced.
-var dnfVariable = regexp.MustCompile(`\$\{?(arch|basearch|releasever|contentdir|sigcontentdir|infra|stream|rltype|uuid|ociregion|ocidomain|aws|YUM\d|DNF\d)`)
+var dnfVariable = regexp.MustCompile(`\$\{?(arch|basearch|releasever|` +
+	`contentdir|sigcontentdir|infra|stream|rltype|uuid|ociregion|ocidomain|aws|YUM\d|DNF\d)`)
 
 // loginLines returns the lines of a repository's section that give its login.
 func (d dnf) loginLines(user settings.Settings, repo Repo) (string, error) {

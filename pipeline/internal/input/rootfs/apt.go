@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt/deb"
 )
 
 // readFiles returns the text of the tar's regular files that match any pattern, by name.
@@ -44,31 +45,6 @@ func readFiles(tarPath string, patterns ...string) (map[string]string, error) {
 	}
 }
 
-// paragraphs reads the deb822 form, with field names in lower case.
-func paragraphs(text string) []map[string]string {
-	var all []map[string]string
-	field := ""
-	for line := range strings.Lines(text) {
-		switch {
-		case strings.TrimSpace(line) == "":
-			field = ""
-		case line[0] == '#':
-		case line[0] == ' ' || line[0] == '\t':
-			if field != "" {
-				all[len(all)-1][field] += " " + strings.TrimSpace(line)
-			}
-		default:
-			if field == "" {
-				all = append(all, map[string]string{})
-			}
-			name, value, _ := strings.Cut(line, ":")
-			field = strings.ToLower(name)
-			all[len(all)-1][field] = strings.TrimSpace(value)
-		}
-	}
-	return all
-}
-
 func installedPackages(tarPath string) ([]string, error) {
 	const status = "/var/lib/dpkg/status"
 	files, err := readFiles(tarPath, status)
@@ -76,9 +52,12 @@ func installedPackages(tarPath string) ([]string, error) {
 		return nil, err
 	}
 	var packages []string
-	for _, fields := range paragraphs(files[status]) {
-		if strings.HasSuffix(fields["status"], " installed") {
-			packages = append(packages, fields["package"]+"="+fields["version"])
+	for fields, err := range deb.Paragraphs(strings.NewReader(files[status])) {
+		if err != nil {
+			return nil, fmt.Errorf("the bootstrapped root's %s: %w", status, err)
+		}
+		if strings.HasSuffix(fields.Get("Status"), " installed") {
+			packages = append(packages, fields.Get("Package")+"="+fields.Get("Version"))
 		}
 	}
 	if len(packages) == 0 {
@@ -100,12 +79,15 @@ func parseSources(name, text string) []aptSource {
 		}
 		return sources
 	}
-	for _, fields := range paragraphs(text) {
-		if fields["enabled"] == "no" || !slices.Contains(strings.Fields(fields["types"]), "deb") {
+	for fields, err := range deb.Paragraphs(strings.NewReader(text)) {
+		if err != nil {
+			break // apt will name the fault when it reads the file.
+		}
+		if fields.Get("Enabled") == "no" || !slices.Contains(strings.Fields(fields.Get("Types")), "deb") {
 			continue
 		}
-		for address := range strings.FieldsSeq(fields["uris"]) {
-			for suite := range strings.FieldsSeq(fields["suites"]) {
+		for address := range strings.FieldsSeq(fields.Get("URIs")) {
+			for suite := range strings.FieldsSeq(fields.Get("Suites")) {
 				sources = append(sources, aptSource{address, suite})
 			}
 		}

@@ -96,7 +96,9 @@ func certify(private *rsa.PrivateKey, primary *packet.PublicKey, name string) ([
 // signaturePacket finishes a version 4 signature over what digest has read, laid
 // out as GnuPG does. go-crypto's own marks subpackets critical, which the
 // parsers in older rpm releases mishandle.
-func signaturePacket(private *rsa.PrivateKey, primary *packet.PublicKey, kind packet.SignatureType, digest hash.Hash, at time.Time, extra []byte) ([]byte, error) {
+func signaturePacket(private *rsa.PrivateKey, primary *packet.PublicKey, kind packet.SignatureType,
+	digest hash.Hash, at time.Time, extra []byte,
+) ([]byte, error) {
 	big16 := binary.BigEndian.AppendUint16
 	hashed := slices.Concat(
 		subpacket(subpacketFingerprint, append([]byte{4}, primary.Fingerprint...)...),

@@ -1,5 +1,5 @@
 // Package vers orders upstream version text: releases, drivers, kernels, OFED.
-// Package versions have their own rules, in pkgver.
+// Package versions have their own rules, in pkgfmt/deb and pkgfmt/rpm.
 package vers
 
 import (

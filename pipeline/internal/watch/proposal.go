@@ -12,8 +12,8 @@ import (
 	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
-// A draft is the stack with some releases taken. Its text loads and plans.
-type draft struct {
+// A proposal is the stack file with some new releases added, and its plan.
+type proposal struct {
 	changes map[diag.Pos]yamlfile.Change
 	// kernels is what "kernel: latest" stands for, by target.
 	kernels map[string]string
@@ -21,47 +21,47 @@ type draft struct {
 	plan    *plan.Plan
 }
 
-// with returns a draft that has one more release.
-func (w *watcher) with(d draft, l *line, version string) (draft, error) {
-	next := draft{changes: maps.Clone(d.changes), kernels: maps.Clone(d.kernels)}
-	if l.target != "" {
-		next.kernels[l.target] = version
+// withRelease returns a proposal that has one more release.
+func (w *watcher) withRelease(base proposal, s *series, version string) (proposal, error) {
+	next := proposal{changes: maps.Clone(base.changes), kernels: maps.Clone(base.kernels)}
+	if s.target != "" {
+		next.kernels[s.target] = version
 	}
-	for _, at := range l.places {
-		// Two ranges may share a head; it stays if either keeps it.
+	for _, at := range s.places {
+		// Two ranges may follow one listed release. It is replaced only if both say so.
 		earlier, shared := next.changes[at]
 		next.changes[at] = yamlfile.Change{
 			At: at, Values: vers.Sorted(slices.Concat(earlier.Values, []string{version})),
-			Replace: l.watched.Replace && (!shared || earlier.Replace),
+			Replace: s.watched.Replace && (!shared || earlier.Replace),
 		}
 	}
 	var err error
 	if next.text, err = yamlfile.Edit(w.project.File, w.project.Text, slices.Collect(maps.Values(next.changes))); err != nil {
-		return d, err
+		return base, err
 	}
 	stack, catalog, err := spec.ParseStack(w.project.File, next.text, func([]spec.Text) (*spec.Catalog, error) { return w.project.Catalog, nil })
 	if err == nil {
 		next.plan, err = plan.New(stack, catalog, plan.Options{Arch: w.opt.Arch, LatestKernels: next.kernels})
 	}
 	if err != nil {
-		return d, fmt.Errorf("with %s %s the stack would not load, so it is left as it is: %w", l.subject, version, err)
+		return base, fmt.Errorf("with %s %s the stack would not load, so it is left as it is: %w", s.subject, version, err)
 	}
 	return next, nil
 }
 
-// objections returns why a release that turns one plan into another must not
-// be taken. One that only some cells refuse is taken, unless it would replace what they had.
-func objections(before, after *plan.Plan, l *line, version string) (reasons []string) {
+// reasonsToRefuse compares the plans without and with a release. A release that only
+// some cells refuse is still taken, unless it would replace the one that they build.
+func reasonsToRefuse(before, after *plan.Plan, s *series, version string) (reasons []string) {
 	refusals := newRefusals(before, after)
 	builds := func(p *plan.Plan, value string) bool {
-		return slices.ContainsFunc(p.Jobs, func(job *plan.Job) bool { return l.isIn(job, value) })
+		return slices.ContainsFunc(p.Jobs, func(job *plan.Job) bool { return s.isIn(job, value) })
 	}
 	usable := builds(after, version)
-	if !usable && !l.isComponent() && !builds(before, l.head) && l.head != "" {
-		// No job depends on this axis, and it is there for the rules.
-		usable = slices.ContainsFunc(after.Cells, func(cell *plan.Cell) bool { return cell.Axes[l.axis] == version && len(cell.Jobs) > 0 })
+	if !usable && !s.isComponent() && !builds(before, s.current) && s.current != "" {
+		// No job depends on this axis; the stack lists it only so that the rules check it.
+		usable = slices.ContainsFunc(after.Cells, func(cell *plan.Cell) bool { return cell.Axes[s.axis] == version && len(cell.Jobs) > 0 })
 	}
-	if usable && len(after.RefusedEverywhere) == 0 && (!l.watched.Replace || len(after.Refused) <= len(before.Refused)) {
+	if usable && len(after.RefusedEverywhere) == 0 && (!s.watched.Replace || len(after.Refused) <= len(before.Refused)) {
 		return nil
 	}
 	for _, refusal := range slices.Concat(refusals, after.RefusedEverywhere) {
@@ -75,15 +75,15 @@ func objections(before, after *plan.Plan, l *line, version string) (reasons []st
 	return reasons
 }
 
-// isIn reports whether a job is built for one of the line's releases.
-func (l *line) isIn(job *plan.Job, version string) bool {
-	if l.isComponent() {
-		return job.Recipe.Name == l.subject && job.Version == version
+// isIn reports whether a job is built for a release of the series.
+func (s *series) isIn(job *plan.Job, version string) bool {
+	if s.isComponent() {
+		return job.Recipe.Name == s.subject && job.Version == version
 	}
-	return job.Axes[l.axis] == version && (l.target == "" || plan.Target(job.Axes) == l.target)
+	return job.Axes[s.axis] == version && (s.target == "" || plan.Target(job.Axes) == s.target)
 }
 
-// added returns the elements of after that have no like in before.
+// added returns the elements of after whose key is not in before.
 func added[T any, Key comparable](before, after []T, key func(T) Key) []T {
 	old := map[Key]bool{}
 	for _, element := range before {
