@@ -136,9 +136,8 @@ func (t *valueTable) derive(axis spec.Axis, text string) cond.Vars {
 		vars["cuda_major"], vars["cuda_minor"], vars["cuda_release"] = vers.Part(text, 0), vers.Part(text, 1), vers.Head(text, 2)
 	case spec.OFEDAxis:
 		vars["ofed_kind"], vars["ofed_version"], _ = strings.Cut(text, "-")
-		if vars["ofed_kind"] == "mlnx" {
-			vars["ofed_mlnx"] = vars["ofed_version"]
-		}
+		// A fact named after a kind, such as ofed_mlnx, is the version itself for that kind.
+		vars["ofed_"+vars["ofed_kind"]] = vars["ofed_version"]
 	}
 	// The facts of a known value also hold for longer ones, as those of 12.4 do for 12.4.1.
 	for _, known := range t.catalog.Known[axis] {

@@ -4,16 +4,16 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"reflect"
 	"slices"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/spec/cond"
 	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // A Layer is one directory of specs. A later one overrides an earlier one's
 // recipes and distros by name, its providers by input and name, its rules by
-// id and its patches by path.
+// id, and its patches and other files by path. The first is the built-in one.
 type Layer struct {
 	// Name starts the file names in errors.
 	Name  string
@@ -33,21 +33,36 @@ type Catalog struct {
 	Known [AxisCount]yamlfile.Map[yamlfile.Map[string]]
 
 	layers []Layer
-	names  map[string]bool
+	names  nameSet
+	// conditions are those that every recipe can name.
+	conditions yamlfile.Map[cond.Expr]
+	// relations holds the lists of packages, by input.
+	relations map[string]yamlfile.Map[Words]
+	ofed      ofedForms
 }
 
 // LoadCatalog reads and checks the layers.
 func LoadCatalog(layers ...Layer) (*Catalog, error) {
-	c := &Catalog{Recipes: map[string]*Recipe{}, Distros: map[string]*Distro{}, Providers: map[string][]Provider{}, layers: layers}
+	c := &Catalog{
+		Recipes: map[string]*Recipe{}, Distros: map[string]*Distro{}, Providers: map[string][]Provider{}, Feeds: map[string][]Feed{},
+		layers: layers, relations: map[string]yamlfile.Map[Words]{},
+	}
 	l := &loader{}
 	for _, layer := range layers {
 		c.addLayer(l, layer)
 	}
 	if len(l.errs) == 0 {
+		c.inheritRecipes(&l.errs)
+	}
+	if len(l.errs) == 0 {
 		c.inheritDistros(&l.errs)
-		c.names = c.valueNames()
+		c.names, c.ofed = c.valueNames(), newOFEDForms(c.Known[OFEDAxis].Keys())
+		for _, recipe := range c.Recipes {
+			c.resolve(recipe, &l.errs)
+		}
 		c.check(&l.errs)
 		c.checkReferences(l.references, &l.errs)
+		c.checkInputs(l.withRelations, &l.errs)
 	}
 	if err := l.errs.Err(); err != nil {
 		return nil, err
@@ -58,6 +73,8 @@ func LoadCatalog(layers ...Layer) (*Catalog, error) {
 type loader struct {
 	errs       diag.List
 	references []Text
+	// withRelations holds the inputs of the files that have relations.
+	withRelations []Text
 	// defined holds what the current layer has defined, since only a later layer may override.
 	defined map[string]diag.Pos
 }
@@ -83,20 +100,47 @@ func readAll[T any](l *loader, layer Layer, dir string) []*T {
 			continue
 		}
 		value := new(T)
-		references, errs := yamlfile.Decode(name, data, Format, value)
-		l.references, l.errs = append(l.references, references...), append(l.errs, errs...)
-		if len(errs) == 0 {
+		references, errs := decode(name, data, value)
+		// A recipe's names are checked later, when like and its conditions have been applied.
+		if recipe, ok := any(value).(*Recipe); ok {
+			recipe.Written = []File{{Name: recipe.Name, Path: name, Data: data}}
+		} else {
+			l.references = append(l.references, references...)
+		}
+		if l.errs = append(l.errs, errs...); len(errs) == 0 {
 			values = append(values, value)
 		}
 	}
 	return values
 }
 
+// decode reads one file of the catalogue.
+func decode(name string, data []byte, into any) ([]Text, diag.List) {
+	references, errs := yamlfile.Decode(name, data, Format, into)
+	if file, ok := into.(interface{ checkKeys(*diag.List) }); ok {
+		file.checkKeys(&errs)
+	}
+	return references, errs
+}
+
+// requireUnless demands some keys of a file that lacks another.
+func requireUnless(other string, keys []string, given yamlfile.Given, pos diag.Pos, errs *diag.List) {
+	// With no key given, the file was refused as a whole.
+	if _, excused := given[other]; excused || len(given) == 0 {
+		return
+	}
+	for _, key := range keys {
+		if _, ok := given[key]; !ok {
+			errs.Add(pos, "the file needs a value for %q", key)
+		}
+	}
+}
+
 func (c *Catalog) addLayer(l *loader, layer Layer) {
 	l.defined = map[string]diag.Pos{}
 	for _, recipe := range readAll[Recipe](l, layer, "components") {
 		l.define("the component "+recipe.Name, recipe.Pos)
-		recipe.Files = layer.Specs
+		recipe.Files, recipe.replaces = layer.Specs, c.Recipes[recipe.Name]
 		c.Recipes[recipe.Name] = recipe
 	}
 	for _, distro := range readAll[Distro](l, layer, "distros") {
@@ -112,6 +156,13 @@ func (c *Catalog) addLayer(l *loader, layer Layer) {
 			l.define("the "+file.Input+" provider "+provider.Name, provider.Pos)
 			c.Providers[file.Input] = override(c.Providers[file.Input], provider, func(p Provider) string { return p.Name })
 		}
+		for _, list := range file.Relations {
+			l.define("the list "+file.Input+"/"+list.Key, list.Pos)
+		}
+		if len(file.Relations) > 0 {
+			l.withRelations = append(l.withRelations, Text{Value: file.Input, Pos: file.Given["input"]})
+		}
+		c.relations[file.Input] = overrideKeys(c.relations[file.Input], file.Relations)
 	}
 	for _, file := range readAll[RuleFile](l, layer, "rules") {
 		for _, rule := range file.Rules {
@@ -121,6 +172,11 @@ func (c *Catalog) addLayer(l *loader, layer Layer) {
 	}
 	for _, file := range readAll[AxisFile](l, layer, "axes") {
 		c.Known[file.Axis] = overrideKeys(c.Known[file.Axis], file.Values)
+		for _, condition := range file.Conditions {
+			l.define("the condition "+condition.Key, condition.Pos)
+			checkCondition(condition, nil, &l.errs)
+		}
+		c.conditions = overrideKeys(c.conditions, file.Conditions)
 	}
 	c.addFeeds(l, layer)
 }
@@ -141,49 +197,33 @@ func overrideKeys[T any](base, top yamlfile.Map[T]) yamlfile.Map[T] {
 	return merged
 }
 
-func (c *Catalog) inheritDistros(errs *diag.List) {
-	written := map[string]Distro{}
-	for name, distro := range c.Distros {
-		written[name] = *distro
-	}
-	for _, distro := range c.Distros {
-		for like, steps := distro.Like, 0; like.Value != ""; steps++ {
-			parent, ok := written[like.Value]
-			if !ok {
-				errs.Add(like.Pos, "unknown distro %q", like.Value).Suggest(like.Value, c.DistroNames())
-				break
-			}
-			if steps > len(written) {
-				errs.Add(distro.Like.Pos, "following like from %s goes round in a circle", distro.Name)
-				break
-			}
-			distro.inherit(&parent)
-			like = parent.Like
-		}
-	}
-}
-
-// inherit fills what the distro left out. Its names and its proof are its own.
-func (d *Distro) inherit(parent *Distro) {
-	own := *d
-	to, from := reflect.ValueOf(d).Elem(), reflect.ValueOf(parent).Elem()
-	for i := range to.NumField() {
-		if to.Field(i).IsZero() {
-			to.Field(i).Set(from.Field(i))
-		}
-	}
-	d.Aliases, d.Proof = own.Aliases, own.Proof
-	d.Facts, d.Packages = overrideKeys(parent.Facts, own.Facts), overrideKeys(parent.Packages, own.Packages)
-}
-
 // Patch returns a patch that a recipe names.
-func (c *Catalog) Patch(component, name string) (data []byte, err error) {
+func (c *Catalog) Patch(component, name string) ([]byte, error) {
+	data, _, err := c.readLast(c.Recipes[component].lineage(), func(layer Layer, component string) (fs.FS, string) {
+		return layer.Patches, path.Join(component, name)
+	})
+	return data, err
+}
+
+// Shell returns a helper that module builds share.
+func (c *Catalog) Shell(name string) ([]byte, error) {
+	data, _, err := c.readLast([]string{name}, func(layer Layer, name string) (fs.FS, string) {
+		return layer.Specs, path.Join("shell", name)
+	})
+	return data, err
+}
+
+// readLast reads a file from the last layer that has it under one of the names, and says where it was.
+func (c *Catalog) readLast(names []string, locate func(Layer, string) (fs.FS, string)) (data []byte, where string, err error) {
 	for _, layer := range slices.Backward(c.layers) {
-		if data, err = fs.ReadFile(layer.Patches, path.Join(component, name)); err == nil {
-			break
+		for _, name := range names {
+			files, file := locate(layer, name)
+			if data, err = fs.ReadFile(files, file); err == nil {
+				return data, path.Join(layer.Name, file), nil
+			}
 		}
 	}
-	return data, err
+	return nil, "", err
 }
 
 // DistroNames returns the distros, sorted.
@@ -229,3 +269,20 @@ func (r *Recipe) originNames() []string {
 
 // isOwnSource reports whether the source lies in the specs directory, so that there is no version to choose.
 func (r *Recipe) isOwnSource() bool { return len(r.Origins) == 1 && r.Origins[0].Dir != "" }
+
+// originsFor names the origins that a stack may choose for a component. One
+// with none takes its source from the jobs that it uses.
+func (c *Catalog) originsFor(recipe *Recipe) []string {
+	names := recipe.originNames()
+	if len(names) > 0 {
+		return names
+	}
+	for _, job := range recipe.Jobs {
+		for _, use := range job.Uses {
+			if used := c.Recipes[use.Component]; len(used.SourceOf) > 0 {
+				return used.originNames()
+			}
+		}
+	}
+	return nil
+}

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -9,23 +8,6 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 )
-
-// builtinNames are the values that Go code sets. docs/recipes.md explains each.
-var builtinNames = strings.Fields(`
-	distro distro_format arch arch_machine kernel kernel_el kernel_el_major driver driver_branch flavor
-	cuda cuda_major cuda_minor cuda_release ofed ofed_kind ofed_version
-	gpu_arch gpu_arch_min gpu_arch_max device_code gcc gcc_major cc cxx
-	stack root component kind version version_base version_series
-	prefix package origin source_file destdir keep format locked_at`)
-
-// VarName turns a component's or an option's name into the name of a value.
-func VarName(name string) string { return strings.ReplaceAll(name, "-", "_") }
-
-// Alias is the name under which a job sees the one that it uses.
-func (u Use) Alias() string { return cmp.Or(u.As, VarName(u.Component)) }
-
-// JobKind is the kind of job that is used.
-func (u Use) JobKind() string { return cmp.Or(u.Kind, MainKind) }
 
 var validDistroName = regexp.MustCompile(`^[a-z][a-z0-9.]{0,39}$`)
 
@@ -95,51 +77,49 @@ func (c *Catalog) reaches(from, goal *JobRecipe, seen map[*JobRecipe]bool) bool 
 	return false
 }
 
-// IsName reports whether anything in the catalogue sets a value of this name.
-func (c *Catalog) IsName(name string) bool { return c.names[name] }
-
-// checkReferences catches a mistyped name, which would make a condition quietly false.
-func (c *Catalog) checkReferences(references []Text, errs *diag.List) {
-	for _, name := range references {
-		if !c.names[name.Value] && len(*errs) < maxErrors {
-			errs.Add(name.Pos, "unknown name %q", name.Value).Suggest(name.Value, slices.Collect(maps.Keys(c.names)))
+func (c *Catalog) checkInputs(inputs []Text, errs *diag.List) {
+	for _, input := range inputs {
+		if c.Providers[input.Value] == nil {
+			errs.Add(input.Pos, "no provider supplies the input %q", input.Value).Suggest(input.Value, slices.Collect(maps.Keys(c.Providers)))
 		}
 	}
 }
 
-func (c *Catalog) valueNames() map[string]bool {
-	names := map[string]bool{}
-	add := func(prefix string, keys ...string) {
-		for _, key := range keys {
-			names[prefix+VarName(key)] = true
+// checkRule catches a rule that could never hold, and so would protect nobody.
+func (c *Catalog) checkRule(rule *Rule, errs *diag.List) {
+	kinds := map[string]bool{}
+	for _, name := range rule.Components {
+		if name != EveryComponent && c.Recipes[name] == nil {
+			errs.Add(rule.Pos, "the rule %s names the unknown component %q", rule.ID, name).Suggest(name, c.ComponentNames())
+			return
 		}
 	}
-	add("", builtinNames...)
-	for _, distro := range c.Distros {
-		add("distro_", distro.Facts.Keys()...)
-	}
-	for axis, values := range c.Known {
-		for _, value := range values {
-			add(AxisNames[axis]+"_", value.Value.Keys()...)
-		}
-	}
-	for input, providers := range c.Providers {
-		add("", input+"_provider")
-		for _, provider := range providers {
-			add("", provider.Vars.Keys()...)
-		}
-	}
+	// Any recipe's kinds count, since a site's recipe may lack one that a built-in rule names.
 	for _, recipe := range c.Recipes {
-		add("with_", recipe.Name)
-		add("opt_", recipe.Options.Keys()...)
-		for _, release := range recipe.Versions {
-			add("", release.Value.Vars.Keys()...)
-		}
-		for _, job := range recipe.Jobs {
-			for _, use := range job.Uses {
-				add(use.Alias(), "", "_prefix", "_keep", "_package")
-			}
+		for i := range recipe.Jobs {
+			kinds[recipe.Jobs[i].Kind] = true
 		}
 	}
-	return names
+	for _, kind := range rule.Kinds {
+		if !kinds[kind] {
+			errs.Add(rule.Pos, "the rule %s names the unknown kind of job %q", rule.ID, kind).Suggest(kind, slices.Collect(maps.Keys(kinds)))
+		}
+	}
+	if len(rule.Components) > 0 {
+		return
+	}
+	if len(rule.Kinds) > 0 {
+		errs.Add(rule.Pos, "the rule %s has kinds and no components", rule.ID).WithFix(`add components, or components: "*" for all`)
+	}
+	for _, name := range rule.When.Names() {
+		if c.names[name] && !isOfCell(name) {
+			errs.Add(rule.Pos, "the rule %s reads %s, which only a job has, and names no component", rule.ID, name).
+				WithFix(`add components, or components: "*" for all`)
+		}
+	}
+}
+
+func isOfCell(name string) bool {
+	_, ofAxis := AxisOf(name)
+	return ofAxis || name == "stack" || name == "root" || strings.HasPrefix(name, GPUArch) || strings.HasPrefix(name, "with_")
 }

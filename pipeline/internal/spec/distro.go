@@ -23,7 +23,7 @@ type Distro struct {
 
 	Image     Words      `yaml:"image" help:"The base image; the first whose condition holds"`
 	Bootstrap *Bootstrap `yaml:"bootstrap" help:"How mmdebstrap makes a root with no registry"`
-	Prepare   Lines      `yaml:"prepare" help:"Shell with the network, before the package manager reads any index"`
+	Prepare   Lines      `yaml:"prepare,script" help:"Shell with the network, before the package manager reads any index"`
 	Repos     []Repo     `yaml:"repos" help:"Beside those of the base root"`
 	Vaults    []Repo     `yaml:"vaults" help:"Added when a locked package has left the other repos; they may read ${locked_at}"`
 

@@ -3,6 +3,7 @@ package spec
 import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // An ImageKind says what an image is for.
@@ -24,6 +25,7 @@ var ImageKinds = []string{string(RuntimeImage), string(DevelImage), string(Modul
 // Images says what gdrstack image makes.
 type Images struct {
 	Pos           diag.Pos
+	Given         yamlfile.Given
 	Repository    Text      `yaml:"repository" help:"The images' name without a tag, such as registry.example.org/hpc/site"`
 	Kinds         []Text    `yaml:"kinds" enum:"runtime devel modules" help:"Default: runtime and devel"`
 	When          cond.Expr `yaml:"when" help:"The cells that get images, such as: cuda >= 12.8; default: all"`

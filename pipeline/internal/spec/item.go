@@ -18,11 +18,12 @@ type Text = yamlfile.Text
 
 // An Item is one entry of a list: a value, or values under a condition.
 type Item[T ~string] struct {
-	Pos  diag.Pos
-	Text T         `yaml:"text,short"`
-	When cond.Expr `yaml:"when" help:"A condition, such as: cuda and version >= 1.18"`
-	Then []Item[T] `yaml:"then" help:"Values for when the condition holds"`
-	Else []Item[T] `yaml:"else" help:"Values for when it does not"`
+	Pos   diag.Pos
+	Given yamlfile.Given
+	Text  T         `yaml:"text,short"`
+	When  cond.Expr `yaml:"when" help:"A condition, such as: cuda and version >= 1.18"`
+	Then  []Item[T] `yaml:"then" help:"Values for when the condition holds"`
+	Else  []Item[T] `yaml:"else" help:"Values for when it does not"`
 }
 
 // Words are values such as arguments and globs. ${name} is filled in, and each

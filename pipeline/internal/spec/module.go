@@ -1,10 +1,7 @@
 package spec
 
 import (
-	"io/fs"
-	"path"
 	"regexp"
-	"slices"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/spec/cond"
@@ -23,8 +20,9 @@ const (
 // its modules; one without ships the same sources and commands for DKMS.
 type Module struct {
 	Pos     diag.Pos
+	Given   yamlfile.Given
 	Helpers []string       `yaml:"helpers" help:"Files in specs/shell/, read before build"`
-	Build   Lines          `yaml:"build" help:"Shell that leaves the .ko files in $MODULES; it has $KERNEL, $KERNEL_BUILD, $KERNEL_SOURCE, $KERNEL_CC and $JOBS"`
+	Build   Script         `yaml:"build,script" help:"Shell that leaves the .ko files in $MODULES; it has $KERNEL, $KERNEL_BUILD, $KERNEL_SOURCE, $KERNEL_CC and $JOBS"`
 	Modules []KernelModule `yaml:"modules" help:"All that it ships; with none, the job only supplies symbols to others"`
 
 	Modprobe Words `yaml:"modprobe" help:"Lines for modprobe.d"`
@@ -56,6 +54,7 @@ type KernelModule struct {
 // An Alias is a package with a name that admins already type.
 type Alias struct {
 	Pos   diag.Pos
+	Given yamlfile.Given
 	Name  string    `yaml:"name,required"`
 	When  cond.Expr `yaml:"when"`
 	Of    []string  `yaml:"of" help:"Suffixes of the job's packages that it installs beside the runtime package"`
@@ -106,31 +105,4 @@ type SecureBoot struct {
 	Pos         diag.Pos
 	Key         Text `yaml:"key,required" help:"An RSA private key in PEM, relative to the stack file"`
 	Certificate Text `yaml:"certificate,required" help:"Its X.509 certificate, in DER or PEM"`
-}
-
-// Shell returns a helper that module builds share, from the last layer that has it.
-func (c *Catalog) Shell(name string) (text []byte, err error) {
-	for _, layer := range slices.Backward(c.layers) {
-		if text, err = fs.ReadFile(layer.Specs, path.Join("shell", name)); err == nil {
-			break
-		}
-	}
-	return text, err
-}
-
-// originsFor names the origins that a stack may choose for a component. One
-// with none takes its source from the jobs that it uses.
-func (c *Catalog) originsFor(recipe *Recipe) []string {
-	names := recipe.originNames()
-	if len(names) > 0 {
-		return names
-	}
-	for _, job := range recipe.Jobs {
-		for _, use := range job.Uses {
-			if used := c.Recipes[use.Component]; len(used.SourceOf) > 0 {
-				return used.originNames()
-			}
-		}
-	}
-	return nil
 }

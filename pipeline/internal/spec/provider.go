@@ -18,9 +18,19 @@ const (
 // ProviderFile lists the ways to get one input of builds.
 type ProviderFile struct {
 	Pos       diag.Pos
+	Given     yamlfile.Given
 	Format    int        `yaml:"format,required"`
 	Input     string     `yaml:"input,required" help:"What recipes ask for: cuda, rdma, cmake, kernel"`
-	Providers []Provider `yaml:"providers,required" help:"In order of preference, for a stack that names none"`
+	Providers []Provider `yaml:"providers" help:"In order of preference, for a stack that names none"`
+
+	Relations yamlfile.Map[Words] `yaml:"relations" help:"Lists of the input's packages, which a module's relations name as <input>/<key>"`
+}
+
+// neededWithoutRelations are the keys that a providers file must give, unless it has relations.
+var neededWithoutRelations = []string{"providers"}
+
+func (f *ProviderFile) checkKeys(errs *diag.List) {
+	requireUnless("relations", neededWithoutRelations, f.Given, f.Pos, errs)
 }
 
 // A Provider is one way to get an input into a build root.
@@ -40,7 +50,7 @@ type Provider struct {
 	Mount    cond.Template               `yaml:"mount" help:"Where builds see that tree"`
 
 	Vars  yamlfile.Map[cond.Template] `yaml:"vars" help:"Values for recipes, such as cuda_home"`
-	Setup Lines                       `yaml:"setup" help:"Shell, before the recipe's own"`
+	Setup Lines                       `yaml:"setup,script" help:"Shell, before the recipe's own"`
 
-	Latest string `yaml:"latest" help:"Shell, with the package indexes fresh, that prints the value for which the axis of this input says latest"`
+	Latest string `yaml:"latest,script" help:"Shell, with the package indexes fresh, that prints the value for which the axis of this input says latest"`
 }

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"io/fs"
 	"slices"
 
@@ -12,29 +13,58 @@ import (
 // A Recipe builds every version of one component.
 type Recipe struct {
 	Pos                  diag.Pos
+	Given                yamlfile.Given
 	Format               int           `yaml:"format,required"`
 	Name                 string        `yaml:"name,required"`
-	Summary              string        `yaml:"summary,required"`
+	Like                 Text          `yaml:"like" help:"A recipe whose keys stand where this file gives none; jobs merge by kind, and maps by key"`
+	Summary              string        `yaml:"summary"`
 	Homepage             string        `yaml:"homepage"`
-	License              Words         `yaml:"license,required" help:"SPDX expressions, joined by AND"`
+	License              Words         `yaml:"license" help:"SPDX expressions, joined by AND"`
 	LimitsRedistribution cond.Expr     `yaml:"limits_redistribution" help:"When the licence limits redistribution, so that publishing warns"`
 	Proof                Proof         `yaml:"proof"`
 	Internal             bool          `yaml:"internal" help:"Planned only when another recipe uses it; a stack cannot list it"`
 	VersionFrom          cond.Template `yaml:"version_from" help:"Takes its version from an axis, such as ${driver}"`
 	SourceOf             Words         `yaml:"source_of" help:"For an internal recipe: components whose source and patches in the stack are its own too"`
 
-	Origins  []Origin              `yaml:"origins" help:"Where the source comes from; the first usable one is the default"`
-	Versions yamlfile.Map[Release] `yaml:"versions"`
-	Options  yamlfile.Map[Option]  `yaml:"options" help:"Each is the value opt_<name>"`
-	Jobs     []JobRecipe           `yaml:"jobs,required"`
+	Origins    []Origin                `yaml:"origins" help:"Where the source comes from; the first usable one is the default"`
+	Versions   yamlfile.Map[Release]   `yaml:"versions"`
+	Options    yamlfile.Map[Option]    `yaml:"options" help:"Each is the value opt_<name>"`
+	Conditions yamlfile.Map[cond.Expr] `yaml:"conditions" help:"Names for conditions, to use in this recipe's other conditions"`
+	Jobs       []JobRecipe             `yaml:"jobs"`
 
 	// Files is the specs directory that the recipe came from.
 	Files fs.FS
+	// Written holds its file, then those of the recipes that it is like.
+	Written []File
+	// Beside holds the files that its scripts write.
+	Beside []File
+
+	// replaces is the recipe of the same name in an earlier specs directory.
+	replaces *Recipe
+}
+
+// A File is a recipe's own file, or one that lies beside it.
+type File struct {
+	// Name is the component's for a recipe, and else what the recipe calls the file.
+	Name string
+	Path string
+	Data []byte
+}
+
+// A Condition is a condition with a name.
+type Condition = yamlfile.Entry[cond.Expr]
+
+// neededWithoutLike are the keys that a recipe must give, unless it is like another.
+var neededWithoutLike = []string{"summary", "license", "jobs"}
+
+func (r *Recipe) checkKeys(errs *diag.List) {
+	requireUnless("like", neededWithoutLike, r.Given, r.Pos, errs)
 }
 
 // An Origin is a place to get an archive, or several that unpack into one tree.
 type Origin struct {
 	Pos        diag.Pos
+	Given      yamlfile.Given
 	Name       string        `yaml:"name"`
 	When       cond.Expr     `yaml:"when"`
 	URL        Words         `yaml:"url" help:"The first one whose condition holds"`
@@ -51,6 +81,7 @@ type Origin struct {
 
 // Redist names components in one of NVIDIA's redistrib manifests.
 type Redist struct {
+	Given      yamlfile.Given
 	Manifest   cond.Template `yaml:"manifest,required"`
 	Platform   Words         `yaml:"platform,required"`
 	Components Words         `yaml:"components,required" help:"A name that ends in ? may be absent"`
@@ -65,6 +96,7 @@ type Release struct {
 
 // An Option is a switch or a value that a stack may set.
 type Option struct {
+	Given   yamlfile.Given
 	Default string   `yaml:"default,short"`
 	Values  []string `yaml:"values" help:"The values allowed; an option whose default is true or false is a switch"`
 	Help    string   `yaml:"help"`
@@ -78,13 +110,14 @@ func (o Option) IsSwitch() bool {
 // A JobRecipe is one kind of job of a component.
 type JobRecipe struct {
 	Pos      diag.Pos
+	Given    yamlfile.Given
 	Kind     string    `yaml:"kind,required" help:"library, tools, module, dkms, ...; all but library go into package names"`
 	When     cond.Expr `yaml:"when" help:"When a cell wants this job at all"`
 	OnDemand bool      `yaml:"on_demand" help:"Planned only when another job uses it"`
 	Axes     Words     `yaml:"axes" help:"The axes that it depends on, beside distro, arch and those of the jobs it uses; also gpu_arch"`
 	Requires []Axis    `yaml:"requires" help:"Axes without which it is refused"`
 	Uses     []Use     `yaml:"uses"`
-	Compiler cond.Expr `yaml:"compiler" help:"The distro's first compiler for which this holds is taken; it reads gcc"`
+	Compiler cond.Expr `yaml:"compiler" help:"The distro's first compiler for which this holds is taken; it reads gcc, as fits_cuda does"`
 	Inputs   Words     `yaml:"inputs" help:"What providers supply: cuda, rdma, cmake, kernel"`
 	Tools    Words     `yaml:"tools" help:"Build-time packages, by the names that distros translate"`
 	Linked   Words     `yaml:"linked" help:"System packages that its libraries link, which the jobs that use it need too"`
@@ -94,14 +127,14 @@ type JobRecipe struct {
 	NoSource      bool      `yaml:"no_source"`
 	Patches       Words     `yaml:"patches" help:"Files in patches/<component>/"`
 	Env           Words     `yaml:"env" help:"NAME=value, exported to the build"`
-	Prepare       Lines     `yaml:"prepare" help:"Shell, in the source directory, after the patches"`
+	Prepare       Script    `yaml:"prepare,script" help:"Shell, in the source directory, after the patches"`
 	Style         string    `yaml:"style" enum:"autotools cmake make"`
-	Configure     Words     `yaml:"configure" help:"Arguments for configure or cmake"`
+	Configure     Flags     `yaml:"configure" help:"Arguments for configure or cmake"`
 	VaryingMacros Words     `yaml:"varying_macros" help:"Macros in headers that differ between builds of one source; files that do not name them share the compiler cache"`
 	Make          Words     `yaml:"make" help:"Targets and variables for make"`
 	Install       Words     `yaml:"install" help:"Targets and variables for the make that installs"`
-	Script        Lines     `yaml:"script" help:"Shell, after the style's commands; it installs into $destdir and leaves files for later jobs in $keep"`
-	Finish        Lines     `yaml:"finish" help:"Shell that edits text files in $destdir; changing it compiles nothing"`
+	Script        Script    `yaml:"script,script" help:"Shell, after the style's commands; it installs into $destdir and leaves files for later jobs in $keep"`
+	Finish        Script    `yaml:"finish,script" help:"Shell that edits text files in $destdir; changing it compiles nothing"`
 	LicenseFiles  Words     `yaml:"license_files" help:"Shell globs in the source directory"`
 	Prebuilt      cond.Expr `yaml:"prebuilt" help:"When the binaries are a vendor's: the style is left out, and nothing is stripped"`
 	RunPath       Words     `yaml:"run_path" help:"Directories of libraries that it opens with dlopen"`
@@ -125,6 +158,7 @@ const MainKind = "library"
 // <as>_package and <as>_keep.
 type Use struct {
 	Pos       diag.Pos
+	Given     yamlfile.Given
 	Component string    `yaml:"component,required,short"`
 	Kind      string    `yaml:"kind" help:"Default: library"`
 	As        string    `yaml:"as" help:"Default: the component's name, with _ for -"`
@@ -132,18 +166,26 @@ type Use struct {
 	Required  bool      `yaml:"required" help:"Refuse the job when the stack does not list the component"`
 }
 
+// Alias is the name under which a job sees the one that it uses.
+func (u Use) Alias() string { return cmp.Or(u.As, VarName(u.Component)) }
+
+// JobKind is the kind of job that is used.
+func (u Use) JobKind() string { return cmp.Or(u.Kind, MainKind) }
+
 // A Feature is something that a finished build must show.
 type Feature struct {
 	Pos    diag.Pos
+	Given  yamlfile.Given
 	Name   string        `yaml:"name,required"`
 	When   cond.Expr     `yaml:"when"`
 	Files  Words         `yaml:"files" help:"Globs under the prefix; each must match"`
-	Run    string        `yaml:"run" help:"Shell that must succeed in the build root"`
+	Run    Script        `yaml:"run,script" help:"Shell that must succeed in the build root"`
 	Expect cond.Template `yaml:"expect" help:"A regular expression that a line of its output must match"`
 }
 
 // Unlinks forbids some files to need some libraries.
 type Unlinks struct {
+	Given     yamlfile.Given
 	When      cond.Expr `yaml:"when"`
 	Files     Words     `yaml:"files,required"`
 	Libraries Words     `yaml:"libraries,required"`
@@ -152,6 +194,7 @@ type Unlinks struct {
 // A Part is one package of a job.
 type Part struct {
 	Pos        diag.Pos
+	Given      yamlfile.Given
 	Suffix     string    `yaml:"suffix" help:"Empty for the runtime package"`
 	When       cond.Expr `yaml:"when"`
 	Summary    string    `yaml:"summary"`
@@ -167,11 +210,12 @@ type Part struct {
 // A Check is a test of installed packages, on a node with no driver.
 type Check struct {
 	Pos    diag.Pos
+	Given  yamlfile.Given
 	Name   string        `yaml:"name,required"`
 	When   cond.Expr     `yaml:"when"`
 	Tools  Words         `yaml:"tools" help:"System packages that only the check needs"`
 	Inputs Words         `yaml:"inputs" help:"Inputs of the job that the check needs too, such as cuda"`
-	Run    string        `yaml:"run,required" help:"Shell; it runs once after module load and once after sourcing env.sh"`
+	Run    Script        `yaml:"run,required,script" help:"Shell; it runs once after module load and once after sourcing env.sh"`
 	Expect cond.Template `yaml:"expect" help:"A regular expression that a line of its output must match"`
 	Reject cond.Template `yaml:"reject" help:"One that no line may match"`
 }

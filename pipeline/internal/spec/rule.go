@@ -24,6 +24,7 @@ const EveryComponent = "*"
 // A Rule is a combination that cannot work, or may not.
 type Rule struct {
 	Pos        diag.Pos
+	Given      yamlfile.Given
 	ID         string        `yaml:"id,required"`
 	Components []string      `yaml:"components" help:"* is every one. With none, the rule is between axes and covers the whole cell"`
 	Kinds      []string      `yaml:"kinds" help:"Only these kinds of job"`
@@ -40,4 +41,6 @@ type AxisFile struct {
 	Format int                                `yaml:"format,required"`
 	Axis   Axis                               `yaml:"axis,required"`
 	Values yamlfile.Map[yamlfile.Map[string]] `yaml:"values,required" help:"Each fact of a value is the value <axis>_<fact>"`
+
+	Conditions yamlfile.Map[cond.Expr] `yaml:"conditions" help:"Named conditions that every recipe can use"`
 }

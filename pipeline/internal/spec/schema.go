@@ -15,11 +15,11 @@ func (c *Catalog) Schema(kind string) (*yamlfile.Schema, error) {
 	case "stack":
 		return c.withNames(yamlfile.SchemaOf[Stack](title, Format)), nil
 	case "recipe":
-		return yamlfile.SchemaOf[Recipe](title, Format), nil
+		return requiredUnless(yamlfile.SchemaOf[Recipe](title, Format), "like", neededWithoutLike), nil
 	case "distro":
 		return yamlfile.SchemaOf[Distro](title, Format), nil
 	case "provider":
-		return yamlfile.SchemaOf[ProviderFile](title, Format), nil
+		return requiredUnless(yamlfile.SchemaOf[ProviderFile](title, Format), "relations", neededWithoutRelations), nil
 	case "rules":
 		return yamlfile.SchemaOf[RuleFile](title, Format), nil
 	case "feed":
@@ -30,6 +30,18 @@ func (c *Catalog) Schema(kind string) (*yamlfile.Schema, error) {
 		return schema, nil
 	}
 	return nil, diag.Usage("there is no schema for %q", kind).Suggest(kind, SchemaKinds)
+}
+
+// requiredUnless makes a schema demand some keys of a file that lacks another.
+func requiredUnless(file *yamlfile.Schema, other string, keys []string) *yamlfile.Schema {
+	for _, required := range [][]string{keys, {other}} {
+		choice := &yamlfile.Schema{Required: required, Properties: map[string]*yamlfile.Schema{}}
+		for _, key := range required {
+			choice.Properties[key] = &yamlfile.Schema{Not: &yamlfile.Schema{Type: []string{"null"}}}
+		}
+		file.AnyOf = append(file.AnyOf, choice)
+	}
+	return file
 }
 
 // withNames lets an editor complete components, versions and axis values.

@@ -17,7 +17,6 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/spec/yamlfile"
 	"gdrstack/pipeline/internal/testkit/testenv"
 	"gdrstack/specs"
 )
@@ -125,7 +124,7 @@ func TestSchemasAgreeWithTheLoader(t *testing.T) {
 					changed, change := mutate(random, document)
 					data, err := json.Marshal(changed)
 					testenv.Must(t, err)
-					_, errs := yamlfile.Decode(file, data, spec.Format, test.into())
+					_, errs := spec.Decode(file, data, test.into())
 					// A schema has no grammar for conditions.
 					errs = slices.DeleteFunc(errs, func(err *diag.Error) bool { return strings.HasPrefix(err.Message, "bad condition") })
 					loadErr, schemaErr := errs.Err(), schema.Validate(changed)

@@ -14,16 +14,18 @@ import (
 // Machines gives each architecture as uname -m and rpm spell it.
 var Machines = pkgver.Machines
 
-var axisForms = map[Axis]struct {
+// An axisForm is how the values of an axis are written.
+type axisForm struct {
 	pattern *regexp.Regexp
 	fix     string
-}{
+}
+
+var axisForms = map[Axis]axisForm{
 	ArchAxis:   {regexp.MustCompile(`^(amd64|arm64)$`), "use amd64 or arm64"},
 	KernelAxis: {regexp.MustCompile(`^(latest|\d+\.\d+\.\d+[0-9a-z._+-]{0,58})$`), "write it as uname -r prints it, or latest"},
 	DriverAxis: {regexp.MustCompile(`^\d{3,4}(\.\d{1,4}){1,2}$`), "give the full version, such as 550.163.01"},
 	FlavorAxis: {regexp.MustCompile(`^(open|proprietary)$`), "use open or proprietary"},
 	CUDAAxis:   {regexp.MustCompile(`^\d{1,2}(\.\d{1,3}){1,2}$`), "give major.minor, such as 12.8"},
-	OFEDAxis:   {regexp.MustCompile(`^(inbox|(mlnx|doca)-\d[0-9.-]{0,30})$`), "use inbox, mlnx-<version> or doca-<version>"},
 }
 
 // CanonicalValue returns the one spelling of an axis value.
@@ -40,10 +42,11 @@ func (c *Catalog) CanonicalValue(axis Axis, text Text) (string, *diag.Error) {
 			value = arch
 		}
 	}
+	form := axisForms[axis]
 	if axis == OFEDAxis {
-		value = ofedSpelling.ReplaceAllString(value, "$1-$2")
+		value, form = c.ofed.respell(value), c.ofed.value
 	}
-	if form := axisForms[axis]; !form.pattern.MatchString(value) {
+	if !form.pattern.MatchString(value) {
 		return value, diag.At(text.Pos, "%q is not a value for %s", text.Value, axis).WithFix("%s", form.fix)
 	}
 	if axis == OFEDAxis {
@@ -52,8 +55,38 @@ func (c *Catalog) CanonicalValue(axis Axis, text Text) (string, *diag.Error) {
 	return value, nil
 }
 
-// ofedSpelling takes what ofed_info prints, such as MLNX_OFED_LINUX-5.8-7.0.6.1.
-var ofedSpelling = regexp.MustCompile(`^(mlnx|doca)(?:[-_ ]?ofed)?(?:_linux)?[-_ ]?v?(\d)`)
+// ofedForms are how OFED is written. The kinds, such as mlnx, are those of the values in specs/axes.
+type ofedForms struct {
+	value axisForm
+	// start matches the ways to write a kind and the first digit of a version.
+	start *regexp.Regexp
+	// watched matches a range under watch: a kind, the start of any version, or both.
+	watched *regexp.Regexp
+}
+
+var kindAndVersion = regexp.MustCompile(`^([a-z]+)-\d`)
+
+func newOFEDForms(known []string) ofedForms {
+	var kinds []string
+	choices := []string{DefaultOFED}
+	for _, value := range known {
+		if match := kindAndVersion.FindStringSubmatch(value); match != nil && !slices.Contains(kinds, match[1]) {
+			kinds, choices = append(kinds, match[1]), append(choices, match[1]+"-<version>")
+		}
+	}
+	kind, last := "("+strings.Join(kinds, "|")+")", len(choices)-1
+	return ofedForms{
+		value: axisForm{
+			pattern: regexp.MustCompile(`^(` + DefaultOFED + `|` + kind + `-\d[0-9.-]{0,30})$`),
+			fix:     "use " + strings.Join(choices[:last], ", ") + " or " + choices[last],
+		},
+		start:   regexp.MustCompile(`^` + kind + `(?:[-_ ]?ofed)?(?:_linux)?[-_ ]?v?(\d)`),
+		watched: regexp.MustCompile(`^(?:` + kind + `|(?:` + kind + `-)?[0-9][0-9a-z._+-]{0,63})$`),
+	}
+}
+
+// respell turns what ofed_info prints, such as mlnx_ofed_linux-5.8, into mlnx-5.8.
+func (f ofedForms) respell(text string) string { return f.start.ReplaceAllString(text, "$1-$2") }
 
 var separators = strings.NewReplacer("-", "", "_", "", " ", "", ":", "", ".", "")
 

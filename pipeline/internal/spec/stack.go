@@ -34,6 +34,14 @@ type Sign struct {
 	Key Text `yaml:"key" help:"An armored OpenPGP private key, as gdrstack keygen writes it"`
 }
 
+// A Destination is a repository that a stack's builds are published to.
+type Destination struct {
+	Pos   diag.Pos
+	To    Text `yaml:"to,required,short" help:"s3://BUCKET/PREFIX, or a directory relative to the stack file"`
+	URL   Text `yaml:"url" help:"Where nodes find it"`
+	Exact bool `yaml:"exact" help:"Also unlist its packages that the build does not have"`
+}
+
 // A Block is a cross product of axis values.
 type Block struct {
 	Pos diag.Pos
@@ -77,6 +85,7 @@ type Component struct {
 // An Override sets options where its condition holds.
 type Override struct {
 	Pos     diag.Pos
+	Given   yamlfile.Given
 	When    cond.Expr          `yaml:"when,required"`
 	Options yamlfile.Map[Text] `yaml:"options,required"`
 }

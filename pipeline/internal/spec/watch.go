@@ -72,9 +72,6 @@ type Feed struct {
 var WatchedAxes = []Axis{KernelAxis, DriverAxis, OFEDAxis, CUDAAxis}
 
 func (c *Catalog) addFeeds(l *loader, layer Layer) {
-	if c.Feeds == nil {
-		c.Feeds = map[string][]Feed{}
-	}
 	for _, file := range readAll[FeedFile](l, layer, "feeds") {
 		if subjects := watchable(slices.Collect(maps.Keys(c.Recipes))); !slices.Contains(subjects, file.Watch) {
 			l.errs.Add(file.Pos, "%q is neither a component nor an axis with releases", file.Watch).Suggest(file.Watch, subjects)
@@ -107,8 +104,6 @@ func (f Feed) check(errs *diag.List) {
 		errs.Add(f.Pos, "the feed %s must have suites if its kind is apt, and none otherwise", f.Name)
 	}
 }
-
-var validRange = regexp.MustCompile(`^(?:(?:mlnx|doca)|(?:mlnx-|doca-)?[0-9][0-9a-z._+-]{0,63})$`)
 
 // anyTail is how people write "and whatever follows".
 var anyTail = regexp.MustCompile(`([.-][x*])+$`)
@@ -143,8 +138,8 @@ func (c stackChecker) checkWatch() {
 
 func (c stackChecker) checkRange(text *Text) {
 	written := text.Value
-	text.Value = ofedSpelling.ReplaceAllString(anyTail.ReplaceAllString(trimV(strings.ToLower(strings.TrimSpace(written))), ""), "$1-$2")
-	if text.Pos.Line > 0 && !validRange.MatchString(text.Value) && !c.full() {
+	text.Value = c.catalog.ofed.respell(anyTail.ReplaceAllString(trimV(strings.ToLower(strings.TrimSpace(written))), ""))
+	if text.Pos.Line > 0 && !c.catalog.ofed.watched.MatchString(text.Value) && !c.full() {
 		c.errs.Add(text.Pos, "%q is not a range", written).WithFix("give the leading parts of the versions, such as 580, 1.20 or doca-3.2")
 	}
 }

@@ -107,7 +107,7 @@ func (j *Job) styleCommands() []string {
 	if j.Prebuilt() {
 		return nil
 	}
-	configure, targets, install := j.Words(j.Spec.Configure), j.Words(j.Spec.Make), j.Words(j.Spec.Install)
+	configure, targets, install := j.Words(j.Spec.Configure.Words()), j.Words(j.Spec.Make), j.Words(j.Spec.Install)
 	extra := j.Words(j.Request.Configure)
 	var lines []string
 	switch j.Spec.Style {

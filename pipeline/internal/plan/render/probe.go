@@ -9,6 +9,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/spec/cond"
 )
 
@@ -48,14 +49,18 @@ func (j *Job) Features() []Feature {
 func (j *Job) Checks() []Check {
 	var checks []Check
 	for _, c := range j.Spec.Checks {
-		if c.When.Holds(j.Values) {
-			checks = append(checks, Check{j.probe(c.Pos, c.Name, c.Run, c.Expect, c.Reject), j.Packages(c.Tools), j.Words(c.Inputs)})
+		if !c.When.Holds(j.Values) {
+			continue
+		}
+		if probe := j.probe(c.Pos, c.Name, c.Run, c.Expect, c.Reject); probe.Script != "" {
+			checks = append(checks, Check{probe, j.Packages(c.Tools), j.Words(c.Inputs)})
 		}
 	}
 	return checks
 }
 
-func (j *Job) probe(pos diag.Pos, name, run string, expect, reject cond.Template) Probe {
+func (j *Job) probe(pos diag.Pos, name string, script spec.Script, expect, reject cond.Template) Probe {
+	run := strings.Join(script.Select(j.Values), "\n")
 	if run == "" {
 		return Probe{}
 	}

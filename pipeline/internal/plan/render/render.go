@@ -86,9 +86,9 @@ func New(job *plan.Job, catalog *spec.Catalog) *Job {
 // Use records the provider of an input.
 func (j *Job) Use(input string, provider spec.Provider) {
 	j.Providers = append(j.Providers, Input{input, provider})
-	j.chosen[input+"_provider"] = provider.Name
+	j.chosen[spec.VarName(input)+"_provider"] = provider.Name
 	for _, entry := range provider.Vars {
-		j.chosen[entry.Key] = j.Expand(entry.Value, entry.Pos)
+		j.chosen[spec.VarName(entry.Key)] = j.Expand(entry.Value, entry.Pos)
 	}
 }
 

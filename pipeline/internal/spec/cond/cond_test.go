@@ -1,6 +1,7 @@
 package cond
 
 import (
+	"errors"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -142,4 +143,30 @@ func TestRandomTemplates(t *testing.T) {
 func FuzzTemplate(f *testing.F) {
 	f.Add("a${b}$${c}$$${d}${")
 	f.Fuzz(checkTemplate)
+}
+
+func TestANoBreakSpaceIsASpace(t *testing.T) {
+	if expr, err := Parse("cuda\u00a0>=\u00a012"); err != nil || !expr.Holds(cell) {
+		t.Errorf("it does not hold; %v", err)
+	}
+}
+
+// A named condition must mean what its text would in brackets.
+func TestRandomNamedConditions(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 3))
+	for range 2000 {
+		outer, _ := randomCondition(random, 3, 0)
+		inner, _ := randomCondition(random, 2, 0)
+		expr, outerErr := Parse(outer)
+		named, innerErr := Parse(inner)
+		want, wantErr := Parse(strings.ReplaceAll(outer, "absent", "("+inner+")"))
+		// cuda is only ever compared, so it must stay a value.
+		got, err := expr.Inline(func(name string) (Expr, bool) { return named, name == "absent" || name == "cuda" })
+		if err := errors.Join(outerErr, innerErr, wantErr, err); err != nil {
+			t.Fatal(err)
+		}
+		if got.Holds(cell) != want.Holds(cell) || !slices.Equal(got.Names(), want.Names()) || got.String() != outer {
+			t.Fatalf("%s, with absent: %s, reads %v and gives %v", outer, inner, got.Names(), got.Holds(cell))
+		}
+	}
 }

@@ -1,3 +1,5 @@
+// Package cond is the little language of specs: conditions and ${name}
+// templates over named text values.
 package cond
 
 import (
@@ -7,6 +9,22 @@ import (
 
 	"gdrstack/pipeline/internal/spec/vers"
 )
+
+// Lookup gives the value of a name. An empty value is an absent one.
+type Lookup interface {
+	Get(name string) string
+}
+
+// A Tester is a Lookup that wants to know when only a value's presence matters.
+type Tester interface {
+	IsSet(name string) bool
+}
+
+// Vars is a set of named values.
+type Vars map[string]string
+
+// Get implements Lookup.
+func (v Vars) Get(name string) string { return v[name] }
 
 // Expr is a condition. Its zero value always holds.
 //
@@ -21,6 +39,8 @@ type Expr struct {
 	source string
 	root   node
 	names  []string
+	// length is that of the source with its named conditions written out.
+	length int
 }
 
 // Holds evaluates the condition.

@@ -21,11 +21,28 @@ var (
 )
 
 // Parse reads a condition.
-func Parse(source string) (Expr, error) {
+func Parse(source string) (Expr, error) { return parse(source, nil) }
+
+// Inline returns the condition with each name that stands alone, and that
+// named knows, replaced by that condition in brackets.
+func (e Expr) Inline(named func(name string) (Expr, bool)) (Expr, error) {
+	if e.IsZero() {
+		return e, nil
+	}
+	return parse(e.source, named)
+}
+
+// IsName reports whether a condition can test a value of this name.
+func IsName(text string) bool {
+	return isName(text) && !slices.Contains(reserved, text) && text != "true" && text != "false"
+}
+
+func parse(source string, named func(string) (Expr, bool)) (Expr, error) {
 	if len(source) > maxLength {
 		return Expr{}, fmt.Errorf("a condition is past the limit of %d characters", maxLength)
 	}
-	p := &parser{tokens: token.FindAllString(source, -1)}
+	// Text pasted from a web page has no-break spaces.
+	p := &parser{tokens: token.FindAllString(strings.ReplaceAll(source, "\u00A0", " "), -1), named: named, length: len(source)}
 	root := p.either()
 	if len(p.tokens) > 0 {
 		p.fail(`"and", "or" or a comparison`)
@@ -33,7 +50,7 @@ func Parse(source string) (Expr, error) {
 	if p.err != nil {
 		return Expr{}, fmt.Errorf("bad condition %q: %w", source, p.err)
 	}
-	return Expr{source: source, root: root, names: p.names}, nil
+	return Expr{source: source, root: root, names: p.names, length: p.length}, nil
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
@@ -45,6 +62,8 @@ func (e *Expr) UnmarshalText(text []byte) (err error) {
 type parser struct {
 	tokens []string
 	names  []string
+	named  func(string) (Expr, bool)
+	length int
 	depth  int
 	err    error
 }
@@ -131,6 +150,9 @@ func (p *parser) term() node {
 		return nil
 	}
 	name := p.take()
+	if p.peek() != "in" && !slices.Contains(operators, p.peek()) {
+		return p.test(name)
+	}
 	p.use(name)
 	if p.accept("in") {
 		p.expect("(")
@@ -141,10 +163,32 @@ func (p *parser) term() node {
 		p.expect(")")
 		return choices
 	}
-	if slices.Contains(operators, p.peek()) {
-		return p.comparison(name, p.take())
+	return p.comparison(name, p.take())
+}
+
+// test returns what a name means when it stands alone.
+func (p *parser) test(name string) node {
+	if p.named != nil {
+		if named, ok := p.named(name); ok {
+			return p.inline(named)
+		}
 	}
+	p.use(name)
 	return isSet(name)
+}
+
+func (p *parser) inline(named Expr) node {
+	// Conditions that each name the next one twice would double the work at every step.
+	if p.length += named.length; p.length > maxLength {
+		p.stop(fmt.Errorf("with its named conditions written out, it is past the limit of %d characters", maxLength))
+	}
+	for _, name := range named.names {
+		p.use(name)
+	}
+	if named.IsZero() {
+		return constant(true)
+	}
+	return named.root
 }
 
 func (p *parser) comparison(name, op string) node {

@@ -1,0 +1,119 @@
+package spec
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/diag"
+)
+
+// The values that Go code sets, by what gives them. docs/recipes.md explains each.
+var (
+	cellNames = strings.Fields(`distro distro_format arch arch_machine kernel kernel_el kernel_el_major driver driver_branch flavor
+		cuda cuda_major cuda_minor cuda_release ofed ofed_kind ofed_version`)
+	stackNames    = []string{"stack", "root"}
+	gpuNames      = []string{GPUArch, "gpu_arch_min", "gpu_arch_max"}
+	versionNames  = []string{"component", "kind", "version", "version_base", "version_series"}
+	compilerNames = []string{"gcc", "gcc_major", "cc", "cxx"}
+	packageNames  = []string{"prefix", "package"}
+	outputNames   = []string{"destdir", "keep"}
+	originNames   = []string{"origin", "source_file"}
+
+	builtinNames = slices.Concat(cellNames, stackNames, gpuNames, versionNames, compilerNames, packageNames, outputNames, originNames,
+		[]string{deviceCodeName, formatName, lockedAtName})
+)
+
+const (
+	deviceCodeName = "device_code"
+	formatName     = "format"
+	lockedAtName   = "locked_at"
+)
+
+// VarName turns a component's or an option's name into the name of a value.
+func VarName(name string) string { return strings.ReplaceAll(name, "-", "_") }
+
+// A nameSet holds names of values.
+type nameSet map[string]bool
+
+func (s nameSet) add(prefix string, keys ...string) {
+	for _, key := range keys {
+		s[prefix+VarName(key)] = true
+	}
+}
+
+// addAxis adds the values that derive from an axis.
+func (s nameSet) addAxis(c *Catalog, axis Axis) {
+	for _, name := range cellNames {
+		if of, _ := AxisOf(name); of == axis {
+			s[name] = true
+		}
+	}
+	for _, value := range c.Known[axis] {
+		s.add(axis.String()+"_", value.Value.Keys()...)
+	}
+	if axis == DistroAxis {
+		for _, distro := range c.Distros {
+			s.add("distro_", distro.Facts.Keys()...)
+		}
+	}
+}
+
+// addInput adds the values that the providers of an input set.
+func (s nameSet) addInput(c *Catalog, input string) {
+	s.add("", input+"_provider")
+	for _, provider := range c.Providers[input] {
+		s.add("", provider.Vars.Keys()...)
+	}
+}
+
+// addSettings adds a recipe's options, and the vars of its versions.
+func (s nameSet) addSettings(recipe *Recipe) {
+	s.add("opt_", recipe.Options.Keys()...)
+	for _, release := range recipe.Versions {
+		s.add("", release.Value.Vars.Keys()...)
+	}
+}
+
+// useSuffixes follow a used job's alias in the names of its values.
+var useSuffixes = []string{"", "_prefix", "_package", "_keep"}
+
+// ownNames returns the values that the recipe itself brings about.
+func (r *Recipe) ownNames() nameSet {
+	names := nameSet{}
+	names.addSettings(r)
+	for i := range r.Jobs {
+		for _, use := range r.Jobs[i].Uses {
+			names.add(use.Alias(), useSuffixes...)
+		}
+	}
+	return names
+}
+
+func (c *Catalog) valueNames() nameSet {
+	names := nameSet{}
+	names.add("", builtinNames...)
+	for axis := range AxisCount {
+		names.addAxis(c, axis)
+	}
+	for input := range c.Providers {
+		names.addInput(c, input)
+	}
+	for _, recipe := range c.Recipes {
+		names.add("with_", recipe.Name)
+		maps.Copy(names, recipe.ownNames())
+	}
+	return names
+}
+
+// IsName reports whether anything in the catalogue sets a value of this name.
+func (c *Catalog) IsName(name string) bool { return c.names[name] }
+
+// checkReferences catches a mistyped name, which would make a condition quietly false.
+func (c *Catalog) checkReferences(references []Text, errs *diag.List) {
+	for _, name := range references {
+		if !c.names[name.Value] && len(*errs) < maxErrors {
+			errs.Add(name.Pos, "unknown name %q", name.Value).Suggest(name.Value, slices.Collect(maps.Keys(c.names)))
+		}
+	}
+}
