@@ -6,6 +6,9 @@
 # Sources: NVIDIA's CUDA Toolkit Release Notes; Spack's build_systems/cuda.py.
 format: 1
 axis: cuda
+conditions:
+  # nvcc accepts the job's compiler.
+  fits_cuda: not gcc > ${cuda_gcc_max} and not gcc < ${cuda_gcc_min}
 values:
   10.1: {gcc_min: 4, gcc_max: 8, driver: 418.39, sm_min: 30, sm_max: 75}
   10.2: {gcc_min: 4, gcc_max: 8, driver: 440.33, sm_min: 30, sm_max: 75}

@@ -1,3 +1,4 @@
+# A value is inbox, or a kind and a version. The kinds are those of the values below.
 # mlnx: the MLNX_OFED release inside a DOCA release. For mlnx-<version>, listed
 # here or not, ofed_mlnx is that version.
 # Source: the release manifests of Mellanox/doca-driver-build.

@@ -30,6 +30,10 @@ options:
   prebuilt: {default: true, help: A package of the finished gdrdrv module for each kernel}
   dkms: {default: true, help: "A DKMS package of gdrdrv, where the cell has a kernel"}
 
+conditions:
+  # The stack builds the driver's modules itself.
+  own_driver: with_nvidia_open and flavor == open
+
 jobs:
   - kind: library
     seconds: 5
@@ -75,7 +79,7 @@ jobs:
       - gdrcopy
       - {component: cuda-runtime, when: version < 2.3}
     # From 2.4 one tool has device code.
-    compiler: version < 2.4 or (not gcc > ${cuda_gcc_max} and not gcc < ${cuda_gcc_min})
+    compiler: version < 2.4 or fits_cuda
     inputs: cuda
     tools: {when: version >= 2 and version < 2.4.2, then: check-dev}
     seconds: 40
@@ -114,8 +118,8 @@ jobs:
     requires: [kernel, driver]
     axes: flavor
     uses:
-      - {component: nvidia-open, kind: module, as: nvidia, when: with_nvidia_open and flavor == open, required: true}
-      - {component: nvidia-interface, kind: symbols, as: nvidia, when: not (with_nvidia_open and flavor == open)}
+      - {component: nvidia-open, kind: module, as: nvidia, when: own_driver, required: true}
+      - {component: nvidia-interface, kind: symbols, as: nvidia, when: not own_driver}
     inputs: kernel
     seconds: 10
     # With its own copy of the header, the DKMS package also builds over a prebuilt driver.

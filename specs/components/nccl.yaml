@@ -34,7 +34,7 @@ jobs:
   - kind: library
     requires: cuda
     axes: gpu_arch
-    compiler: gcc >= 7 and not gcc > ${cuda_gcc_max}
+    compiler: gcc >= 7 and fits_cuda
     inputs: cuda
     tools: [python3, which]
     seconds: 3000
@@ -43,16 +43,9 @@ jobs:
     prepare:
       # nvcc puts its process id into temporary names, and into the id of any
       # object that defines no global symbol. This wrapper takes both away.
+      - echo 'char NCCL_OBJECT_ID;' >/build/object-id.h
+      - {file: stable-nvcc, to: /build/bin/stable-nvcc}
       - |
-        echo 'char NCCL_OBJECT_ID;' >/build/object-id.h
-        cat >/build/bin/stable-nvcc <<'END'
-        #!/bin/sh
-        for output; do :; done
-        case " $* " in *" -d"[cw]" "*" -o $output ")
-          set -- -objtemp -include /build/object-id.h "-DNCCL_OBJECT_ID=nccl_object_$(echo "$output" | md5sum | cut -c1-16)" "$@"
-        esac
-        exec "$CUDA_HOME/bin/nvcc" "$@"
-        END
         chmod +x /build/bin/stable-nvcc
       # A C++ library that nvcc cannot parse should fail now, and not after the host code.
       - echo '#include <functional>' >/build/probe.cu
@@ -92,17 +85,9 @@ jobs:
       - name: a program links through pkg-config, and runs with no driver
         tools: [c-compiler, pkg-config]
         inputs: cuda
-        run: |
-          cat >version.c <<'END'
-          #include <nccl.h>
-          #include <stdio.h>
-          int main(void) {
-            int v;
-            if (ncclGetVersion(&v) != ncclSuccess) return 1;
-            printf("%d.%d.%d\n", v / 10000, v / 100 % 100, v % 100);
-            return 0;
-          }
-          END
-          gcc version.c -I"$cuda_home/include" $(pkg-config --cflags --libs nccl) -Wl,-rpath,"$NCCL_HOME/lib"
-          ./a.out
+        run:
+          - file: version.c
+          - |
+            gcc version.c -I"$cuda_home/include" $(pkg-config --cflags --libs nccl) -Wl,-rpath,"$NCCL_HOME/lib"
+            ./a.out
         expect: ^${version_base}$

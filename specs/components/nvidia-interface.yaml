@@ -9,6 +9,10 @@ internal: true
 version_from: ${driver}
 source_of: {when: flavor == open, then: [nvidia-peermem, nvidia-open]}
 
+conditions:
+  # The stack builds the driver's modules itself.
+  own_driver: with_nvidia_open and flavor == open
+
 origins:
   - name: upstream
     when: flavor == open
@@ -44,36 +48,17 @@ jobs:
     tools: [xz, {when: flavor == proprietary and origin != debian, then: zstd}]
     seconds: 5
     prepare:
-      when: flavor == proprietary
-      then:
-        when: origin == debian
+      - {when: flavor == open, then: mv kernel-open interface}
+      - when: flavor == proprietary and origin == debian
         then: dpkg-deb -x "$source_file" deb; mv deb/usr/src/nvidia-* interface
-        else: sh "$source_file" --extract-only --target installer; mv installer/kernel interface
-      else: mv kernel-open interface
+      - when: flavor == proprietary and origin != debian
+        then: sh "$source_file" --extract-only --target installer; mv installer/kernel interface
     script: |
       rm -rf interface/{nvidia-uvm,nvidia-drm,nvidia-modeset,dkms.conf,nvidia/*.o_binary}
       find interface/nvidia -name '*.c' ! -name nv-p2p.c -delete
       cp -r interface/. "$keep"
     module:
-      users_depend:
-        when: with_nvidia_open and flavor == open
-        then: ${stack}-nvidia-open-${driver}-modules
-        else: &site-driver
-          when: node_driver != runfile
-          then:
-            - when: distro_family == debian and flavor == open
-              then: nvidia-open-kernel-${driver} | nvidia-kernel-open-dkms (= ${driver}-1)
-            - {when: distro_family == debian and flavor == proprietary, then: "nvidia-kernel-${driver}"}
-            # Ubuntu's names hold only the branch, and its releases vary.
-            - when: distro_family == ubuntu and flavor == open
-              then:
-                - nvidia-dkms-${driver_branch}-open (>= ${driver}) | nvidia-dkms-${driver_branch}-server-open (>= ${driver}) | nvidia-dkms-open (>= ${driver})
-                - nvidia-dkms-${driver_branch}-open (< ${driver}+) | nvidia-dkms-${driver_branch}-server-open (< ${driver}+) | nvidia-dkms-open (< ${driver}+)
-            - when: distro_family == ubuntu and flavor == proprietary
-              then:
-                - nvidia-dkms-${driver_branch} (>= ${driver}) | nvidia-dkms-${driver_branch}-server (>= ${driver}) | nvidia-dkms (>= ${driver})
-                - nvidia-dkms-${driver_branch} (< ${driver}+) | nvidia-dkms-${driver_branch}-server (< ${driver}+) | nvidia-dkms (< ${driver}+)
-            - {when: distro_format == rpm, then: "nvidia-kmod (= 3:${driver})"}
+      users_depend: {when: own_driver, then: "${stack}-nvidia-open-${driver}-modules", else: node-driver/modules}
 
   - kind: symbols
     requires: kernel
@@ -86,4 +71,4 @@ jobs:
     module:
       helpers: driver-symbols.sh
       build: driver_symbols driver
-      users_depend: *site-driver
+      users_depend: node-driver/modules

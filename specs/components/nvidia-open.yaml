@@ -58,26 +58,11 @@ jobs:
         - {name: nvidia-drm, version: "${version}"}
       modprobe: blacklist nouveau
       # The modules start a GPU only with the firmware of their own release.
-      depends:
-        when: node_driver != runfile
-        then:
-          - {when: distro_family == debian, then: "firmware-nvidia-gsp (= ${version}) | firmware-nvidia-gsp-${version}"}
-          - when: distro_family == ubuntu
-            then: nvidia-firmware-${driver_branch}-${version} | nvidia-firmware-${driver_branch}-server-${version} | nvidia-firmware (= ${version}-0ubuntu1)
-          - {when: distro_format == rpm, then: "nvidia-kmod-common (= 3:${version})"}
-      recommends: {when: node_driver != runfile, then: nvidia-modprobe}
+      depends: node-driver/firmware
+      recommends: node-driver/modprobe
       # With these the driver's user space installs without a second set of modules.
-      provides:
-        - ${stack}-nvidia-open-${version}-modules
-        - {when: distro_family == debian, then: "nvidia-open-kernel-${version}"}
-        - {when: distro_family == debian and node_driver == nvidia, then: "nvidia-kernel-open-dkms (= ${version}-1)"}
-        - {when: distro_family == ubuntu, then: ["nvidia-dkms-${driver_branch}-open (= ${version})", "nvidia-dkms-${driver_branch}-server-open (= ${version})"]}
-        - {when: distro_format == rpm, then: "nvidia-kmod (= 3:${version})"}
-      conflicts:
-        # Debian's support packages send "modprobe nvidia" to modules of other names.
-        - {when: distro_family == debian, then: [nvidia-kernel-dkms, nvidia-open-kernel-dkms, nvidia-kernel-support, nvidia-open-kernel-support]}
-        - {when: distro_family == ubuntu, then: nvidia-dkms-kernel}
-        - {when: distro_format == rpm, then: [kmod-nvidia-latest-dkms, kmod-nvidia-open-dkms]}
+      provides: ["${stack}-nvidia-open-${version}-modules", node-driver/open-module-names]
+      conflicts: node-driver/module-packages
       users_depend: ${package}
     checks: &checks
       - name: the driver's user space installs without other modules

@@ -11,6 +11,10 @@ options:
   prebuilt: {default: true, help: A package of the finished module for each kernel}
   dkms: {default: true, help: A DKMS package}
 
+conditions:
+  # The stack builds the driver's modules itself.
+  own_driver: with_nvidia_open and flavor == open
+
 jobs:
   - kind: module
     when: opt_prebuilt
@@ -18,8 +22,8 @@ jobs:
     axes: [flavor, ofed]
     uses:
       - {component: nvidia-interface, kind: source, as: nvidia_source}
-      - {component: nvidia-open, kind: module, as: nvidia, when: with_nvidia_open and flavor == open, required: true}
-      - {component: nvidia-interface, kind: symbols, as: nvidia, when: not (with_nvidia_open and flavor == open)}
+      - {component: nvidia-open, kind: module, as: nvidia, when: own_driver, required: true}
+      - {component: nvidia-interface, kind: symbols, as: nvidia, when: not own_driver}
       - {component: ofed-kernel, kind: tree, as: rdma, when: ofed != inbox}
     inputs: kernel
     seconds: 40
@@ -65,10 +69,5 @@ jobs:
     module:
       <<: *module
       node_inputs: {when: ofed != inbox, then: [kernel, rdma, ofed-kernel]}
-      depends:
-        when: ofed != inbox
-        then:
-          - {when: distro_format == deb, then: mlnx-ofed-kernel-dkms | mlnx-ofed-kernel-modules}
-          - when: distro_format == rpm
-            then: {when: ofed_kind == doca and ofed_version >= 3.2, then: mlnx-ofa_kernel-dkms | mlnx-ofa_kernel-devel, else: mlnx-ofa_kernel-devel}
+      depends: ofed-kernel/modules
     aliases: {name: nvidia-peer-memory-dkms, when: format == deb and not with_nvidia_peer_memory}

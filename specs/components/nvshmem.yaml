@@ -6,9 +6,13 @@ license: {when: version >= 3.7, then: Apache-2.0, else: LicenseRef-NVIDIA-NVSHME
 limits_redistribution: version < 3.7
 proof: {level: real, note: "repackaged binaries only; from source, a stand-in"}
 
+conditions:
+  repackaged: opt_binary or binary_only
+  from_source: not repackaged
+
 origins:
   - name: upstream
-    when: &source not opt_binary and not binary_only
+    when: from_source
     url:
       - when: version < 3.3
         then: https://developer.download.nvidia.com/compute/redist/nvshmem/${version_base}/source/nvshmem_src_${version}.txz
@@ -16,14 +20,14 @@ origins:
         then: https://developer.download.nvidia.com/compute/redist/nvshmem/${version_base}/source/nvshmem_src_cuda12-all-all-${version_base}.tar.gz
       - https://github.com/NVIDIA/nvshmem/archive/refs/tags/v${version}.tar.gz
   - name: nvidia-archive
-    when: &binary opt_binary or binary_only
+    when: repackaged
     redist:
       manifest: https://developer.download.nvidia.com/compute/nvshmem/redist/redistrib_${version_base}.json
       platform: linux-${arch_nvidia}/cuda${cuda_major}
       components: libnvshmem
   # These two packages lack libnvshmem_device.a, so programs can call only the host API.
   - name: conda-forge
-    when: *binary
+    when: repackaged
     conda: ["cuda-version=${cuda_major}", "libnvshmem3=${version_base}", "libnvshmem-dev=${version_base}"]
 # binary_only: no source archive is known. To build such a release from source, list its tag, suffix and all.
 versions:
@@ -54,33 +58,34 @@ options:
 jobs:
   - kind: library
     requires: cuda
-    axes: [ofed, {when: *source, then: gpu_arch}]
+    axes: [ofed, {when: from_source, then: gpu_arch}]
     uses:
       - {component: openmpi, when: opt_mpi}
       - {component: ucx, when: opt_ucx}
       - {component: nccl, when: opt_nccl}
       - {component: gdrcopy, when: opt_gdrcopy}
-    compiler: opt_binary or binary_only or gcc >= 7 and not gcc > ${cuda_gcc_max}
-    inputs: [cuda, rdma, {when: *source, then: cmake}]
-    tools: [{when: *source, then: python3}, {when: opt_pmix, then: pmix-dev}]
+    compiler: repackaged or gcc >= 7 and fits_cuda
+    inputs: [cuda, rdma, {when: from_source, then: cmake}]
+    tools: [{when: from_source, then: python3}, {when: opt_pmix, then: pmix-dev}]
     seconds: 1500
     memory_mb: 3000
-    prebuilt: *binary
+
+    # From source.
+    style: cmake
     # The device library is a nested project, which takes these from the environment alone.
     env: ["CUDA_HOME=${cuda_home}", "CUDAHOSTCXX=${cxx}"]
     prepare: {when: gpu_arch, then: 'echo "set(CMAKE_CUDA_ARCHITECTURES $gpu_arch CACHE STRING arch)" >/build/arch.cmake'}
-    style: cmake
     configure:
       - {when: gpu_arch, then: [-C, /build/arch.cmake]}
       - ["-DNVSHMEM_PREFIX=${prefix}", "-DCMAKE_CUDA_COMPILER=${cuda_home}/bin/nvcc", "-DCMAKE_CUDA_HOST_COMPILER=${cxx}"]
-      - {when: openmpi, then: [-DNVSHMEM_MPI_SUPPORT=ON, "-DMPI_HOME=${openmpi_prefix}"], else: -DNVSHMEM_MPI_SUPPORT=OFF}
-      - {when: ucx, then: [-DNVSHMEM_UCX_SUPPORT=ON, "-DUCX_HOME=${ucx_prefix}"], else: -DNVSHMEM_UCX_SUPPORT=OFF}
-      - {when: nccl, then: [-DNVSHMEM_USE_NCCL=ON, "-DNCCL_HOME=${nccl_prefix}"], else: -DNVSHMEM_USE_NCCL=OFF}
-      - {when: gdrcopy, then: [-DNVSHMEM_USE_GDRCOPY=ON, "-DGDRCOPY_HOME=${gdrcopy_prefix}"], else: -DNVSHMEM_USE_GDRCOPY=OFF}
-      - when: opt_pmix
-        then: [-DNVSHMEM_PMIX_SUPPORT=ON, {when: distro_format == deb, then: "-DPMIX_HOME=/usr/lib/${arch_machine}-linux-gnu/pmix2"}]
-        else: -DNVSHMEM_PMIX_SUPPORT=OFF
-      - {when: opt_ibgda, then: -DNVSHMEM_IBGDA_SUPPORT=ON, else: -DNVSHMEM_IBGDA_SUPPORT=OFF}
+      - {define: NVSHMEM_MPI_SUPPORT, when: openmpi, then: "-DMPI_HOME=${openmpi_prefix}"}
+      - {define: NVSHMEM_UCX_SUPPORT, when: ucx, then: "-DUCX_HOME=${ucx_prefix}"}
+      - {define: NVSHMEM_USE_NCCL, when: nccl, then: "-DNCCL_HOME=${nccl_prefix}"}
+      - {define: NVSHMEM_USE_GDRCOPY, when: gdrcopy, then: "-DGDRCOPY_HOME=${gdrcopy_prefix}"}
+      - define: NVSHMEM_PMIX_SUPPORT
+        when: opt_pmix
+        then: {when: distro_format == deb, then: "-DPMIX_HOME=/usr/lib/${arch_machine}-linux-gnu/pmix2"}
+      - {define: NVSHMEM_IBGDA_SUPPORT, when: opt_ibgda}
       - [-DNVSHMEM_IBRC_SUPPORT=ON, -DNVSHMEM_SHMEM_SUPPORT=OFF, -DNVSHMEM_LIBFABRIC_SUPPORT=OFF, -DNVSHMEM_NVTX=OFF]
       # Several of these would download while they build.
       - [-DNVSHMEM_BUILD_TESTS=OFF, -DNVSHMEM_BUILD_EXAMPLES=OFF, -DNVSHMEM_BUILD_HYDRA_LAUNCHER=OFF]
@@ -89,8 +94,11 @@ jobs:
       - {when: version >= 3.3, then: -DNVSHMEM_BUILD_PYTHON_LIB=OFF}
       - {when: version >= 3.6, then: -DNVSHMEM_BUILD_LTOIR_LIBRARY=OFF}
       - {when: version >= 3.7, then: [-DNVSHMEM_GPUNETIO_SUPPORT=OFF, -DNVSHMEM_BUILD_LIBS_WHEEL=OFF]}
+
+    # From NVIDIA's binaries.
+    prebuilt: repackaged
     script:
-      when: *binary
+      when: repackaged
       then:
         - mkdir -p "$destdir$prefix/bin"
         - cp -R include lib "$destdir$prefix"
@@ -108,6 +116,8 @@ jobs:
             rm -f cmake/nvshmem/NVSHMEMDeviceTargets*
             echo '# These binaries have no device library.' >cmake/nvshmem/NVSHMEMDeviceTargets.cmake
           fi
+
+    # Either way.
     license_files: [License.txt, LICENSE, share/licenses/libnvshmem3/*]
     # Plugins are packages of their own, so find_package must not insist on them.
     finish: sed -i -E '/^list\(APPEND _.*import_check.*::nvshmem_(bootstrap|transport)_/Id' "$destdir$prefix"/lib/cmake/nvshmem/*.cmake
@@ -145,32 +155,20 @@ jobs:
       - name: a program links, and runs with no driver
         tools: c++-compiler
         inputs: cuda
-        run: |
-          cat >version.cc <<'END'
-          #include <cstdio>
-          #include <nvshmem_host.h>
-          int main() {
-            int major, minor, patch;
-            nvshmemx_vendor_get_version_info(&major, &minor, &patch);
-            std::printf("%d.%d.%d\n", major, minor, patch);
-          }
-          END
-          g++ -std=c++11 version.cc -I"$NVSHMEM_HOME/include" -I"$cuda_home/include" -L"$NVSHMEM_HOME/lib" -Wl,-rpath,"$NVSHMEM_HOME/lib" -lnvshmem_host
-          ./a.out
+        run:
+          - file: version.cc
+          - |
+            g++ -std=c++11 version.cc -I"$NVSHMEM_HOME/include" -I"$cuda_home/include" -L"$NVSHMEM_HOME/lib" -Wl,-rpath,"$NVSHMEM_HOME/lib" -lnvshmem_host
+            ./a.out
         expect: ^${version_base}$
       - name: a program links through CMake
         when: not distro_cmake < 3.19
         tools: [c++-compiler, cmake, make]
         inputs: cuda
-        run: |
-          echo 'int main() {}' >empty.cc
-          cat >CMakeLists.txt <<'END'
-          cmake_minimum_required(VERSION 3.19)
-          project(user CXX)
-          find_package(NVSHMEM REQUIRED)
-          add_executable(user empty.cc)
-          target_link_libraries(user nvshmem::nvshmem_host)
-          END
-          cmake -DCMAKE_PREFIX_PATH="$NVSHMEM_HOME" -DCUDAToolkit_ROOT="$cuda_home" .
-          make
+        run:
+          - echo 'int main() {}' >empty.cc
+          - file: CMakeLists.txt
+          - |
+            cmake -DCMAKE_PREFIX_PATH="$NVSHMEM_HOME" -DCUDAToolkit_ROOT="$cuda_home" .
+            make
         expect: Built target user

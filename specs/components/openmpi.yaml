@@ -41,6 +41,10 @@ options:
   oshmem: {default: false, help: "OpenSHMEM, which needs UCX"}
   romio: {default: false, help: "ROMIO, beside Open MPI's own MPI-IO"}
 
+conditions:
+  # Before 1.6, UCX links the driver's library into its core.
+  ucx_needs_driver: cuda_runtime and ucx < 1.6
+
 jobs:
   - kind: library
     uses:
@@ -50,9 +54,9 @@ jobs:
     tools: [perl, python3, zlib-dev, {when: opt_fortran, then: fortran}]
     linked: {when: opt_pmix == external, then: pmix-dev}
     seconds: 2200
-    # Such a UCX needs the driver's library by its soname, also to be linked against.
+    # The linker then needs that library too, by its soname.
     prepare:
-      when: cuda_runtime and ucx < 1.6
+      when: ucx_needs_driver
       then: ['ln -s "$cuda_stubs/libcuda.so" /build/bin/libcuda.so.1', 'LD_LIBRARY_PATH=$LD_LIBRARY_PATH:/build/bin']
     style: autotools
     configure:
@@ -62,13 +66,12 @@ jobs:
       - when: version >= 5
         then: [--with-prrte=internal, --enable-mpirun-prefix-by-default, --disable-sphinx]
         else: [--enable-orterun-prefix-by-default, --without-verbs]
-      - when: cuda_runtime
-        then: ["--with-cuda=${cuda_home}", {when: version >= 5, then: "--with-cuda-libdir=${cuda_stubs}"}]
-        else: --without-cuda
-      - {when: ucx, then: ["--with-ucx=${ucx_prefix}", --enable-mca-no-build=btl-uct], else: --without-ucx}
+      - {with: cuda, when: cuda_runtime, at: "${cuda_home}"}
+      - {when: cuda_runtime and version >= 5, then: "--with-cuda-libdir=${cuda_stubs}"}
+      - {with: ucx, at: "${ucx_prefix}", then: --enable-mca-no-build=btl-uct}
       - {when: opt_fortran, then: --enable-mpi-fortran=all, else: --enable-mpi-fortran=no}
-      - {when: opt_slurm, then: --with-slurm, else: --without-slurm}
-      - {when: opt_oshmem, then: --enable-oshmem, else: --disable-oshmem}
+      - {with: slurm, when: opt_slurm}
+      - {enable: oshmem, when: opt_oshmem}
       - {when: not opt_romio, then: --disable-io-romio}
     varying_macros: ["*_CONFIGURE_CLI", OMPI_WRAPPER_*, OSHMEM_WRAPPER_*]
     license_files: LICENSE
@@ -137,42 +140,23 @@ jobs:
         run: ldd "$prefix/lib/openmpi/mca_pml_ucx.so" | awk '/libucp/ { print $3 }' | xargs readlink -f
         expect: ${ucx_prefix}/lib/libucp
       - name: a C program runs on 2 ranks
-        when: not (cuda_runtime and ucx < 1.6)
+        when: not ucx_needs_driver
         tools: [c-compiler, ssh-client]
-        run: |
-          cat >sum.c <<'END'
-          #include <mpi.h>
-          #include <stdio.h>
-          int main(int argc, char **argv) {
-            int rank, sum;
-            MPI_Init(&argc, &argv);
-            MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-            rank++;
-            MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-            printf("sum %d\n", sum);
-            return MPI_Finalize();
-          }
-          END
-          command -v mpicc | grep -F "$prefix/"
-          mpicc sum.c
-          mpirun --allow-run-as-root --oversubscribe -n 2 ${ucx:+--mca pml ucx} ./a.out
+        run:
+          - file: sum.c
+          - |
+            command -v mpicc | grep -F "$prefix/"
+            mpicc sum.c
+            mpirun --allow-run-as-root --oversubscribe -n 2 ${ucx:+--mca pml ucx} ./a.out
         expect: ^sum 3$
         reject: &driver-noise libcuda|unable to open|unused env
       - name: a Fortran program runs on 2 ranks
-        when: opt_fortran and not (cuda_runtime and ucx < 1.6)
+        when: opt_fortran and not ucx_needs_driver
         tools: [fortran, ssh-client]
-        run: |
-          cat >ranks.f90 <<'END'
-          program ranks
-            use mpi
-            integer :: n, status
-            call MPI_Init(status)
-            call MPI_Comm_size(MPI_COMM_WORLD, n, status)
-            print '(a,i0)', 'ranks ', n
-            call MPI_Finalize(status)
-          end program
-          END
-          mpifort ranks.f90
-          mpirun --allow-run-as-root --oversubscribe -n 2 ${ucx:+--mca pml ucx} ./a.out
+        run:
+          - file: ranks.f90
+          - |
+            mpifort ranks.f90
+            mpirun --allow-run-as-root --oversubscribe -n 2 ${ucx:+--mca pml ucx} ./a.out
         expect: ^ranks 2$
         reject: *driver-noise

@@ -31,30 +31,33 @@ versions:
 options:
   cuda: {default: true, help: "Benchmarks on GPU memory (--use_cuda), where the cell has CUDA"}
 
+conditions:
+  wants_cuda: cuda and opt_cuda
+
 jobs:
   - kind: library
-    axes: [ofed, {when: &gpu cuda and opt_cuda, then: cuda}]
-    inputs: [rdma, {when: *gpu, then: cuda}]
+    axes: [ofed, {when: wants_cuda, then: cuda}]
+    inputs: [rdma, {when: wants_cuda, then: cuda}]
     tools: [autotools, pci-dev]
     seconds: 70
     patches: {when: opt_cuda and cuda >= 13 and version == 25.01, then: cuda13-context.patch}
-    env: {when: *gpu, then: "LIBRARY_PATH=${cuda_stubs}"}
+    env: {when: wants_cuda, then: "LIBRARY_PATH=${cuda_stubs}"}
     prepare: ./autogen.sh
     style: autotools
-    configure: {when: *gpu, then: "CUDA_H_PATH=${cuda_home}/include/cuda.h"}
+    configure: {when: wants_cuda, then: "CUDA_H_PATH=${cuda_home}/include/cuda.h"}
     license_files: COPYING
 
     features:
       - {name: the benchmarks, files: [bin/ib_write_bw, bin/ib_read_lat, bin/ib_send_bw]}
-      - {name: CUDA, when: *gpu, run: 'strings "$prefix/bin/ib_write_bw"', expect: cuMemAlloc}
+      - {name: CUDA, when: wants_cuda, run: 'strings "$prefix/bin/ib_write_bw"', expect: cuMemAlloc}
     packages:
       - {files: ["bin/*", "share/**"], depends: rdma-providers}
 
     checks:
-      - {name: ib_write_bw starts, when: not cuda or not opt_cuda, run: 'ib_write_bw --help || :', expect: '--size'}
+      - {name: ib_write_bw starts, when: not wants_cuda, run: 'ib_write_bw --help || :', expect: '--size'}
       # Older releases link the driver's library, so the toolkit's stub stands in for it.
       - name: ib_write_bw offers GPU memory
-        when: *gpu
+        when: wants_cuda
         inputs: cuda
         run: |
           command -v ib_write_bw | grep -F "$prefix/"

@@ -39,15 +39,24 @@ options:
   mlx5: {default: true, help: Direct verbs for ConnectX-4 and later}
   rdmacm: {default: true, help: The RDMA connection manager}
 
+conditions:
+  wants_cuda: cuda and opt_cuda
+  verbs: opt_verbs
+  rdmacm: verbs and opt_rdmacm
+  mlx5: verbs and opt_mlx5
+  # Before 1.6 every transport is linked into the core, so with CUDA nothing starts without the driver.
+  has_plugins: version >= 1.6
+  starts_without_driver: has_plugins or not cuda_runtime
+
 jobs:
   - kind: library
-    axes: [{when: opt_verbs, then: ofed}]
+    axes: {when: verbs, then: ofed}
     uses:
-      - {component: cuda-runtime, when: cuda and opt_cuda}
-      - {component: gdrcopy, when: cuda and opt_cuda and opt_gdrcopy}
-    inputs: [{when: cuda_runtime, then: cuda}, {when: opt_verbs, then: rdma}]
+      - {component: cuda-runtime, when: wants_cuda}
+      - {component: gdrcopy, when: wants_cuda and opt_gdrcopy}
+    inputs: [{when: cuda_runtime, then: cuda}, {when: verbs, then: rdma}]
     tools: {when: origin == debian, then: autotools}
-    linked: [{when: version < 1.15, then: numa-dev}, {when: version < 1.6 and opt_verbs, then: rdma-dev}]
+    linked: [{when: version < 1.15, then: numa-dev}, {when: verbs and not has_plugins, then: rdma-dev}]
     seconds: 600
     env: {when: cuda_runtime and version < 1.10, then: "LIBRARY_PATH=${cuda_stubs}"}
     # Debian's tarball has no configure, and renames a directory that autogen needs.
@@ -62,42 +71,40 @@ jobs:
       - {when: version >= 1.19, then: --without-efa}
       # No device code: configure would build it or not, as nvcc happened to like the host compiler.
       - {when: version >= 1.20, then: [--without-gda, ac_cv_path_NVCC=]}
-      - {when: cuda_runtime, then: "--with-cuda=${cuda_home}", else: --without-cuda}
-      - {when: gdrcopy, then: "--with-gdrcopy=${gdrcopy_prefix}", else: --without-gdrcopy}
-      - {when: opt_verbs, then: --with-verbs, else: --without-verbs}
-      - {when: opt_verbs and opt_rdmacm, then: --with-rdmacm, else: --without-rdmacm}
-      - when: opt_verbs and opt_mlx5
-        then: {when: version >= 1.18, then: --with-mlx5, else: --with-mlx5-dv}
-        else: {when: version >= 1.18, then: --without-mlx5, else: --without-mlx5-dv}
+      - {with: cuda, when: cuda_runtime, at: "${cuda_home}"}
+      - {with: gdrcopy, at: "${gdrcopy_prefix}"}
+      - {with: verbs}
+      - {with: rdmacm}
+      - {when: version >= 1.18, then: {with: mlx5}, else: {with: mlx5-dv, when: mlx5}}
     varying_macros: [UCX_CONFIGURE_FLAGS, HAVE_CU*, HAVE_DECL_CU*, HAVE_NVML*, HAVE_DECL_NVML*]
     license_files: LICENSE
     finish: '[ ! -d "$destdir$prefix/lib/ucx" ] || find "$destdir$prefix/lib/ucx" -type l -name "*.so" -delete'
 
     features:
       - name: CUDA
-        when: cuda_runtime and version >= 1.6
+        when: cuda_runtime and has_plugins
         files: [lib/ucx/libuct_cuda.so.0, lib/ucx/libucm_cuda.so.0]
         run: ucx_info -b
         expect: 'uct_MODULES .*:cuda\b'
-      # Before 1.6 there are no plugins, so with CUDA nothing starts without the driver.
-      - {name: CUDA, when: cuda_runtime and version < 1.6, run: &linked 'readelf -d "$prefix/lib/libuct.so"', expect: libcuda}
       - name: gdrcopy
-        when: gdrcopy and version >= 1.6
+        when: gdrcopy and has_plugins
         files: lib/ucx/libuct_cuda_gdrcopy.so.0
         run: ucx_info -b
         expect: 'uct_cuda_MODULES .*:gdrcopy\b'
-      - {name: gdrcopy, when: gdrcopy and version < 1.6, run: *linked, expect: libgdrapi}
       - name: verbs
-        when: opt_verbs and version >= 1.6
+        when: verbs and has_plugins
         files: lib/ucx/libuct_ib.so.0
         run: ucx_info -b
         expect: 'uct_MODULES .*:ib\b'
-      - {name: verbs, when: opt_verbs and version < 1.6, run: *linked, expect: libibverbs}
-      - {name: rdmacm, when: opt_verbs and opt_rdmacm and version >= 1.6, files: lib/ucx/libuct_rdmacm.so.0}
-      - {name: mlx5, when: opt_verbs and opt_mlx5 and version >= 1.18, files: lib/ucx/libuct_ib_mlx5.so.0}
-      - {name: mlx5, when: opt_verbs and opt_mlx5 and version >= 1.6 and version < 1.18, run: ucx_info -b, expect: 'HAVE_MLX5_DV +1'}
+      - {name: rdmacm, when: rdmacm and has_plugins, files: lib/ucx/libuct_rdmacm.so.0}
+      - {name: mlx5, when: mlx5 and version >= 1.18, files: lib/ucx/libuct_ib_mlx5.so.0}
+      - {name: mlx5, when: mlx5 and has_plugins and version < 1.18, run: ucx_info -b, expect: 'HAVE_MLX5_DV +1'}
+      # With no plugins, the core's own needs show what it has.
+      - {name: CUDA, when: cuda_runtime and not has_plugins, run: &needs 'readelf -d "$prefix/lib/libuct.so"', expect: libcuda}
+      - {name: gdrcopy, when: gdrcopy and not has_plugins, run: *needs, expect: libgdrapi}
+      - {name: verbs, when: verbs and not has_plugins, run: *needs, expect: libibverbs}
     must_not_need:
-      - {when: version >= 1.6, files: ["lib/*.so*", "bin/*"], libraries: ["libcuda*", "libnvidia-*", "libgdrapi*"]}
+      - {when: has_plugins, files: ["lib/*.so*", "bin/*"], libraries: ["libcuda*", "libnvidia-*", "libgdrapi*"]}
 
     packages:
       - suffix: gdrcopy
@@ -119,11 +126,18 @@ jobs:
     set: ["UCX_HOME=${prefix}", UCX_WARN_UNUSED_ENV_VARS=n]
 
     checks:
-      - {name: its own ucx_info runs, when: &starts version >= 1.6 or not cuda_runtime, run: 'command -v ucx_info | grep -F "$prefix/"; ucx_info -v', expect: '${version}'}
-      - {name: CUDA is built in, when: cuda_runtime and version >= 1.6, run: ucx_info -b, expect: 'uct_MODULES .*:cuda\b'}
-      - {name: transports open with no driver, when: *starts, run: ucx_info -d, expect: 'Transport: self', reject: 'libcuda|ERROR'}
+      - name: its own ucx_info runs
+        when: starts_without_driver
+        run: command -v ucx_info | grep -F "$prefix/"; ucx_info -v
+        expect: ${version}
+      - {name: CUDA is built in, when: cuda_runtime and has_plugins, run: ucx_info -b, expect: 'uct_MODULES .*:cuda\b'}
+      - name: transports open with no driver
+        when: starts_without_driver
+        run: ucx_info -d
+        expect: 'Transport: self'
+        reject: libcuda|ERROR
       - name: a program links through pkg-config
-        when: *starts
+        when: starts_without_driver
         tools: [c-compiler, pkg-config]
         run: |
           printf '#include <stdio.h>\n#include <ucp/api/ucp.h>\nint main(void) { puts(ucp_get_version_string()); return 0; }\n' >v.c

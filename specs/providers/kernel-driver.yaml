@@ -35,3 +35,58 @@ providers:
     summary: Nodes get it from NVIDIA's installer, so packages require nothing of it
     proof: real
     vars: {node_driver: runfile}
+
+# What the driver's packages are called. A recipe names a list as node-driver/<key>.
+relations:
+  # Its kernel modules, of exactly this release.
+  modules:
+    when: node_driver != runfile
+    then:
+      - when: distro_family == debian and flavor == open
+        then: nvidia-open-kernel-${driver} | nvidia-kernel-open-dkms (= ${driver}-1)
+      - when: distro_family == debian and flavor == proprietary
+        then: nvidia-kernel-${driver}
+      # Ubuntu's names hold only the branch, and its releases vary.
+      - when: distro_family == ubuntu and flavor == open
+        then:
+          - nvidia-dkms-${driver_branch}-open (>= ${driver}) | nvidia-dkms-${driver_branch}-server-open (>= ${driver}) | nvidia-dkms-open (>= ${driver})
+          - nvidia-dkms-${driver_branch}-open (< ${driver}+) | nvidia-dkms-${driver_branch}-server-open (< ${driver}+) | nvidia-dkms-open (< ${driver}+)
+      - when: distro_family == ubuntu and flavor == proprietary
+        then:
+          - nvidia-dkms-${driver_branch} (>= ${driver}) | nvidia-dkms-${driver_branch}-server (>= ${driver}) | nvidia-dkms (>= ${driver})
+          - nvidia-dkms-${driver_branch} (< ${driver}+) | nvidia-dkms-${driver_branch}-server (< ${driver}+) | nvidia-dkms (< ${driver}+)
+      - when: distro_format == rpm
+        then: nvidia-kmod (= 3:${driver})
+
+  firmware:
+    when: node_driver != runfile
+    then:
+      - when: distro_family == debian
+        then: firmware-nvidia-gsp (= ${driver}) | firmware-nvidia-gsp-${driver}
+      - when: distro_family == ubuntu
+        then: nvidia-firmware-${driver_branch}-${driver} | nvidia-firmware-${driver_branch}-server-${driver} | nvidia-firmware (= ${driver}-0ubuntu1)
+      - when: distro_format == rpm
+        then: nvidia-kmod-common (= 3:${driver})
+
+  modprobe: {when: node_driver != runfile, then: nvidia-modprobe}
+
+  # The names under which its user space asks for the open modules.
+  open-module-names:
+    - when: distro_family == debian
+      then: nvidia-open-kernel-${driver}
+    - when: distro_family == debian and node_driver == nvidia
+      then: nvidia-kernel-open-dkms (= ${driver}-1)
+    - when: distro_family == ubuntu
+      then: ["nvidia-dkms-${driver_branch}-open (= ${driver})", "nvidia-dkms-${driver_branch}-server-open (= ${driver})"]
+    - when: distro_format == rpm
+      then: nvidia-kmod (= 3:${driver})
+
+  # The packages that bring modules of their own. Debian's support packages
+  # count, since they send "modprobe nvidia" to modules of other names.
+  module-packages:
+    - when: distro_family == debian
+      then: [nvidia-kernel-dkms, nvidia-open-kernel-dkms, nvidia-kernel-support, nvidia-open-kernel-support]
+    - when: distro_family == ubuntu
+      then: nvidia-dkms-kernel
+    - when: distro_format == rpm
+      then: [kmod-nvidia-latest-dkms, kmod-nvidia-open-dkms]

@@ -35,3 +35,14 @@ providers:
     when: distro_format == rpm and ofed != inbox
     packages: [mlnx-ofa_kernel-modules, mlnx-ofa_kernel-devel]
     vars: {ofed_modules_package: mlnx-ofa_kernel-modules}
+
+relations:
+  # What a node needs before DKMS can build against OFED. A recipe names it as ofed-kernel/modules.
+  modules:
+    - when: ofed != inbox and distro_format == deb
+      then: mlnx-ofed-kernel-dkms | mlnx-ofed-kernel-modules
+    - when: ofed != inbox and distro_format == rpm
+      then:
+        when: ofed_kind == doca and ofed_version >= 3.2
+        then: mlnx-ofa_kernel-dkms | mlnx-ofa_kernel-devel
+        else: mlnx-ofa_kernel-devel

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.19)
+project(user CXX)
+find_package(NVSHMEM REQUIRED)
+add_executable(user empty.cc)
+target_link_libraries(user nvshmem::nvshmem_host)
