@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/pkgfmt/pkgver"
+	"gdrstack/pipeline/internal/pkgfmt/model"
 	"gdrstack/pipeline/internal/spec/cond"
 	"gdrstack/pipeline/internal/spec/vers"
 )
 
 // Machines gives each architecture as uname -m and rpm spell it.
-var Machines = pkgver.Machines
+var Machines = model.Machines
 
 // An axisForm is how the values of an axis are written.
 type axisForm struct {
