@@ -4,18 +4,25 @@
 package app
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
+	"gdrstack/pipeline/internal/base/buildinfo"
 	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/input/settings"
+	"gdrstack/pipeline/internal/spec"
 )
 
 // Env is what every command is given.
 type Env struct {
 	StackFile string
+	// StackOptional lets commands that only need the catalogue run when StackFile does not exist.
+	StackOptional bool
 	// Project, if set, is the stack as it was loaded earlier, and StackFile is not read.
 	Project *project.Project
 	OutDir  string
@@ -34,6 +41,14 @@ func (env Env) project() (*project.Project, error) {
 	}
 	current := *env.Project
 	return &current, current.ReadLock()
+}
+
+// catalog returns the stack file's catalogue, or the built-in one where there is no stack file.
+func (env Env) catalog() (*spec.Catalog, error) {
+	if _, err := os.Stat(env.StackFile); errors.Is(err, fs.ErrNotExist) && env.StackOptional {
+		return project.Catalog()
+	}
+	return project.CatalogOf(env.StackFile)
 }
 
 func (env Env) cachePath() (string, error) {
@@ -59,6 +74,11 @@ func configDir() string {
 
 func loadSettings() (settings.Settings, error) { return settings.Load(configDir(), os.Getenv) }
 
-// ConfigDir is configDir.
-// SHIM: use loadSettings in package app.
-func ConfigDir() string { return configDir() }
+// Versions are those of this program and of the Go that compiled it.
+type Versions struct {
+	Version string `json:"version"`
+	Go      string `json:"go"`
+}
+
+// Version says which gdrstack this is.
+func Version() Versions { return Versions{buildinfo.Version, runtime.Version()} }

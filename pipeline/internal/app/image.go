@@ -30,7 +30,7 @@ func Images(ctx context.Context, env Env, opt ImageOptions) (made []Image, err e
 		return nil, err
 	}
 	err = env.withSession(ctx, p, sessionOptions{engines: opt.Engines}, func(session *provision.Session, planned *plan.Plan) error {
-		cell, err := ParseSelector(planned.Catalog, "--cell", opt.Cell)
+		cell, err := parseSelector(planned.Catalog, "--cell", opt.Cell)
 		if err != nil {
 			return err
 		}

@@ -58,7 +58,7 @@ func PublishStack(ctx context.Context, env Env, opt PublishStackOptions) (result
 	if err != nil {
 		return nil, err
 	}
-	options := repo.Options{Key: key, Waiting: func() { env.Notice("waiting for another writer to finish") }}
+	options := repo.Options{Key: key, Waiting: env.noteWaiting}
 	err = env.withSession(ctx, p, sessionOptions{pinning: pinning.Options{Locked: true}}, func(session *provision.Session, planned *plan.Plan) error {
 		locked, err := pinAll(ctx, session, planned, key)
 		if err != nil {
@@ -101,9 +101,9 @@ func destinations(loaded *project.Project, keyFile string) ([]spec.Destination, 
 		to, url := &places[i].To, places[i].URL
 		if to.Value != "" && !strings.Contains(to.Value, "://") {
 			to.Value = loaded.Path(to.Value)
-			check(to.Pos, RefuseKeyIn(to.Value, keyFile))
+			check(to.Pos, refuseKeyIn(to.Value, keyFile))
 			if named := loaded.Stack.Sign.Key.Value; named != "" {
-				check(to.Pos, RefuseKeyIn(to.Value, loaded.Path(named)))
+				check(to.Pos, refuseKeyIn(to.Value, loaded.Path(named)))
 			}
 		}
 		_, err := publish.Open(to.Value, os.Getenv)

@@ -3,46 +3,13 @@ package cli
 import (
 	"fmt"
 	"io"
-	"path/filepath"
-	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/cache"
 )
-
-// cachePath returns the directory that --cache names, or the default one.
-func (a *program) cachePath() (string, error) {
-	if a.cacheDir != "" {
-		return filepath.Abs(a.cacheDir)
-	}
-	return cache.DefaultDir()
-}
-
-func (a *program) openStore() (*cache.Store, error) {
-	dir, err := a.cachePath()
-	if err != nil {
-		return nil, err
-	}
-	return cache.Open(dir)
-}
-
-// withExistingStore calls use only if there is a cache, so that looking never makes one.
-func (a *program) withExistingStore(use func(*cache.Store) error) (dir string, err error) {
-	if dir, err = a.cachePath(); err != nil {
-		return "", err
-	}
-	if !cache.Exists(dir) {
-		a.note("%s holds no cache", dir)
-		return dir, nil
-	}
-	cache, err := cache.Open(dir)
-	if err != nil {
-		return "", err
-	}
-	defer cache.Close()
-	return dir, use(cache)
-}
 
 func (a *program) cacheCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -61,31 +28,97 @@ func (a *program) cacheCommand() *cobra.Command {
 }
 
 func (a *program) showCache() error {
-	var usage cache.Usage
-	dir, err := a.withExistingStore(func(cache *cache.Store) (err error) {
-		usage, err = cache.Usage()
-		return err
-	})
+	usage, err := app.MeasureCache(a.env())
 	if err != nil {
 		return err
 	}
-	result := struct {
-		Dir   string      `json:"dir"`
-		Bytes int64       `json:"bytes"`
-		Kinds cache.Usage `json:"kinds"`
-	}{dir, usage.Bytes(), usage}
-	return show(a, result, func(w io.Writer) {
-		fmt.Fprintf(w, "%s\n\n", dir)
-		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-		row := func(kind string, amount cache.Amount, holds string) {
-			fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", kind, amount.Count, cache.FormatSize(amount.Bytes), holds)
+	return showRows(a, usage, func(w io.Writer) {
+		row := func(kind string, amount app.CacheAmount, holds string) {
+			fmt.Fprintf(w, "%s\t%d\t%s\t%s\n", kind, amount.Count, cache.FormatSize(amount.Bytes), holds)
 		}
-		fmt.Fprintln(table, "KIND\tCOUNT\tSIZE\tHOLDS")
-		row("files", usage.Blobs, "downloads, base roots, packages")
-		row("trees", usage.Trees, "what jobs built or unpacked")
-		row("records", usage.Records, "which inputs gave which results")
-		row("engine", usage.Engine, "the embedded engine's layers")
-		fmt.Fprintf(table, "total\t\t%s\n", cache.FormatSize(usage.Bytes()))
-		table.Flush()
+		fmt.Fprintf(w, "%s\n\nKIND\tCOUNT\tSIZE\tHOLDS\n", usage.Dir)
+		row("files", usage.Kinds.Blobs, "downloads, base roots, packages")
+		row("trees", usage.Kinds.Trees, "what jobs built or unpacked")
+		row("records", usage.Kinds.Records, "which inputs gave which results")
+		row("engine", usage.Kinds.Engine, "the embedded engine's layers")
+		fmt.Fprintf(w, "total\t\t%s\n", cache.FormatSize(usage.Bytes))
+	})
+}
+
+func (a *program) cacheExportCommand() *cobra.Command {
+	var opt app.ExportOptions
+	command := &cobra.Command{
+		Use:     "export TO",
+		Short:   "Write every locked input of the stack to a bundle, for build --offline",
+		Example: "  gdrstack cache export inputs.tar\n  gdrstack build --offline --cache-from inputs.tar",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			opt.To = args[0]
+			summary, err := app.ExportCache(command.Context(), a.env(), opt)
+			if err != nil {
+				return err
+			}
+			return show(a, summary, func(w io.Writer) { fmt.Fprintf(w, "exported %s\n", summary) })
+		},
+	}
+	command.Flags().BoolVar(&opt.Offline, "offline", false, "use only what the cache holds")
+	engineFlags(command, &opt.Engines)
+	return command
+}
+
+func (a *program) cacheImportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "import FROM",
+		Short:   "Add a bundle, or a cache exported to a directory or a registry",
+		Example: "  gdrstack cache import inputs.tar\n  gdrstack cache import oci://registry.example.org/hpc/cache:main",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			summary, err := app.ImportCache(command.Context(), a.env(), app.ImportOptions{From: args[0]})
+			if err != nil {
+				return err
+			}
+			return show(a, summary, func(w io.Writer) { fmt.Fprintf(w, "imported %s\n", summary) })
+		},
+	}
+}
+
+func (a *program) cachePruneCommand() *cobra.Command {
+	var (
+		opt       app.PruneCacheOptions
+		olderThan age
+	)
+	command := &cobra.Command{
+		Use:     "prune",
+		Short:   "Remove what was used least recently",
+		Long:    "Remove what was used least recently. What a running gdrstack may need stays.",
+		Example: "  gdrstack cache prune --older-than 30d\n  gdrstack cache prune --max-size 50G --dry-run",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if command.Flags().Changed("older-than") {
+				opt.UnusedSince = time.Now().Add(-time.Duration(olderThan))
+			}
+			return a.pruneCache(opt)
+		},
+	}
+	flags := command.Flags()
+	flags.Var(&olderThan, "older-than", "remove what was not used for this `age`, such as 12h, 30d or 8w")
+	flags.StringVar(&opt.MaxSize, "max-size", "", "remove the least recently used until the rest fits this `size`, such as 50G")
+	flags.BoolVar(&opt.All, "all", false, "remove everything")
+	flags.BoolVar(&opt.DryRun, "dry-run", false, "say what would go, and remove nothing")
+	return command
+}
+
+func (a *program) pruneCache(opt app.PruneCacheOptions) error {
+	result, err := app.PruneCache(a.env(), opt)
+	if err != nil {
+		return err
+	}
+	return show(a, result, func(w io.Writer) {
+		verb, removed := "removed", result.Removed
+		if result.DryRun {
+			verb = "would remove"
+		}
+		fmt.Fprintf(w, "%s %s (files: %d, trees: %d, records: %d, engine: %d), leaving %s\n", verb, cache.FormatSize(removed.Bytes()),
+			removed.Blobs.Count, removed.Trees.Count, removed.Records.Count, removed.Engine.Count, cache.FormatSize(result.Left.Bytes()))
 	})
 }

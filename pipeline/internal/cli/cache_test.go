@@ -62,24 +62,6 @@ func TestCacheCommands(t *testing.T) {
 	run(0, "leaving 0 B", "prune", "--max-size", "1K")
 }
 
-func TestCachePruneSizes(t *testing.T) {
-	for size, want := range map[string]cache.PruneOptions{
-		"50GiB": {MaxBytes: 50 << 30},
-		"0.5g":  {MaxBytes: 1 << 29},
-		"0B":    {All: true},
-	} {
-		var got cache.PruneOptions
-		if err := setPruneLimits(&got, size); err != nil || got != want {
-			t.Errorf("%q: got %+v, %v", size, got, err)
-		}
-	}
-	for _, size := range []string{"50", "-1G", "99999999999T"} {
-		if setPruneLimits(new(cache.PruneOptions), size) == nil {
-			t.Errorf("%q was accepted", size)
-		}
-	}
-}
-
 func TestAges(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0": 0, "250ms": 250 * time.Millisecond, "6min": 6 * time.Minute, "1h30min": 90 * time.Minute, "168h": 7 * day,

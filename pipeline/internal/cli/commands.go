@@ -1,6 +1,13 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"gdrstack/pipeline/internal/app"
+)
 
 func (a *program) commands() []*cobra.Command {
 	return []*cobra.Command{
@@ -19,5 +26,18 @@ func (a *program) commands() []*cobra.Command {
 		a.verifyCommand(),
 		a.versionCommand(),
 		a.watchCommand(),
+	}
+}
+
+func (a *program) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  gdrstack version --json",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			result := app.Version()
+			return show(a, result, func(w io.Writer) { fmt.Fprintf(w, "gdrstack %s (%s)\n", result.Version, result.Go) })
+		},
 	}
 }

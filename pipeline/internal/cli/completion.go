@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/spec"
 )
@@ -37,11 +38,11 @@ func (a *program) completionCommand() *cobra.Command {
 	}
 }
 
-// completeFlags teaches every command's flags of these names the catalogue.
+// completeFlags adds completion to the flags of these names, in every command.
 func (a *program) completeFlags(command *cobra.Command) {
 	completions := map[string]cobra.CompletionFunc{
-		"only":    a.completeList(func(c *spec.Catalog, _ string) []string { return c.ComponentNames() }),
-		"distro":  a.completeList(func(c *spec.Catalog, _ string) []string { return c.DistroNames() }),
+		"only":    a.completeList(func(c app.Choices, _ string) []string { return c.Components }),
+		"distro":  a.completeList(func(c app.Choices, _ string) []string { return c.Distros }),
 		"explain": a.completeList(axisChoices),
 		"file":    cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt),
 	}
@@ -56,16 +57,16 @@ func (a *program) completeFlags(command *cobra.Command) {
 }
 
 // completeList completes the last word of a list with commas.
-func (a *program) completeList(choices func(c *spec.Catalog, word string) []string) cobra.CompletionFunc {
-	return func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		catalog, err := a.catalog(command)
+func (a *program) completeList(choices func(c app.Choices, word string) []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		known, err := app.Complete(a.env())
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
 		start := strings.LastIndexByte(typed, ',') + 1
 		var words []string
 		directive := cobra.ShellCompDirectiveNoFileComp
-		for _, choice := range choices(catalog, typed[start:]) {
+		for _, choice := range choices(known, typed[start:]) {
 			if strings.HasPrefix(choice, typed[start:]) {
 				words = append(words, typed[:start]+choice)
 			}
@@ -77,10 +78,10 @@ func (a *program) completeList(choices func(c *spec.Catalog, word string) []stri
 	}
 }
 
-func axisChoices(catalog *spec.Catalog, word string) (choices []string) {
+func axisChoices(known app.Choices, word string) (choices []string) {
 	name, _, hasValue := strings.Cut(word, "=")
 	if axis := slices.Index(spec.AxisNames[:], name); hasValue && axis >= 0 {
-		for _, value := range catalog.ValuesOf(spec.Axis(axis)) {
+		for _, value := range known.Values[axis] {
 			choices = append(choices, name+"="+value)
 		}
 		return choices

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -19,11 +20,11 @@ func TestListNeedsNoStackFile(t *testing.T) {
 	runLine(t, "list", "cuda-runtime").expect(t, 2)
 	runLine(t, "list", "-f", "missing.yaml").expect(t, 2, "missing.yaml")
 
-	var listing catalogListing
+	var listing app.Listing
 	testenv.Must(t, json.Unmarshal([]byte(runLine(t, "list", "--json").stdout), &listing))
-	ucx := listing.Components[slices.IndexFunc(listing.Components, func(c listedComponent) bool { return c.Name == "ucx" })]
+	ucx := listing.Components[slices.IndexFunc(listing.Components, func(c app.ListedComponent) bool { return c.Name == "ucx" })]
 	// A real build of one version says nothing of the others.
-	if oldest := ucx.Versions[0]; ucx.Proof != proofReal || oldest.Version != "1.4.0" || oldest.Proof == proofReal || len(listing.Distros) < 12 {
+	if oldest := ucx.Versions[0]; ucx.Level != app.ProofReal || oldest.Version != "1.4.0" || oldest.Level == app.ProofReal || len(listing.Distros) < 12 {
 		t.Errorf("got %+v", ucx)
 	}
 }

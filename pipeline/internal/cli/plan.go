@@ -1,20 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/spf13/cobra"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/input/project"
-	"gdrstack/pipeline/internal/plan"
 )
 
 type planFlags struct {
-	strict       bool
+	app.PlanOptions
 	explain      string
-	shard        string
-	only         []string
 	githubMatrix int
 }
 
@@ -33,10 +31,10 @@ func (a *program) planCommand() *cobra.Command {
 			return a.runPlan(flags, command.Flags().Changed)
 		},
 	}
-	command.Flags().BoolVar(&flags.strict, "strict", false, "exit 2 when anything is refused")
+	command.Flags().BoolVar(&flags.Strict, "strict", false, "exit 2 when anything is refused")
 	command.Flags().StringVar(&flags.explain, "explain", "", "explain the one cell with these `AXIS=VALUE,...`")
-	command.Flags().StringVar(&flags.shard, "shard", "", "show only the jobs of shard `I/N`")
-	command.Flags().StringSliceVar(&flags.only, "only", nil, "show only the jobs of these `COMPONENTS`, and what they need")
+	command.Flags().StringVar(&flags.Shard, "shard", "", "show only the jobs of shard `I/N`")
+	command.Flags().StringSliceVar(&flags.Only, "only", nil, "show only the jobs of these `COMPONENTS`, and what they need")
 	command.Flags().IntVar(&flags.githubMatrix, "github-matrix", 0, "print a GitHub Actions matrix of at most `N` shards")
 	return command
 }
@@ -47,54 +45,37 @@ func (a *program) runPlan(flags planFlags, given func(flag string) bool) error {
 			return diag.Usage("--%s does not go with --%s", pair[0], pair[1]).WithFix("pass one of the two")
 		}
 	}
-	shard, err := plan.ParseShard(flags.shard)
-	if err != nil {
-		return err
-	}
-	loaded, err := project.Load(a.stackFile)
-	if err != nil {
-		return err
-	}
-	p, err := loaded.Plan()
-	if err != nil {
-		return err
-	}
-	jobs, err := p.Select(flags.only, shard)
-	if err != nil {
-		return err
-	}
 	switch {
 	case given("explain"):
-		err = a.explainCell(p, flags.explain)
+		return a.explainCell(app.ExplainOptions{Cell: flags.explain, Strict: flags.Strict})
 	case given("github-matrix"):
-		err = a.printGitHubMatrix(p, jobs, flags)
-	case a.json:
-		a.noteProblems(p)
-		err = writePlanJSON(a.stdout, jobs, p.Refused, p.Warnings)
-	default:
-		err = a.printPlan(p, jobs)
-		a.noteProblems(p)
+		return a.printGitHubMatrix(app.ShardsOptions{Count: flags.githubMatrix, Only: flags.Only, Strict: flags.Strict})
 	}
-	if err != nil {
+	planned, err := app.Plan(a.env(), flags.PlanOptions)
+	if planned == nil {
 		return err
 	}
-	return p.Err(flags.strict)
+	if a.json {
+		a.noteProblems(planned.Plan)
+		return cmp.Or(writePlanJSON(a.stdout, planned.Selected, planned.Refused, planned.Warnings), err)
+	}
+	defer a.noteProblems(planned.Plan) // below the matrix, where they are seen
+	return cmp.Or(a.printPlan(planned.Plan, planned.Selected), err)
 }
 
 // printGitHubMatrix prints nothing for a plan that must not be built, so that no shard starts.
-func (a *program) printGitHubMatrix(p *plan.Plan, jobs []*plan.Job, flags planFlags) error {
-	shards, err := p.BusyShards(jobs, flags.githubMatrix)
-	if err != nil {
-		return err
+func (a *program) printGitHubMatrix(opt app.ShardsOptions) error {
+	sharded, err := app.Shards(a.env(), opt)
+	if sharded != nil {
+		a.noteProblems(sharded.Plan)
 	}
-	a.noteProblems(p)
-	if err := p.Err(flags.strict); err != nil {
+	if err != nil {
 		return err
 	}
 	var matrix struct {
 		Shard []string `json:"shard"`
 	}
-	for _, shard := range shards {
+	for _, shard := range sharded.Shards {
 		matrix.Shard = append(matrix.Shard, shard.String())
 	}
 	return json.NewEncoder(a.stdout).Encode(matrix)

@@ -4,28 +4,21 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"gdrstack/pipeline/internal/app"
-	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/build"
-	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo"
-	"gdrstack/pipeline/internal/repo/publish"
 )
 
-// repoApp holds the flags that the repo commands share.
-type repoApp struct {
+// repoCommands holds the flags that the repo commands share.
+type repoCommands struct {
 	*program
-	location, keyFile string
-	options           repo.Options
+	opt app.RepoWriteOptions
 }
 
 func (a *program) repoCommand() *cobra.Command {
-	r := &repoApp{program: a}
+	r := &repoCommands{program: a}
 	command := commandGroup(&cobra.Command{
 		Use:   "repo",
 		Short: "Keep, check and publish signed apt and yum repositories",
@@ -35,7 +28,8 @@ func (a *program) repoCommand() *cobra.Command {
 		r.listCommand(), r.historyCommand(), r.diffCommand(), r.checkCommand(),
 		r.snapshotCommand(), r.rollbackCommand(), r.pruneCommand(),
 		r.releaseCommand(), r.keyCommand(), r.serveCommand())
-	command.PersistentFlags().StringVar(&r.location, "repo", "", "the repository: a directory or s3://BUCKET/PREFIX (default: repo in the output directory)")
+	command.PersistentFlags().StringVar(&r.opt.Repo, "repo", "",
+		"the repository: a directory or s3://BUCKET/PREFIX (default: repo in the output directory)")
 	return command
 }
 
@@ -47,67 +41,49 @@ func commandGroup(group *cobra.Command, members ...*cobra.Command) *cobra.Comman
 	return group
 }
 
-func (r *repoApp) where() string {
-	if r.location == "" {
-		return filepath.Join(r.outDir, build.RepoDir)
-	}
-	return r.location
-}
-
-func (r *repoApp) open() (*repo.Repo, error) { return publish.Open(r.where(), os.Getenv) }
-
-func (r *repoApp) noteWait() { r.note("waiting for another writer to finish") }
-
-func (r *repoApp) noteWarnings(change repo.Change) {
-	for _, warning := range change.Warnings {
-		r.note("warning: %s", warning)
-	}
-}
-
 // A repoWrite is the work of a command that changes a repository.
-type repoWrite func(ctx context.Context, target *repo.Repo, args []string) (repo.Change, error)
+type repoWrite func(ctx context.Context, args []string) (repo.Change, error)
 
 // writing gives a command the --key flag, and has it run write and print the change.
-func (r *repoApp) writing(command *cobra.Command, write repoWrite) *cobra.Command {
-	command.Flags().StringVar(&r.keyFile, "key", "", "the private signing key (default: the text in $"+sign.KeyVariable+")")
+func (r *repoCommands) writing(command *cobra.Command, write repoWrite) *cobra.Command {
+	r.keyFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		target, err := r.open()
+		change, err := write(command.Context(), args)
 		if err != nil {
 			return err
 		}
-		if r.options.Key, err = sign.FromSettings(r.keyFile, os.Getenv); err != nil {
-			return err
-		}
-		if err := app.RefuseKeyIn(r.where(), r.keyFile); err != nil {
-			return err
-		}
-		r.options.Waiting = r.noteWait
-		change, err := write(command.Context(), target, args)
-		if err != nil {
-			return err
-		}
-		r.noteWarnings(change)
-		return show(r.program, change, func(w io.Writer) {
-			printDifference(w, change.Added, change.Removed)
-			if len(change.Deleted) > 0 {
-				fmt.Fprintf(w, "deleted %d files\n", len(change.Deleted))
-			}
-			outcome := map[bool]string{true: "written", false: "nothing changed"}[change.Written]
-			fmt.Fprintf(w, "%s; the repository is at revision @%d\n", outcome, change.Revision)
-		})
+		return r.showChange(change)
 	}
 	return command
 }
 
+func (r *repoCommands) keyFlag(command *cobra.Command) {
+	command.Flags().StringVar(&r.opt.KeyFile, "key", "", "the private signing key (default: the text in $"+app.KeyVariable+")")
+}
+
+func (r *repoCommands) showChange(change repo.Change) error {
+	return show(r.program, change, func(w io.Writer) {
+		printDifference(w, change.Added, change.Removed)
+		if len(change.Deleted) > 0 {
+			fmt.Fprintf(w, "deleted %d files\n", len(change.Deleted))
+		}
+		outcome := "nothing changed"
+		if change.Written {
+			outcome = "written"
+		}
+		fmt.Fprintf(w, "%s; the repository is at revision @%d\n", outcome, change.Revision)
+	})
+}
+
 // creating is writing for a command that may make the repository.
-func (r *repoApp) creating(command *cobra.Command, write repoWrite) *cobra.Command {
-	command.Flags().StringVar(&r.options.Name, "name", "", "a new repository's name, in the nodes' file names and apt's Origin")
+func (r *repoCommands) creating(command *cobra.Command, write repoWrite) *cobra.Command {
+	command.Flags().StringVar(&r.opt.Name, "name", "", "a new repository's name, in the nodes' file names and apt's Origin")
 	r.urlFlag(command)
 	return r.writing(command, write)
 }
 
-func (r *repoApp) urlFlag(command *cobra.Command) {
-	command.Flags().StringVar(&r.options.BaseURL, "url", "", "where nodes find the repository; it is remembered")
+func (r *repoCommands) urlFlag(command *cobra.Command) {
+	command.Flags().StringVar(&r.opt.URL, "url", "", "where nodes find the repository; it is remembered")
 }
 
 func printDifference(w io.Writer, added, removed []repo.Package) {
@@ -117,16 +93,4 @@ func printDifference(w io.Writer, added, removed []repo.Package) {
 	for _, pkg := range added {
 		fmt.Fprintln(w, "+", pkg)
 	}
-}
-
-func readKeyring(path string) (sign.Keyring, error) {
-	armored, err := os.ReadFile(path)
-	if err != nil {
-		return nil, diag.Usage("cannot read the public key: %v", err)
-	}
-	keys, err := sign.ParseKeyring(armored)
-	if err != nil {
-		return nil, diag.At(diag.Pos{File: path}, "%v", err).WithFix("give the %s that `gdrstack keygen` wrote", sign.PublicFile)
-	}
-	return keys, nil
 }

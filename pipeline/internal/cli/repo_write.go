@@ -2,20 +2,19 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/repo"
-	"gdrstack/pipeline/internal/repo/publish"
 )
 
-func (r *repoApp) addCommand() *cobra.Command {
-	var distro string
+func (r *repoCommands) addCommand() *cobra.Command {
+	var opt app.RepoAddOptions
 	command := r.creating(&cobra.Command{
 		Use:   "add --repo DIR --key FILE --distro NAME PACKAGE...",
 		Short: "Add deb and rpm files",
@@ -23,58 +22,45 @@ func (r *repoApp) addCommand() *cobra.Command {
 			"version with other bytes is refused. The repository's copy of an rpm is signed with the key.",
 		Example: "  gdrstack repo add --repo /srv/repo --key signing.key --distro rocky9 *.rpm",
 		Args:    cobra.MinimumNArgs(1),
-	}, func(ctx context.Context, target *repo.Repo, files []string) (repo.Change, error) {
-		inputs := make([]repo.Input, len(files))
-		for i, file := range files {
-			inputs[i] = repo.Input{Path: file, Distro: distro}
-		}
-		return target.Add(ctx, inputs, r.options)
+	}, func(ctx context.Context, args []string) (repo.Change, error) {
+		opt.RepoWriteOptions, opt.Files = r.opt, args
+		return app.RepoAdd(ctx, r.env(), opt)
 	})
-	command.Flags().StringVar(&distro, "distro", "", "the distro that the packages are for, such as debian12")
-	command.Flags().StringSliceVar(&r.options.Arches, "arch", nil, "architectures that get an index even if no package is built for them")
+	command.Flags().StringVar(&opt.Distro, "distro", "", "the distro that the packages are for, such as debian12")
+	command.Flags().StringSliceVar(&opt.Arches, "arch", nil, "architectures that get an index even if no package is built for them")
 	_ = command.MarkFlagRequired("distro") // The flag exists.
 	return command
 }
 
-func (r *repoApp) mergeCommand() *cobra.Command {
+func (r *repoCommands) mergeCommand() *cobra.Command {
 	return r.creating(&cobra.Command{
 		Use:     "merge --repo DIR --key FILE SOURCE...",
 		Short:   "Add every package of other repositories",
 		Example: "  gdrstack repo merge --repo out/repo --key signing.key shard-*/repo",
 		Args:    cobra.MinimumNArgs(1),
-	}, func(ctx context.Context, target *repo.Repo, locations []string) (repo.Change, error) {
-		sources := make([]*repo.Repo, len(locations))
-		for i, location := range locations {
-			var err error
-			if sources[i], err = publish.Open(location, os.Getenv); err != nil {
-				return repo.Change{}, err
-			}
-		}
-		return target.Merge(ctx, sources, r.options)
+	}, func(ctx context.Context, args []string) (repo.Change, error) {
+		return app.RepoMerge(ctx, r.env(), app.RepoMergeOptions{RepoWriteOptions: r.opt, Sources: args})
 	})
 }
 
-func (r *repoApp) promoteCommand() *cobra.Command {
-	var from, distro string
+func (r *repoCommands) promoteCommand() *cobra.Command {
+	var opt app.RepoPromoteOptions
 	command := r.creating(&cobra.Command{
 		Use:   "promote --repo STABLE --key FILE --from TESTING [NAME[=VERSION]...]",
 		Short: "Add chosen packages of another repository, with those that they require",
 		Example: `  gdrstack repo promote --repo /srv/stable --key signing.key --from /srv/testing/snapshots/week-12
   gdrstack repo promote --repo /srv/stable --key signing.key --from /srv/testing 'site-openmpi*'`,
-	}, func(ctx context.Context, target *repo.Repo, patterns []string) (repo.Change, error) {
-		source, err := publish.Open(from, os.Getenv)
-		if err != nil {
-			return repo.Change{}, err
-		}
-		return target.Promote(ctx, source, repo.Filter{Distro: distro, Patterns: patterns}, r.options)
+	}, func(ctx context.Context, args []string) (repo.Change, error) {
+		opt.RepoWriteOptions, opt.Patterns = r.opt, args
+		return app.RepoPromote(ctx, r.env(), opt)
 	})
-	command.Flags().StringVar(&from, "from", "", "the repository or the snapshot's directory to take from")
-	command.Flags().StringVar(&distro, "distro", "", "take only this distro's packages")
+	command.Flags().StringVar(&opt.From, "from", "", "the repository or the snapshot's directory to take from")
+	command.Flags().StringVar(&opt.Distro, "distro", "", "take only this distro's packages")
 	_ = command.MarkFlagRequired("from") // The flag exists.
 	return command
 }
 
-func (r *repoApp) publishCommand() *cobra.Command {
+func (r *repoCommands) publishCommand() *cobra.Command {
 	var exact bool
 	command := r.creating(&cobra.Command{
 		Use:   "publish [--repo DIR --key FILE DESTINATION]",
@@ -86,42 +72,63 @@ func (r *repoApp) publishCommand() *cobra.Command {
 		Example: "  gdrstack repo publish\n  gdrstack repo publish --from shards\n" +
 			"  gdrstack repo publish --key signing.key --url https://packages.example.org/testing s3://packages/testing",
 		Args: cobra.MaximumNArgs(1),
-	}, func(ctx context.Context, _ *repo.Repo, args []string) (repo.Change, error) {
-		if err := app.RefuseKeyIn(args[0], r.keyFile); err != nil {
-			return repo.Change{}, err
-		}
-		return publish.To(ctx, r.where(), args[0], publish.Options{Options: r.options, Exact: exact, Getenv: os.Getenv})
+	}, func(ctx context.Context, args []string) (repo.Change, error) {
+		return app.RepoPublish(ctx, r.env(), app.RepoPublishOptions{RepoWriteOptions: r.opt, To: args[0], Exact: exact})
 	})
 	command.Flags().BoolVar(&exact, "exact", false, "make the destination list just what this repository does, undoing any rollback or prune there")
 	return command
 }
 
-func (r *repoApp) snapshotCommand() *cobra.Command {
+// orFromStack lets the publish command run without a destination, on those of the stack.
+func (r *repoCommands) orFromStack(command *cobra.Command) *cobra.Command {
+	var from []string
+	fromFlag(command, &from)
+	toOne := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if len(args) > 0 && len(from) > 0 {
+			return diag.Usage("--from is for the stack's destinations").WithFix("leave out the destination, or give a repository with --repo")
+		} else if len(args) > 0 {
+			return toOne(command, args)
+		}
+		for _, flag := range []string{"repo", "name", "url", "exact"} {
+			if command.Flags().Changed(flag) {
+				return diag.Usage("--%s needs a destination on the command line", flag).
+					WithFix("give one, or leave the flag out to follow publish in the stack")
+			}
+		}
+		return r.publishStack(command.Context(), from)
+	}
+	return command
+}
+
+func (r *repoCommands) publishStack(ctx context.Context, from []string) error {
+	result, err := app.PublishStack(ctx, r.env(), app.PublishStackOptions{From: from, KeyFile: r.opt.KeyFile})
+	if result == nil {
+		return err
+	}
+	return errors.Join(err, show(r.program, result, func(w io.Writer) {
+		for _, one := range result.Destinations {
+			fmt.Fprintf(w, "%s: %d added, %d unlisted; the repository is at revision @%d\n",
+				one.To, len(one.Added), len(one.Removed), one.Revision)
+		}
+	}))
+}
+
+func (r *repoCommands) snapshotCommand() *cobra.Command {
 	var remove bool
 	command := r.writing(&cobra.Command{
 		Use:     "snapshot --repo DIR --key FILE NAME",
 		Short:   "Freeze the repository at snapshots/NAME",
 		Example: "  gdrstack repo snapshot --repo /srv/repo --key signing.key week-12",
 		Args:    cobra.ExactArgs(1),
-	}, func(ctx context.Context, target *repo.Repo, args []string) (repo.Change, error) {
-		if remove {
-			return target.DeleteSnapshot(ctx, args[0], r.options)
-		}
-		change, err := target.Snapshot(ctx, args[0], r.options)
-		if err != nil {
-			return change, err
-		}
-		setup, err := target.InSnapshot(args[0]).Setup(ctx, "")
-		for _, line := range setup.Lines {
-			r.note("%s", line)
-		}
-		return change, err
+	}, func(ctx context.Context, args []string) (repo.Change, error) {
+		return app.RepoSnapshot(ctx, r.env(), app.RepoSnapshotOptions{RepoWriteOptions: r.opt, Snapshot: args[0], Delete: remove})
 	})
 	command.Flags().BoolVar(&remove, "delete", false, "delete the snapshot; its name cannot be used again")
 	return command
 }
 
-func (r *repoApp) rollbackCommand() *cobra.Command {
+func (r *repoCommands) rollbackCommand() *cobra.Command {
 	return r.writing(&cobra.Command{
 		Use:   "rollback --repo DIR --key FILE [@REVISION | SNAPSHOT]",
 		Short: "List the packages of an earlier revision or a snapshot again",
@@ -129,15 +136,14 @@ func (r *repoApp) rollbackCommand() *cobra.Command {
 		Example: `  gdrstack repo rollback --repo s3://packages/stable --key signing.key
   gdrstack repo rollback --repo /srv/repo --key signing.key @41`,
 		Args: cobra.MaximumNArgs(1),
-	}, func(ctx context.Context, target *repo.Repo, args []string) (repo.Change, error) {
-		return target.Rollback(ctx, repo.Point(append(args, "")[0]), r.options)
+	}, func(ctx context.Context, args []string) (repo.Change, error) {
+		return app.RepoRollback(ctx, r.env(), app.RepoRollbackOptions{RepoWriteOptions: r.opt, To: firstOr(args, "")})
 	})
 }
 
-func (r *repoApp) pruneCommand() *cobra.Command {
-	policy := repo.Policy{Grace: repo.Grace}
-	var dryRun bool
-	command := r.writing(&cobra.Command{
+func (r *repoCommands) pruneCommand() *cobra.Command {
+	opt := app.RepoPruneOptions{Policy: repo.Policy{Grace: repo.Grace}}
+	command := &cobra.Command{
 		Use:   "prune --repo DIR --key FILE",
 		Short: "Unlist old versions, and delete files that no index has named for a while",
 		Long:  "Snapshots keep their files.",
@@ -145,41 +151,48 @@ func (r *repoApp) pruneCommand() *cobra.Command {
   gdrstack repo prune --repo /srv/repo --keep 3 --key signing.key`,
 		Args: cobra.NoArgs,
 		PreRunE: func(command *cobra.Command, _ []string) error {
-			if command.Flags().Changed("keep") && policy.Keep < 1 {
+			if command.Flags().Changed("keep") && opt.Keep < 1 {
 				return diag.Usage("--keep must be 1 or more")
 			}
 			return nil
 		},
-	}, func(ctx context.Context, target *repo.Repo, _ []string) (repo.Change, error) {
-		return target.Prune(ctx, policy, r.options)
-	})
-	prune := command.RunE
-	command.RunE = func(command *cobra.Command, args []string) error {
-		if dryRun {
-			return r.planPrune(command.Context(), policy)
-		}
-		return prune(command, args)
+		RunE: func(command *cobra.Command, _ []string) error { return r.prune(command.Context(), opt) },
 	}
-	command.Flags().IntVar(&policy.Keep, "keep", 0, "how many versions of each package stay listed (default: all)")
-	command.Flags().Var((*age)(&policy.Grace), "grace", "how long a file outlives the last index that named it, such as 12h, 30d or 8w")
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what would go, and change nothing")
+	r.keyFlag(command)
+	command.Flags().IntVar(&opt.Keep, "keep", 0, "how many versions of each package stay listed (default: all)")
+	command.Flags().Var((*age)(&opt.Grace), "grace", "how long a file outlives the last index that named it, such as 12h, 30d or 8w")
+	command.Flags().BoolVar(&opt.DryRun, "dry-run", false, "show what would go, and change nothing")
 	return command
 }
 
-func (r *repoApp) planPrune(ctx context.Context, policy repo.Policy) error {
-	target, err := r.open()
+func (r *repoCommands) prune(ctx context.Context, opt app.RepoPruneOptions) error {
+	opt.RepoWriteOptions = r.opt
+	change, err := app.RepoPrune(ctx, r.env(), opt)
 	if err != nil {
 		return err
 	}
-	plan, err := target.PlanPrune(ctx, policy)
-	if err != nil {
-		return err
+	if !opt.DryRun {
+		return r.showChange(change)
 	}
-	return show(r.program, plan, func(w io.Writer) {
-		printDifference(w, nil, plan.Removed)
-		for _, name := range plan.Deleted {
+	return show(r.program, change, func(w io.Writer) {
+		printDifference(w, nil, change.Removed)
+		for _, name := range change.Deleted {
 			fmt.Fprintln(w, "delete", name)
 		}
-		fmt.Fprintf(w, "would unlist %d packages and delete %d files\n", len(plan.Removed), len(plan.Deleted))
+		fmt.Fprintf(w, "would unlist %d packages and delete %d files\n", len(change.Removed), len(change.Deleted))
 	})
+}
+
+func (r *repoCommands) releaseCommand() *cobra.Command {
+	command := r.writing(&cobra.Command{
+		Use:     "release --repo DIR --key FILE",
+		Short:   "Add a package that installs the keys and the source entry",
+		Long:    "Each distro gets NAME-release. Later writes renew it whenever the keys or the URL change.",
+		Example: "  gdrstack repo release --repo /srv/repo --key signing.key --url https://packages.example.org",
+		Args:    cobra.NoArgs,
+	}, func(ctx context.Context, _ []string) (repo.Change, error) {
+		return app.RepoRelease(ctx, r.env(), r.opt)
+	})
+	r.urlFlag(command)
+	return command
 }

@@ -1,9 +1,9 @@
-// Package cli is the command line. No other package prints.
+// Package cli is the command line: it reads flags, calls package app, and prints the result.
+// No other package prints.
 package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +28,8 @@ type program struct {
 	outDir    string
 	cacheDir  string
 	json      bool
+	// given reports whether one of these flags is on the command line.
+	given func(flag string) bool
 }
 
 // Run runs one command line and returns its exit code.
@@ -46,7 +48,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case err == nil:
 		return exitDone
 	case !started:
-		fmt.Fprintf(stderr, "%v\n  fix: see %s --help\n", err, command.CommandPath())
+		fmt.Fprintln(stderr, diag.WithFix(err, "see %s --help", command.CommandPath()))
 		return exitBadInput
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		fmt.Fprintln(stderr, "interrupted")
@@ -83,25 +85,9 @@ func (a *program) rootCommand() *cobra.Command {
 	flags.StringVar(&a.outDir, "out", "out", "the output directory")
 	flags.StringVar(&a.cacheDir, "cache", "", "the cache directory (default: gdrstack in the user's cache directory)")
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
+	a.given = flags.Changed
 	root.AddCommand(a.commands()...)
 	a.completeFlags(root)
 	refuseUnknownTopics(root)
 	return root
-}
-
-// show writes a command's result: as JSON under --json, else through text.
-func show[T any](a *program, result T, text func(w io.Writer)) error {
-	if !a.json {
-		text(a.stdout)
-		return nil
-	}
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(result)
-}
-
-// note writes a line of progress or a warning.
-func (a *program) note(format string, args ...any) {
-	fmt.Fprintf(a.stderr, format+"\n", args...)
 }

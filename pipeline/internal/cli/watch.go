@@ -6,33 +6,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"gdrstack/pipeline/internal/app"
-	"gdrstack/pipeline/internal/input/project"
-	"gdrstack/pipeline/internal/input/provision"
-	"gdrstack/pipeline/internal/input/settings"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
-	"gdrstack/pipeline/internal/watch"
 )
 
 type watchResult struct {
-	Releases []watch.Release `json:"releases"`
-	Jobs     []plannedJob    `json:"jobs"`
-	Refused  []*plan.Problem `json:"refused"`
-	Warnings []*plan.Problem `json:"warnings"`
-	Failed   []watch.Failure `json:"failed"`
-	Updated  []string        `json:"updated"`
+	Releases []app.Release      `json:"releases"`
+	Jobs     []plannedJob       `json:"jobs"`
+	Refused  []*plan.Problem    `json:"refused"`
+	Warnings []*plan.Problem    `json:"warnings"`
+	Failed   []app.WatchFailure `json:"failed"`
+	Updated  []string           `json:"updated"`
 }
 
 func (a *program) watchCommand() *cobra.Command {
-	var update bool
+	var opt app.WatchOptions
 	command := &cobra.Command{
 		Use:   "watch",
 		Short: "Find new drivers, kernels, CUDA, OFED and component releases",
@@ -40,56 +33,37 @@ func (a *program) watchCommand() *cobra.Command {
 			"It needs no engine. It exits 1 when a source is down, and then --update changes nothing.",
 		Example: "  gdrstack watch\n  gdrstack watch --update && gdrstack lock && gdrstack build",
 		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return a.watch(command.Context(), update) },
+		RunE:    func(command *cobra.Command, _ []string) error { return a.watch(command.Context(), opt) },
 	}
-	command.Flags().BoolVar(&update, "update", false, "write the new releases into the stack file, and latest kernels into the lock")
+	command.Flags().BoolVar(&opt.Update, "update", false, "write the new releases into the stack file, and latest kernels into the lock")
 	return command
 }
 
-func (a *program) watch(ctx context.Context, update bool) error {
-	loaded, err := project.Load(a.stackFile)
-	if err != nil {
+func (a *program) watch(ctx context.Context, opt app.WatchOptions) error {
+	news, err := app.Watch(ctx, a.env(), opt)
+	if news == nil {
 		return err
 	}
-	opt := provision.Options{Notice: a.notice}
-	if opt.Settings, err = settings.Load(app.ConfigDir(), os.Getenv); err != nil {
-		return err
-	}
-	if opt.Cache, err = a.openStore(); err != nil {
-		return err
-	}
-	defer opt.Cache.Close()
-	// A session's fetcher knows the stack's mirrors and the default ones.
-	fetcher := provision.Open(loaded, opt).Fetcher
-	news, err := watch.Check(ctx, loaded, watch.Options{Fetcher: fetcher, Arch: runtime.GOARCH, GitHubToken: os.Getenv(watch.TokenVariable)})
-	if err != nil {
-		return err
-	}
-	var updated []string
-	if err = news.Err(); update {
-		updated, err = news.Update()
-	}
-	return errors.Join(err, show(a, watchResultOf(news, updated), func(w io.Writer) {
+	return errors.Join(err, show(a, watchResultOf(news), func(w io.Writer) {
 		printNews(w, news)
-		taken := slices.ContainsFunc(news.Releases, func(r watch.Release) bool { return r.Status == watch.New })
 		switch {
-		case len(updated) > 0:
-			fmt.Fprintf(w, "\nupdated %s; next, run gdrstack lock\n", strings.Join(updated, " and "))
+		case len(news.Updated) > 0:
+			fmt.Fprintf(w, "\nupdated %s; next, run gdrstack lock\n", strings.Join(news.Updated, " and "))
 		case err != nil:
 		case len(news.Releases) == 0:
 			fmt.Fprintln(w, "nothing new")
-		case taken && update:
+		case news.HasNew() && opt.Update:
 			fmt.Fprintln(w, "\nthe lock has no such kernel to move; run gdrstack lock")
-		case taken:
+		case news.HasNew():
 			fmt.Fprintln(w, "\nto take what is new, run gdrstack watch --update")
 		}
 	}))
 }
 
-func watchResultOf(news *watch.News, updated []string) watchResult {
+func watchResultOf(news *app.Watched) watchResult {
 	result := watchResult{
-		Releases: append([]watch.Release{}, news.Releases...), Failed: append([]watch.Failure{}, news.Failures...), Updated: append([]string{}, updated...),
-		Jobs: []plannedJob{}, Refused: append([]*plan.Problem{}, news.Refused...), Warnings: append([]*plan.Problem{}, news.Warnings...),
+		Releases: orEmpty(news.Releases), Jobs: []plannedJob{}, Refused: orEmpty(news.Refused), Warnings: orEmpty(news.Warnings),
+		Failed: orEmpty(news.Failures), Updated: orEmpty(news.Updated),
 	}
 	for _, job := range news.Jobs {
 		result.Jobs = append(result.Jobs, jobOf(job))
@@ -97,7 +71,10 @@ func watchResultOf(news *watch.News, updated []string) watchResult {
 	return result
 }
 
-func printNews(w io.Writer, news *watch.News) {
+// orEmpty keeps a list from being null in JSON.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
+
+func printNews(w io.Writer, news *app.Watched) {
 	for _, r := range news.Releases {
 		fmt.Fprintf(w, "%-10s  %s %s (%s, after %s)\n", r.Status, r.Watch, r.Version, plan.Label(r.Range, r.Target), cmp.Or(r.After, "no locked one"))
 		if len(r.Reasons) > 0 {
