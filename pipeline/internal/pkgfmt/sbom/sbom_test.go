@@ -184,3 +184,17 @@ func TestIncompleteRecordsAreRefused(t *testing.T) {
 		t.Error("a subject with no digest was described")
 	}
 }
+
+// A provenance file is named by its content, so its bytes must not depend on the binary that wrote it.
+func TestProvenanceHasFixedBytes(t *testing.T) {
+	document, err := Provenance(Build{
+		Subjects: []File{{"a.deb", sum("deb")}}, Inputs: []Input{{Name: "caf\xe9.patch", Version: "1", SHA256: sum("a")}},
+		Parameters: map[string]string{"z": "<&>", "a": "1"}, ToolVersion: "1.0",
+	})
+	testenv.Must(t, err)
+	want, err := os.ReadFile("testdata/provenance.json")
+	testenv.Must(t, err)
+	if !bytes.Equal(document, want) {
+		t.Errorf("got:\n%s\nwant:\n%s", document, want)
+	}
+}
