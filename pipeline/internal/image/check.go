@@ -2,11 +2,12 @@ package image
 
 import (
 	"archive/tar"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/spec"
 )
 
@@ -40,38 +41,37 @@ var bans = []ban{
 	},
 }
 
-// check looks at the result, since any dependency can bring what no image may hold.
-func (d *draft) check(root *installed) error {
-	problems := banned(d.Kind, root.files)
-	for _, pkg := range d.packages {
+// check inspects the installed root, since any dependency can bring a banned file.
+func (b *imageBuild) check(root *installedRoot) error {
+	problems := banned(b.Kind, root.files)
+	for _, pkg := range b.packages {
 		version := pkg.Version + "-" + pkg.Release
 		has := slices.ContainsFunc(root.packages, func(found systemPackage) bool { return found.name == pkg.Name && found.version == version })
-		if !has && d.Kind != spec.ModulesImage {
+		if !has && b.Kind != spec.ModulesImage {
 			problems = append(problems, fmt.Sprintf("it lacks %s %s, for which the package manager took another package", pkg.Name, version))
 		}
 	}
 	if len(problems) == 0 {
 		return nil
 	}
-	return fmt.Errorf("inspection failed:\n    %s\n  fix: look for the cause in images.packages, the base image and the recipes' depends and recommends", strings.Join(problems, "\n    "))
+	return diag.WithFix(errors.New("inspection failed:"+diag.Below(problems)),
+		"look for the cause in images.packages, the base image and the recipes' depends and recommends")
 }
 
 func banned(kind spec.ImageKind, files *fileSystem) (problems []string) {
-	for _, b := range bans {
-		if !slices.Contains(b.kinds, kind) {
+	for _, rule := range bans {
+		if !slices.Contains(rule.kinds, kind) {
 			continue
 		}
 		found := slices.DeleteFunc(files.names(), func(name string) bool {
-			return files.entries[name].Typeflag == tar.TypeDir || !b.paths.MatchString(name) || b.except != nil && b.except.MatchString(name)
+			return files.entries[name].Typeflag == tar.TypeDir ||
+				!rule.paths.MatchString(name) || rule.except != nil && rule.except.MatchString(name)
 		})
 		if len(found) == 0 {
 			continue
 		}
-		where := "/" + found[0]
-		if len(found) > 1 {
-			where += fmt.Sprintf(" and %d more", len(found)-1)
-		}
-		problems = append(problems, fmt.Sprintf("it holds %s (%s): %s", b.what, where, b.why))
+		where := "/" + diag.SomeInLine(found, 1)
+		problems = append(problems, fmt.Sprintf("it holds %s (%s): %s", rule.what, where, rule.why))
 	}
 	return problems
 }

@@ -11,28 +11,28 @@ import (
 	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
-// A Choice takes the place of the stack's images.kinds and images.when, where it is set.
+// A Choice overrides the stack's images.kinds and images.when with the fields that are set.
 type Choice struct {
 	Kinds []string
 	// Cell has the values that a cell must have.
 	Cell spec.Axes
 }
 
-// A Wanted is an image to make.
-type Wanted struct {
+// A Request is an image to make.
+type Request struct {
 	Kind spec.ImageKind
 	build.Set
 }
 
 // Tag depends on the image alone, so that it stays the same when the matrix grows.
-func (w Wanted) Tag() string {
-	words := slices.Concat([]string{string(w.Kind), w.Axes[spec.DistroAxis]}, plan.AxisWords(w.Axes), []string{w.Axes[spec.ArchAxis]})
+func (r Request) Tag() string {
+	words := slices.Concat([]string{string(r.Kind), r.Axes[spec.DistroAxis]}, plan.AxisWords(r.Axes), []string{r.Axes[spec.ArchAxis]})
 	return strings.NewReplacer("+", "_", "~", "_").Replace(strings.Join(words, "-"))
 }
 
 // Choose returns the images of the chosen cells. Cells that differ only in
 // axes that an image does not depend on share it.
-func Choose(p *plan.Plan, choice Choice) ([]Wanted, error) {
+func Choose(p *plan.Plan, choice Choice) ([]Request, error) {
 	settings := p.Stack.Images
 	kinds := choice.Kinds
 	if len(kinds) == 0 {
@@ -54,7 +54,7 @@ func Choose(p *plan.Plan, choice Choice) ([]Wanted, error) {
 		return nil, diag.At(settings.Pos, "no cell of the matrix meets the condition %s", settings.When).WithFix("see the cells with gdrstack plan")
 	}
 
-	var wanted []Wanted
+	var requests []Request
 	for i, kind := range kinds {
 		if !slices.Contains(spec.ImageKinds, kind) {
 			return nil, diag.Usage("--kind: %q is not a kind of image", kind).Suggest(kind, spec.ImageKinds)
@@ -66,20 +66,20 @@ func Choose(p *plan.Plan, choice Choice) ([]Wanted, error) {
 		if spec.ImageKind(kind) == spec.ModulesImage {
 			sets, what = build.ModuleSets, "prebuilt kernel module"
 		}
-		before := len(wanted)
+		before := len(requests)
 		for _, set := range sets(p) {
-			if slices.ContainsFunc(cells, func(cell *plan.Cell) bool { return isOf(set, cell) }) {
-				wanted = append(wanted, Wanted{spec.ImageKind(kind), set})
+			if slices.ContainsFunc(cells, func(cell *plan.Cell) bool { return belongsTo(set, cell) }) {
+				requests = append(requests, Request{spec.ImageKind(kind), set})
 			}
 		}
-		if len(wanted) == before {
+		if len(requests) == before {
 			return nil, diag.Usage("there can be no %s image: the chosen cells have no %s", kind, what).WithFix("choose other kinds, with --kind or images.kinds")
 		}
 	}
-	return wanted, nil
+	return requests, nil
 }
 
-// isOf looks at the jobs too, or a set without CUDA would pass for that of a cell with it.
-func isOf(set build.Set, cell *plan.Cell) bool {
+// belongsTo compares the jobs as well as the axes. By axes alone, a set without CUDA would match a cell with it.
+func belongsTo(set build.Set, cell *plan.Cell) bool {
 	return set.Axes.Within(cell.Axes) && !slices.ContainsFunc(set.Jobs, func(job *plan.Job) bool { return !slices.Contains(cell.Jobs, job) })
 }

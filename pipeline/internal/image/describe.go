@@ -13,28 +13,28 @@ import (
 	"gdrstack/pipeline/internal/spec/vers"
 )
 
-func (d *draft) labels(root *installed) map[string]string {
+func (b *imageBuild) labels(root *installedRoot) map[string]string {
 	const standard, ours = "org.opencontainers.image.", "gdrstack."
 	labels := map[string]string{
-		standard + "title":       d.stack.Name.Value,
-		standard + "description": fmt.Sprintf("The %s image of %s for %s", d.Kind, d.stack.Name.Value, d.Axes),
-		standard + "version":     d.Tag(),
+		standard + "title":       b.stack.Name.Value,
+		standard + "description": fmt.Sprintf("The %s image of %s for %s", b.Kind, b.stack.Name.Value, b.Axes),
+		standard + "version":     b.Tag(),
 		standard + "created":     imageTime.Format(time.RFC3339),
 		ours + "version":         buildinfo.Version,
-		ours + "kind":            string(d.Kind),
+		ours + "kind":            string(b.Kind),
 	}
-	if maintainer := d.stack.Maintainer.Value; maintainer != "" {
+	if maintainer := b.stack.Maintainer.Value; maintainer != "" {
 		labels[standard+"authors"] = maintainer
 	}
 	if _, digest, ok := strings.Cut(root.base.Root.Value, "@"); ok {
 		labels[standard+"base.digest"] = digest
 	}
-	for axis, value := range d.Axes.Map() {
+	for axis, value := range b.Axes.Map() {
 		labels[ours+"axis."+axis] = value
 	}
 	versions := map[string][]string{}
-	for _, job := range plan.Closure(d.Jobs...) {
-		if slices.ContainsFunc(d.packages, func(pkg builtPackage) bool { return pkg.Name == job.Package }) {
+	for _, job := range plan.Closure(b.Jobs...) {
+		if slices.ContainsFunc(b.packages, func(pkg builtPackage) bool { return pkg.Name == job.Package }) {
 			versions[job.Recipe.Name] = append(versions[job.Recipe.Name], job.Version)
 		}
 	}
@@ -45,20 +45,20 @@ func (d *draft) labels(root *installed) map[string]string {
 	return labels
 }
 
-// billOfMaterials lists every package in the image. Ours have the sums that lead to their own bills.
-func (d *draft) billOfMaterials(root *installed, digest string) ([]byte, error) {
-	format, stack := pkgfmt.Format(d.distro.NativeFormat()), d.stack.Name.Value
+// billOfMaterials lists every package in the image. The stack's own have a sha256, which identifies their SBOMs.
+func (b *imageBuild) billOfMaterials(root *installedRoot, digest string) ([]byte, error) {
+	format, stack := pkgfmt.Format(b.distro.NativeFormat()), b.stack.Name.Value
 	subject := sbom.Subject{
-		Name: stack, Version: d.Tag(), Image: true, SHA256: digest, Supplier: d.stack.Maintainer.Value,
+		Name: stack, Version: b.Tag(), Image: true, SHA256: digest, Supplier: b.stack.Maintainer.Value,
 		Time: imageTime, ToolVersion: buildinfo.Version,
 	}
-	for _, pkg := range d.packages {
+	for _, pkg := range b.packages {
 		version := pkg.Version + "-" + pkg.Release
 		purl := sbom.PURL(format, stack, pkg.Name, version, pkgfmt.ArchName(pkg.Arch, format))
 		subject.Dependencies = append(subject.Dependencies, sbom.Input{Name: pkg.Name, Version: version, PURL: purl, SHA256: pkg.SHA256})
 	}
 	for _, pkg := range root.packages {
-		if !slices.ContainsFunc(d.packages, func(ours builtPackage) bool { return ours.Name == pkg.name }) {
+		if !slices.ContainsFunc(b.packages, func(ours builtPackage) bool { return ours.Name == pkg.name }) {
 			purl := sbom.PURL(format, root.vendor, pkg.name, pkg.version, pkg.arch)
 			subject.Dependencies = append(subject.Dependencies, sbom.Input{Name: pkg.name, Version: pkg.version, PURL: purl})
 		}

@@ -1,8 +1,8 @@
 // Package image makes OCI images from a build's packages.
 //
-// A step installs them on the pinned base root and tars the result, since
-// owners need not survive an engine's own export. The host then tidies, checks
-// and wraps that tar.
+// A step installs them on the pinned base root and tars the result, because an
+// engine's own export may lose the files' owners. The host then drops the files that
+// differ between runs, checks the rest, and makes it the image's one layer.
 package image
 
 import (
@@ -16,9 +16,9 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/moby/sys/atomicwriter"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/engine/connect"
 	"gdrstack/pipeline/internal/input/container"
@@ -56,17 +56,17 @@ type Result struct {
 type Maker struct {
 	session *provision.Session
 	opt     Options
-	drafts  []*draft
+	builds  []*imageBuild
 }
 
-// A draft is an image on its way.
-type draft struct {
-	Wanted
+// An imageBuild makes one image.
+type imageBuild struct {
+	Request
 	session *provision.Session
 	stack   *spec.Stack
 	distro  *spec.Distro
 	tag     name.Tag
-	// packages are ours that go into it.
+	// packages are those of the stack that go into the image.
 	packages []builtPackage
 }
 
@@ -76,23 +76,23 @@ type builtPackage struct {
 	outDir string
 }
 
-// NewMaker finds every fault that needs no container, so that none shows after the first image.
-func NewMaker(session *provision.Session, wanted []Wanted, opt Options) (*Maker, error) {
+// NewMaker checks all that it can without a container, so that a mistake shows before any image is made.
+func NewMaker(session *provision.Session, requests []Request, opt Options) (*Maker, error) {
 	stack := session.Project.Stack
 	repository, err := opt.repository(stack)
 	if err != nil {
 		return nil, err
 	}
 	m := &Maker{session: session, opt: opt}
-	for _, w := range wanted {
-		d := &draft{Wanted: w, session: session, stack: stack, distro: w.Jobs[0].Distro}
-		if d.tag, err = name.NewTag(repository+":"+w.Tag(), name.StrictValidation); err != nil {
-			return nil, diag.Usage("the %s image for %s cannot be named: %v", w.Kind, w.Axes, err)
+	for _, request := range requests {
+		b := &imageBuild{Request: request, session: session, stack: stack, distro: request.Jobs[0].Distro}
+		if b.tag, err = name.NewTag(repository+":"+request.Tag(), name.StrictValidation); err != nil {
+			return nil, diag.Usage("the %s image for %s cannot be named: %v", request.Kind, request.Axes, err)
 		}
-		if err := d.findPackages(opt.Builds); err != nil {
+		if err := b.findPackages(opt.Builds); err != nil {
 			return nil, err
 		}
-		m.drafts = append(m.drafts, d)
+		m.builds = append(m.builds, b)
 	}
 	return m, nil
 }
@@ -108,7 +108,7 @@ func (opt Options) repository(stack *spec.Stack) (string, error) {
 	// Strictness keeps a name without a host from meaning Docker Hub.
 	text := cmp.Or(named.Value, "localhost/"+strings.TrimRight(stack.Name.Value, "-"))
 	if _, err := name.NewRepository(text, name.StrictValidation); err != nil || strings.Contains(text, "@") || strings.Contains(text, "//") {
-		// It is not repeated, as it may hold a password.
+		// The message does not quote the name, which may hold a password.
 		return "", diag.At(named.Pos, "the images' repository must be a registry's host and a lower-case path, with no scheme, login or tag").
 			WithFix("write it like registry.example.org/hpc/site")
 	}
@@ -121,22 +121,22 @@ var rolesOf = map[spec.ImageKind]map[report.Role]bool{
 	spec.ModulesImage: {report.Module: true},
 }
 
-func (d *draft) findPackages(builds report.Outputs) error {
-	format := d.distro.NativeFormat()
-	for _, job := range plan.Closure(d.Jobs...) {
+func (b *imageBuild) findPackages(builds report.Outputs) error {
+	format := b.distro.NativeFormat()
+	for _, job := range plan.Closure(b.Jobs...) {
 		built, output, ok := builds.Built(job.ID)
 		if !ok {
-			return diag.Usage("the %s image for %s needs the job %s, which %s does not have", d.Kind, d.Axes, job.ID, builds[0].Dir).
+			return diag.Usage("the %s image for %s needs the job %s, which %s does not have", b.Kind, b.Axes, job.ID, builds[0].Dir).
 				WithFix("run gdrstack build, give every shard with --from, or choose other images with --kind and --cell")
 		}
 		for _, pkg := range built.Packages {
-			if pkg.Format == format && rolesOf[d.Kind][pkg.Role] {
-				d.packages = append(d.packages, builtPackage{pkg, output.Dir})
+			if pkg.Format == format && rolesOf[b.Kind][pkg.Role] {
+				b.packages = append(b.packages, builtPackage{pkg, output.Dir})
 			}
 		}
 	}
-	if len(d.packages) == 0 {
-		return diag.Usage("the %s image for %s is made from %s packages, and the build has none", d.Kind, d.Axes, format).
+	if len(b.packages) == 0 {
+		return diag.Usage("the %s image for %s is made from %s packages, and the build has none", b.Kind, b.Axes, format).
 			WithFix("add %s to formats in the stack, and build again", format)
 	}
 	return nil
@@ -145,8 +145,8 @@ func (d *draft) findPackages(builds report.Outputs) error {
 // Jobs returns those whose packages go into an image.
 func (m *Maker) Jobs() []*plan.Job {
 	var jobs []*plan.Job
-	for _, d := range m.drafts {
-		jobs = append(jobs, d.Jobs...)
+	for _, b := range m.builds {
+		jobs = append(jobs, b.Jobs...)
 	}
 	return plan.Closure(jobs...)
 }
@@ -159,14 +159,14 @@ func (m *Maker) Run(ctx context.Context) (results []Result, err error) {
 		}
 	}
 	var failures []error
-	for _, d := range m.drafts {
-		m.session.Notice("making " + d.tag.String())
-		result, err := m.make(ctx, d)
+	for _, b := range m.builds {
+		m.session.Notice("making " + b.tag.String())
+		result, err := m.make(ctx, b)
 		if err == nil {
 			results = append(results, result)
 			continue
 		}
-		failures = append(failures, fmt.Errorf("the image %s: %w", d.Tag(), err))
+		failures = append(failures, fmt.Errorf("the image %s: %w", b.Tag(), err))
 		if ctx.Err() != nil || errors.Is(err, connect.ErrNoEngine) {
 			break
 		}
@@ -174,7 +174,7 @@ func (m *Maker) Run(ctx context.Context) (results []Result, err error) {
 	return results, errors.Join(failures...)
 }
 
-func (m *Maker) make(ctx context.Context, d *draft) (result Result, err error) {
+func (m *Maker) make(ctx context.Context, b *imageBuild) (result Result, err error) {
 	scratch, err := m.session.Cache.TempDir()
 	if err != nil {
 		return result, err
@@ -182,8 +182,8 @@ func (m *Maker) make(ctx context.Context, d *draft) (result Result, err error) {
 	defer os.RemoveAll(scratch)
 
 	var log strings.Builder
-	logPath := filepath.Join(m.opt.Out, "logs", "image-"+d.Tag()+".log")
-	root, err := d.install(ctx, scratch, &log)
+	logPath := filepath.Join(m.opt.Out, "logs", "image-"+b.Tag()+".log")
+	root, err := b.install(ctx, scratch, &log)
 	if exit := new(engine.ExitError); errors.As(err, &exit) {
 		err = fmt.Errorf("%w\n  the log is %s", container.WithLog(err, &log), logPath)
 	}
@@ -191,34 +191,38 @@ func (m *Maker) make(ctx context.Context, d *draft) (result Result, err error) {
 		return result, err
 	}
 	defer root.files.Close()
-	if err := d.check(root); err != nil {
+	if err := b.check(root); err != nil {
 		return result, err
 	}
-	image, err := d.assemble(root, filepath.Join(scratch, "layer.tar.gz"))
+	image, err := b.assemble(root, filepath.Join(scratch, "layer.tar.gz"))
 	if err != nil {
 		return result, err
 	}
-	bill, err := d.billOfMaterials(root, image.descriptor.Digest.Hex)
+	sbomText, err := b.billOfMaterials(root, image.digest.Hex)
 	if err != nil {
 		return result, err
 	}
 
-	stem := filepath.Join(m.opt.Out, "images", d.stack.Name.Value+"-"+d.Tag())
-	result = Result{Kind: d.Kind, Axes: d.Axes, Reference: d.tag.String(), Digest: image.descriptor.Digest.String(), Size: image.layer.Size, SBOM: stem + ".cdx.json"}
+	stem := filepath.Join(m.opt.Out, "images", b.stack.Name.Value+"-"+b.Tag())
+	result = Result{
+		Kind: b.Kind, Axes: b.Axes, Reference: b.tag.String(),
+		Digest: image.digest.String(), Size: image.layer.Size, SBOM: stem + ".cdx.json",
+	}
 	switch {
 	case m.opt.Push:
-		if err = remote.Write(d.tag, image, m.session.Fetcher.RegistryOptions(ctx)...); err != nil {
-			err = fmt.Errorf("cannot push it: %w\n  fix: check the repository's name, and log in with docker login %s", err, d.tag.RegistryStr())
+		if err = remote.Write(b.tag, image.Image, m.session.Fetcher.RegistryOptions(ctx)...); err != nil {
+			err = diag.WithFix(fmt.Errorf("cannot push it: %w", err),
+				"check the repository's name, and log in with docker login %s", b.tag.RegistryStr())
 		}
 	case m.opt.Layout:
 		result.Path = stem
-		err = image.writeLayout(result.Path, d.tag)
+		err = image.writeLayout(result.Path, b.tag)
 	default:
 		result.Path = stem + ".tar"
-		err = image.writeArchive(result.Path, d.tag)
+		err = image.writeArchive(result.Path, b.tag)
 	}
 	if err != nil {
 		return result, err
 	}
-	return result, atomicwriter.WriteFile(result.SBOM, bill, 0o644)
+	return result, disk.WriteFile(result.SBOM, sbomText, 0o644)
 }

@@ -32,17 +32,17 @@ const (
 // develTools are in every devel image, by the names that distros translate.
 var develTools = []string{"c-compiler", "c++-compiler", "make", "pkg-config"}
 
-// A database is the shell that differs between dpkg and rpm.
-type database struct {
-	// remember runs before the package manager is set up, and restore takes back what that did.
-	remember, restore string
+// A packageDatabase holds the shell that differs between dpkg and rpm.
+type packageDatabase struct {
+	// save runs before gdrstack sets up the package manager, and restore undoes that set-up.
+	save, restore string
 	// list prints the name, the version and the architecture of each installed package.
 	list string
 }
 
-var databases = map[string]database{
+var packageDatabases = map[string]packageDatabase{
 	"deb": {
-		remember: `mkdir /tmp/apt-sources
+		save: `mkdir /tmp/apt-sources
 for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do
   if [ -f "$file" ] && [ -w "$file" ]; then cp -p --parents "$file" /tmp/apt-sources; fi
 done`,
@@ -50,14 +50,14 @@ done`,
 		list:    `dpkg-query -W -f '${db:Status-Status} ${Package} ${Version} ${Architecture}\n' | sed -n 's/^installed //p'`,
 	},
 	"rpm": {
-		remember: `rpm -qa 'gpg-pubkey*' >/tmp/rpm-keys`,
-		restore:  `for key in $(rpm -qa 'gpg-pubkey*'); do grep -qxF "$key" /tmp/rpm-keys || rpm -e "$key"; done`,
-		list:     `rpm -qa --qf '%{NAME} %|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE} %{ARCH}\n' | sed '/^gpg-pubkey /d'`,
+		save:    `rpm -qa 'gpg-pubkey*' >/tmp/rpm-keys`,
+		restore: `for key in $(rpm -qa 'gpg-pubkey*'); do grep -qxF "$key" /tmp/rpm-keys || rpm -e "$key"; done`,
+		list:    `rpm -qa --qf '%{NAME} %|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE} %{ARCH}\n' | sed '/^gpg-pubkey /d'`,
 	},
 }
 
-// publicSources replaces the mirror that a root was bootstrapped from, which
-// may be the user's, with the public archive as apt's own examples have it.
+// publicSources points apt at the public archive, using apt's example files.
+// The mirror that the root was bootstrapped from may be private to the user.
 const publicSources = `rm -f /etc/apt/sources.list
 examples=/usr/share/doc/apt/examples
 if [ -f $examples/sources.list ]; then cp $examples/sources.list /etc/apt/; fi
@@ -69,18 +69,18 @@ const tarRoot = `while read -r _ _ _ _ point _; do [ "$point" = / ] || echo ".$p
 tar --create --file /out/root.tar --numeric-owner --xattrs --xattrs-include=security.capability \
   --anchored --no-wildcards --exclude-from /tmp/left-out --directory / . || [ $? = 1 ]`
 
-// neverKept are not part of an image, whether an engine mounts them or writes them.
-var neverKept = []string{"/proc", "/sys", "/dev", "/run", "/tmp", "/out", "/inputs", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf"}
+// neverInImage are not part of an image, whether an engine mounts them or writes them.
+var neverInImage = []string{"/proc", "/sys", "/dev", "/run", "/tmp", "/out", "/inputs", "/etc/hosts", "/etc/hostname", "/etc/resolv.conf"}
 
-// A filling is what one kind of image adds to the base root.
-type filling struct {
+// contents are what one kind of image adds to the base root.
+type contents struct {
 	sources container.Sources
 	mounts  []engine.Mount
 	lines   []string
 }
 
-// An installed root is what the step left.
-type installed struct {
+// An installedRoot is the output of the install step.
+type installedRoot struct {
 	base  *container.System
 	files *fileSystem
 	env   []string
@@ -91,111 +91,124 @@ type installed struct {
 
 type systemPackage struct{ name, version, arch string }
 
-func (d *draft) install(ctx context.Context, scratch string, log io.Writer) (*installed, error) {
-	base, err := d.session.Runner.Base(ctx, d.Axes, log)
+func (b *imageBuild) install(ctx context.Context, scratch string, log io.Writer) (*installedRoot, error) {
+	base, err := b.session.Runner.Base(ctx, b.Axes, log)
 	if err != nil {
 		return nil, err
 	}
-	var fill filling
-	if d.Kind == spec.ModulesImage {
-		fill, err = d.modules(base, filepath.Join(scratch, "modules"))
+	var add contents
+	if b.Kind == spec.ModulesImage {
+		add, err = b.modules(base, filepath.Join(scratch, "modules"))
 	} else {
-		fill, err = d.userSpace(ctx, base, log)
+		add, err = b.userSpace(ctx, base, log)
 	}
 	if err != nil {
 		return nil, err
 	}
-	db := databases[base.Manager.Format()]
-	lines := append(fill.lines, "command -v tar >/dev/null || "+base.Manager.Install("tar"), db.restore)
+	db := packageDatabases[base.Manager.Format()]
+	lines := append(add.lines, "command -v tar >/dev/null || "+base.Manager.Install("tar"), db.restore)
 	if base.Root.Provider == spec.BootstrapRoot {
 		lines = append(lines, publicSources)
 	}
-	lines = append(lines, db.list+" >/out/packages", d.printEnvironment()+" >/out/env", `(. /etc/os-release; echo "$ID") >/out/vendor`, tarRoot)
-	command, err := d.session.Runner.Online(ctx, base, fill.sources, log, lines...)
+	lines = append(lines, db.list+" >/out/packages", b.printEnvironment()+" >/out/env",
+		`(. /etc/os-release; echo "$ID") >/out/vendor`, tarRoot)
+	command, err := b.session.Runner.Online(ctx, base, add.sources, log, lines...)
 	if err != nil {
 		return nil, err
 	}
-	leftOut := slices.Clone(neverKept)
-	for _, secret := range command.Secrets {
-		leftOut = append(leftOut, secret.Target)
-	}
-	slices.Sort(leftOut)
-	script := &command.Args[len(command.Args)-1]
-	*script = fmt.Sprintf("set -e\nprintf '.%%s\\n' %s >/tmp/left-out\n%s\n%s", shell.Join(leftOut...), db.remember, *script)
-	command.Mounts = fill.mounts
+	command = afterScript(listLeftOut(command.Secrets)+"\n"+db.save, command)
+	command.Mounts = append(command.Mounts, add.mounts...)
 
 	outDir := filepath.Join(scratch, "out")
-	if err := d.session.Runner.Run(ctx, base, "install", command, outDir, log); err != nil {
+	if err := b.session.Runner.Run(ctx, base, "install", command, outDir, log); err != nil {
 		return nil, err
 	}
 	return readInstalled(base, outDir)
 }
 
-func (d *draft) userSpace(ctx context.Context, base *container.System, log io.Writer) (fill filling, err error) {
+// afterScript returns a command that runs a script and then the given command.
+func afterScript(script string, command engine.Command) engine.Command {
+	command.Args = append([]string{"/bin/bash", "-ec", script + "\nexec \"$@\"", "bash"}, command.Args...)
+	return command
+}
+
+// listLeftOut returns shell that starts the list of paths which tarRoot leaves out.
+func listLeftOut(secrets []engine.Secret) string {
+	paths := slices.Clone(neverInImage)
+	for _, secret := range secrets {
+		paths = append(paths, secret.Target)
+	}
+	slices.Sort(paths)
+	return `printf '.%s\n' ` + shell.Join(paths...) + " >/tmp/left-out"
+}
+
+func (b *imageBuild) userSpace(ctx context.Context, base *container.System, log io.Writer) (add contents, err error) {
 	var names, repos []string
-	for _, pkg := range d.packages {
+	for _, pkg := range b.packages {
 		names = append(names, pkg.Name)
 		if slices.Contains(repos, pkg.outDir) {
 			continue
 		}
-		ours, mount, err := build.OwnRepo(pkg.outDir, d.distro, d.Axes[spec.ArchAxis], pkgfmt.Format(pkg.Format))
+		ours, mount, err := build.OwnRepo(pkg.outDir, b.distro, b.Axes[spec.ArchAxis], pkgfmt.Format(pkg.Format))
 		if err != nil {
-			return fill, err
+			return add, err
 		}
 		// Each shard has a repository of its own.
 		suffix := fmt.Sprint("-", len(repos))
 		ours.Name, ours.URL, mount.Target = ours.Name+suffix, ours.URL+suffix, mount.Target+suffix
-		repos, fill.sources.Ready, fill.mounts = append(repos, pkg.outDir), append(fill.sources.Ready, ours), append(fill.mounts, mount)
+		repos = append(repos, pkg.outDir)
+		add.sources.Ready = append(add.sources.Ready, ours)
+		add.mounts = append(add.mounts, mount)
 	}
 
 	var errs diag.List
-	facts, devel := plan.Facts(d.stack, d.session.Project.Catalog, d.Axes), d.Kind == spec.DevelImage
-	more := d.stack.Images.Packages.Expand(facts, &errs)
+	facts, devel := plan.Facts(b.stack, b.session.Project.Catalog, b.Axes), b.Kind == spec.DevelImage
+	more := b.stack.Images.Packages.Expand(facts, &errs)
 	if devel {
-		more = slices.Concat(more, develTools, d.stack.Images.DevelPackages.Expand(facts, &errs))
+		more = slices.Concat(more, develTools, b.stack.Images.DevelPackages.Expand(facts, &errs))
 	}
-	for _, job := range plan.Closure(d.Jobs...) {
-		in, err := d.session.Inputs(ctx, job, log)
+	for _, job := range plan.Closure(b.Jobs...) {
+		in, err := b.session.Inputs(ctx, job, log)
 		if err != nil {
-			return fill, fmt.Errorf("%s: %w", job.ID, err)
+			return add, fmt.Errorf("%s: %w", job.ID, err)
 		}
-		fill.sources.Others = append(fill.sources.Others, in.Sources)
+		add.sources.Others = append(add.sources.Others, in.Sources)
 		// What a recipe recommends is needed in practice: mpirun does not start without ssh.
 		for _, part := range job.Spec.Packages {
 			if part.When.Holds(in.Values) && (devel || !part.Devel) {
 				names = append(names, in.Packages(part.Recommends)...)
 			}
 		}
-		if slices.Contains(d.Jobs, job) {
+		if slices.Contains(b.Jobs, job) {
 			// Some names depend on the job's compiler.
-			names = append(names, d.distro.PackageNames(more, in.Values, &errs)...)
+			names = append(names, b.distro.PackageNames(more, in.Values, &errs)...)
 		}
 		errs = append(errs, in.Errs...)
 	}
 	for _, name := range names {
 		if strings.HasPrefix(name, "-") {
-			errs.Add(d.stack.Images.Pos, "%q is not a package's name", name)
+			errs.Add(b.stack.Images.Pos, "%q is not a package's name", name)
 		}
 	}
-	fill.lines = []string{base.Manager.Install(slices.Compact(slices.Sorted(slices.Values(names)))...)}
-	return fill, errs.Err()
+	add.lines = []string{base.Manager.Install(slices.Compact(slices.Sorted(slices.Values(names)))...)}
+	return add, errs.Err()
 }
 
 // modules takes the files out of the packages, since installing them would bring the kernel.
-func (d *draft) modules(base *container.System, dir string) (filling, error) {
-	for _, pkg := range d.packages {
+func (b *imageBuild) modules(base *container.System, dir string) (contents, error) {
+	for _, pkg := range b.packages {
 		file := filepath.Join(pkg.outDir, pkg.Path)
 		if err := checkSum(file, pkg.SHA256); err != nil {
-			return filling{}, err
+			return contents{}, err
 		}
 		if err := pkgfmt.Extract(file, dir); err != nil {
-			return filling{}, err
+			return contents{}, err
 		}
 	}
 	var errs diag.List
-	tools := d.distro.PackageNames([]string{"kmod"}, d.Jobs[0].Vars, &errs)
-	kernel := d.Axes[spec.KernelAxis]
-	return filling{
+	tools := b.distro.PackageNames([]string{"kmod"}, b.Jobs[0].Vars, &errs)
+	kernel := b.Axes[spec.KernelAxis]
+	return contents{
 		mounts: []engine.Mount{{Source: dir, Target: modulesMount}},
 		lines: []string{
 			base.Manager.Install(tools...),
@@ -220,21 +233,21 @@ func checkSum(path, sum string) error {
 	defer file.Close()
 	_, err = io.Copy(io.Discard, cache.CheckedReader(file, sum))
 	if wrong := new(cache.WrongSumError); errors.As(err, &wrong) {
-		return fmt.Errorf("%s is not the file that was built\n  fix: remove it, and run gdrstack build", path)
+		return diag.WithFix(fmt.Errorf("%s is not the file that was built", path), "remove it, and run gdrstack build")
 	}
 	return err
 }
 
-// printEnvironment asks the packages' own env.sh files, so that an image cannot disagree with a node.
-func (d *draft) printEnvironment() string {
+// printEnvironment sources the packages' env.sh files, so that an image has the same environment as a node.
+func (b *imageBuild) printEnvironment() string {
 	var script strings.Builder
-	for _, job := range d.Active() {
+	for _, job := range b.Active() {
 		fmt.Fprintf(&script, ". %s\n", shell.Quote(path.Join(job.Prefix, "env.sh")))
 	}
 	return shell.Join("env", "-i", defaultPath, "/bin/sh", "-ec", script.String()+"env -u PWD -u OLDPWD -u SHLVL -u _")
 }
 
-func readInstalled(base *container.System, outDir string) (*installed, error) {
+func readInstalled(base *container.System, outDir string) (*installedRoot, error) {
 	out, err := os.OpenRoot(outDir)
 	if err != nil {
 		return nil, err
@@ -245,7 +258,7 @@ func readInstalled(base *container.System, outDir string) (*installed, error) {
 		err = errors.Join(err, readErr)
 		return slices.Sorted(strings.SplitSeq(strings.TrimSuffix(string(text), "\n"), "\n"))
 	}
-	root := &installed{base: base, env: lines("env"), vendor: lines("vendor")[0]}
+	root := &installedRoot{base: base, env: lines("env"), vendor: lines("vendor")[0]}
 	for _, line := range lines("packages") {
 		if fields := strings.Fields(line); len(fields) == 3 {
 			root.packages = append(root.packages, systemPackage{fields[0], fields[1], fields[2]})

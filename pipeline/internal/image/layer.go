@@ -20,8 +20,8 @@ import (
 // imageTime is the time of an image and of every file in it.
 var imageTime = time.Unix(render.Epoch, 0).UTC()
 
-// residue matches the files that record when and from where packages were installed.
-var residue = regexp.MustCompile(`^(` + strings.Join([]string{
+// volatileFiles matches the files that record when and from where packages were installed.
+var volatileFiles = regexp.MustCompile(`^(` + strings.Join([]string{
 	`var/log/.*`,
 	`var/cache/(ldconfig|apt|man)/.*`,
 	`var/(cache/debconf|lib/dpkg)/[^/]*-old`,
@@ -31,13 +31,13 @@ var residue = regexp.MustCompile(`^(` + strings.Join([]string{
 	`etc/(passwd|shadow|group|gshadow)-`,
 }, "|") + `)$`)
 
-// residueTrees matches those whose directories go too, as they are named after repositories and dates.
-var residueTrees = regexp.MustCompile(`^(var/tmp|var/cache/(dnf|yum|libdnf5)|var/lib/(dnf|yum))/`)
+// volatileTrees matches trees that go with their directories, which are named after repositories and dates.
+var volatileTrees = regexp.MustCompile(`^(var/tmp|var/cache/(dnf|yum|libdnf5)|var/lib/(dnf|yum))/`)
 
 // mountPoints are left out of the step's tar, and a container needs them.
 var mountPoints = map[string]int64{"dev": 0o755, "proc": 0o555, "sys": 0o555, "run": 0o755, "run/lock": 0o1777, "tmp": 0o1777}
 
-// A fileSystem is an index of a root's tar, without the residue.
+// A fileSystem is an index of a root's tar, without the volatile files.
 type fileSystem struct {
 	*os.File
 	// entries are by path, with no slash at either end. Hard links share one.
@@ -76,7 +76,7 @@ func readFileSystem(file *os.File) (*fileSystem, error) {
 		}
 	}
 	maps.DeleteFunc(entries, func(name string, e *entry) bool {
-		return name == "" || residueTrees.MatchString(name) || e.Typeflag != tar.TypeDir && residue.MatchString(name)
+		return name == "" || volatileTrees.MatchString(name) || e.Typeflag != tar.TypeDir && volatileFiles.MatchString(name)
 	})
 	for name, mode := range mountPoints {
 		entries[name] = &entry{Header: tar.Header{Typeflag: tar.TypeDir, Mode: mode}}

@@ -12,6 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/random"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/zstd"
 
 	"gdrstack/pipeline/internal/testkit/testenv"
@@ -223,4 +226,30 @@ func FuzzUnpack(f *testing.F) {
 			t.Errorf("wrote outside: %v", entries)
 		}
 	})
+}
+
+func TestOCILayoutIsTheSameUnderAnyUmask(t *testing.T) {
+	testenv.Need(t, "skopeo")
+	image, err := random.Image(100, 1)
+	testenv.Must(t, err)
+	image = mutate.ConfigMediaType(mutate.MediaType(image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	write := func(umask int) string {
+		defer syscall.Umask(syscall.Umask(umask))
+		dir := t.TempDir()
+		testenv.Must(t, WriteOCILayout(dir, image, map[string]string{"org.opencontainers.image.ref.name": "tag"}))
+		var packed strings.Builder
+		testenv.Must(t, WriteTar(&packed, dir, time.Unix(0, 0)))
+		return packed.String()
+	}
+	packed := write(0o077)
+	if write(0) != packed {
+		t.Error("the umask changes the archive")
+	}
+	file := filepath.Join(t.TempDir(), "image.tar")
+	testenv.WriteFile(t, file, packed)
+	want, err := image.RawManifest()
+	testenv.Must(t, err)
+	if got := testenv.Run(t, "skopeo", "inspect", "--raw", "oci-archive:"+file+":tag"); got != string(want) {
+		t.Errorf("skopeo read %s, want %s", got, want)
+	}
 }

@@ -113,7 +113,7 @@ func (x *extractor) entry(header *tar.Header, content io.Reader, rename renamer)
 	case tar.TypeReg, tar.TypeGNUSparse:
 		return x.replace(name, func() error { return x.writeFile(name, header, content) })
 	case tar.TypeSymlink:
-		// A link may point anywhere, as in a container it has another meaning. Nothing is written through one that leaves.
+		// A link may point anywhere, since it is meant for a container. os.Root follows none that leads outside.
 		return x.replace(name, func() error {
 			if err := x.root.Symlink(header.Linkname, name); err != nil {
 				return err

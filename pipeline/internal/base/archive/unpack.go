@@ -1,24 +1,29 @@
-// Package archive unpacks and writes tar files without ever leaving the
-// directory that it is given.
+// Package archive unpacks and writes tar files and OCI layouts. It never follows
+// a name or a link out of the directory that it is given.
 package archive
 
 import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 )
 
 // Options adjust unpacking.
 type Options struct {
 	// Strip drops that many leading directories from each name.
 	Strip int
-	// KeepSetID keeps set-uid and set-gid bits, which a download has no use for.
+	// KeepSetID keeps set-uid and set-gid bits, which are otherwise dropped.
 	KeepSetID bool
 	// MaxBytes and MaxEntries bound one archive. Zero means 64 GiB and 2 million.
 	MaxBytes   int64
@@ -61,7 +66,7 @@ func (x *extractor) compressed(in io.Reader, rename renamer) error {
 	return err
 }
 
-// Decompress reads gzip, xz, bzip2 or zstd, told by their first bytes, and anything else as it is.
+// Decompress recognises gzip, xz, bzip2 and zstd by their first bytes. It reads anything else as it is.
 func Decompress(in *bufio.Reader) (io.ReadCloser, error) {
 	head, err := in.Peek(512)
 	if len(head) == 0 && errors.Is(err, io.EOF) {
@@ -117,3 +122,26 @@ func (x *extractor) conda(file string) error {
 	}
 	return nil
 }
+
+// A Compression is a format that can be recognised by a file's name or its first bytes, and read.
+type Compression struct {
+	Extension, Magic string
+	NewReader        func(io.Reader) (io.ReadCloser, error)
+}
+
+// The compressions that Decompress reads.
+var (
+	Gzip = Compression{".gz", "\x1f\x8b", func(in io.Reader) (io.ReadCloser, error) { return gzip.NewReader(in) }}
+	XZ   = Compression{".xz", "\xfd7zXZ\x00", func(in io.Reader) (io.ReadCloser, error) {
+		reader, err := xz.NewReader(in)
+		return io.NopCloser(reader), err
+	}}
+	Zstd = Compression{".zst", "\x28\xb5\x2f\xfd", func(in io.Reader) (io.ReadCloser, error) {
+		reader, err := zstd.NewReader(in)
+		if err != nil {
+			return nil, err
+		}
+		return reader.IOReadCloser(), nil
+	}}
+	Bzip2 = Compression{".bz2", "BZh", func(in io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(in)), nil }}
+)

@@ -2,6 +2,8 @@ package archive
 
 import (
 	"archive/tar"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -9,22 +11,23 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 )
 
-// A node is a file, a directory or a symbolic link below a root.
-type node struct {
+// An entry is a file, a directory or a symbolic link below a root.
+type entry struct {
 	root *os.Root
 	name string
 	info fs.FileInfo
 	link string
 }
 
-func (n node) copyTo(w io.Writer) error {
-	if !n.info.Mode().IsRegular() {
+func (e entry) copyTo(w io.Writer) error {
+	if !e.info.Mode().IsRegular() {
 		return nil
 	}
-	file, err := n.root.Open(n.name)
+	file, err := e.root.Open(e.name)
 	if err != nil {
 		return err
 	}
@@ -34,8 +37,8 @@ func (n node) copyTo(w io.Writer) error {
 }
 
 // walk visits all below dir in order of name, and follows no link. It leaves
-// out what lies below a node for which visit returns fs.SkipDir.
-func walk(dir string, visit func(node) error) error {
+// out what lies below an entry for which visit returns fs.SkipDir.
+func walk(dir string, visit func(entry) error) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -48,7 +51,7 @@ func walk(dir string, visit func(node) error) error {
 }
 
 // walkBelow avoids io/fs, which refuses names that are not UTF-8.
-func walkBelow(root *os.Root, dir string, visit func(node) error) error {
+func walkBelow(root *os.Root, dir string, visit func(entry) error) error {
 	file, err := root.Open(dir)
 	if err != nil {
 		return err
@@ -60,26 +63,26 @@ func walkBelow(root *os.Root, dir string, visit func(node) error) error {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		n := node{root: root, name: path.Join(dir, name)}
-		if n.info, err = root.Lstat(n.name); err != nil {
+		e := entry{root: root, name: path.Join(dir, name)}
+		if e.info, err = root.Lstat(e.name); err != nil {
 			return err
 		}
-		switch n.info.Mode().Type() {
+		switch e.info.Mode().Type() {
 		case 0, fs.ModeDir:
 		case fs.ModeSymlink:
-			if n.link, err = root.Readlink(n.name); err != nil {
+			if e.link, err = root.Readlink(e.name); err != nil {
 				return err
 			}
 		default:
-			return fmt.Errorf("%s is not a file, a directory or a link", n.name)
+			return fmt.Errorf("%s is not a file, a directory or a link", e.name)
 		}
-		if err := visit(n); errors.Is(err, fs.SkipDir) {
+		if err := visit(e); errors.Is(err, fs.SkipDir) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		if n.info.IsDir() {
-			if err := walkBelow(root, n.name, visit); err != nil {
+		if e.info.IsDir() {
+			if err := walkBelow(root, e.name, visit); err != nil {
 				return err
 			}
 		}
@@ -91,23 +94,23 @@ func walkBelow(root *os.Root, dir string, visit func(node) error) error {
 // give equal bytes. Every entry gets mtime, unless that is the zero time.
 func WriteTar(w io.Writer, dir string, mtime time.Time) error {
 	writer := tar.NewWriter(w)
-	err := walk(dir, func(n node) error {
-		header := &tar.Header{Typeflag: tar.TypeReg, Name: n.name, Mode: tarMode(n.info.Mode()), ModTime: mtime, Format: tar.FormatPAX}
+	err := walk(dir, func(e entry) error {
+		header := &tar.Header{Typeflag: tar.TypeReg, Name: e.name, Mode: tarMode(e.info.Mode()), ModTime: mtime, Format: tar.FormatPAX}
 		if mtime.IsZero() {
-			header.ModTime = n.info.ModTime()
+			header.ModTime = e.info.ModTime()
 		}
 		switch {
-		case n.info.IsDir():
-			header.Typeflag, header.Name = tar.TypeDir, n.name+"/"
-		case n.link != "":
-			header.Typeflag, header.Linkname, header.Mode = tar.TypeSymlink, n.link, 0o777
+		case e.info.IsDir():
+			header.Typeflag, header.Name = tar.TypeDir, e.name+"/"
+		case e.link != "":
+			header.Typeflag, header.Linkname, header.Mode = tar.TypeSymlink, e.link, 0o777
 		default:
-			header.Size = n.info.Size()
+			header.Size = e.info.Size()
 		}
 		if err := writer.WriteHeader(header); err != nil {
 			return err
 		}
-		return n.copyTo(writer)
+		return e.copyTo(writer)
 	})
 	if err != nil {
 		return err
@@ -123,4 +126,63 @@ func tarMode(mode fs.FileMode) int64 {
 		}
 	}
 	return bits
+}
+
+// walkSource leaves out git's own files, which differ in each clone and may hold a login.
+func walkSource(dir string, visit func(entry) error) error {
+	return walk(dir, func(e entry) error {
+		if e.info.Name() == ".git" {
+			return fs.SkipDir
+		}
+		return visit(e)
+	})
+}
+
+// DigestDir returns a sha256 over the names, contents, link targets and
+// owner's exec bits below dir. Times, owners, the umask and .git do not count.
+func DigestDir(dir string) (string, error) {
+	hash := sha256.New()
+	err := walkSource(dir, func(e entry) error {
+		kind, size := "file", e.info.Size()
+		switch {
+		case e.info.IsDir():
+			kind, size = "dir", 0
+		case e.link != "":
+			kind, size = "link", 0
+		case e.info.Mode()&0o100 != 0:
+			kind = "program"
+		}
+		fmt.Fprintf(hash, "%s\x00%d\x00", strings.Join([]string{kind, e.name, e.link}, "\x00"), size)
+		return e.copyTo(hash)
+	})
+	if err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+// CopyDir copies into an empty directory what DigestDir covers. Files keep their times, which make reads.
+func CopyDir(from, to string) error {
+	target, err := os.OpenRoot(to)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	return walkSource(from, func(e entry) error {
+		mode := fs.FileMode(0o644)
+		if e.info.Mode()&0o100 != 0 {
+			mode = 0o755
+		}
+		switch {
+		case e.link != "":
+			return target.Symlink(e.link, e.name)
+		case e.info.IsDir():
+			return errors.Join(target.Mkdir(e.name, mode), target.Chmod(e.name, mode))
+		}
+		file, err := target.Create(e.name)
+		if err != nil {
+			return err
+		}
+		return errors.Join(e.copyTo(file), file.Chmod(mode), file.Close(), target.Chtimes(e.name, time.Time{}, e.info.ModTime()))
+	})
 }

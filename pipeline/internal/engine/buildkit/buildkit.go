@@ -31,9 +31,9 @@ const (
 
 // Engine is a connection to one BuildKit.
 type Engine struct {
-	client  *client.Client
-	info    engine.Info
-	dialect dialect
+	client       *client.Client
+	info         engine.Info
+	capabilities capabilities
 	// heartbeat is nil when the daemon is this process, which cannot be lost.
 	heartbeat *heartbeat
 	// finished, if set, is told of each step that has ended.
@@ -41,8 +41,8 @@ type Engine struct {
 	stop     func() error
 }
 
-// silence keeps the libraries' logs off the terminal; their errors are returned anyway.
-var silence = sync.OnceFunc(func() {
+// silenceLibraries keeps the libraries' logs off the terminal; their errors are returned anyway.
+var silenceLibraries = sync.OnceFunc(func() {
 	logrus.SetOutput(io.Discard)
 	logrus.SetLevel(logrus.PanicLevel)
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
@@ -58,7 +58,7 @@ func (e *Engine) Close() error { return e.stop() }
 // the chosen commands. A stand-in for another engine needs that; builds do not.
 func (e *Engine) WithPrivileged(chosen func(engine.Command) bool) *Engine {
 	privileged := *e
-	privileged.dialect.privileged = chosen
+	privileged.capabilities.privileged = chosen
 	return &privileged
 }
 
@@ -76,7 +76,7 @@ func (e *Engine) Run(ctx context.Context, step engine.Step, outDir string, log i
 		err = e.solve(ctx, step, outDir, sink)
 		// Steps share one transfer of a root, which breaks for all of them when
 		// the step that was sending it ends.
-		if grpcerrors.Code(err) != codes.Unavailable || attempt == maxAttempts || sink.used || !untouched(step, outDir) {
+		if grpcerrors.Code(err) != codes.Unavailable || attempt == maxAttempts || sink.used || !outputIsEmpty(step, outDir) {
 			break
 		}
 	}
@@ -89,13 +89,13 @@ func (e *Engine) Run(ctx context.Context, step engine.Step, outDir string, log i
 	return nil
 }
 
-func untouched(step engine.Step, outDir string) bool {
+func outputIsEmpty(step engine.Step, outDir string) bool {
 	entries, _ := os.ReadDir(outDir)
 	return step.Output == "" || len(entries) == 0
 }
 
 func (e *Engine) solve(ctx context.Context, step engine.Step, outDir string, sink *logSink) error {
-	definition, options, err := e.dialect.translate(ctx, step, outDir)
+	definition, options, err := e.capabilities.translate(ctx, step, outDir)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (e *Engine) explain(ctx context.Context, step string, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("%s: %w", step, ctx.Err())
 	}
-	// A command that died with its daemon did not fail, so this comes first.
+	// Check the daemon first: when it dies, its commands report an exit code too.
 	if e.heartbeat != nil && (grpcerrors.Code(err) == codes.Unavailable || errors.Is(err, errSilent) || !e.heartbeat.answers(ctx)) {
 		return fmt.Errorf("%s: %w: %s: %w", step, engine.ErrLost, e.info.Name, err)
 	}

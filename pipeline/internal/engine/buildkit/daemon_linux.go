@@ -33,7 +33,7 @@ type daemon struct {
 	worker      *base.Worker
 	cache       solver.CacheManager
 	snapshotter snapshots.Snapshotter
-	scraps      *scraps
+	pruner      *layerPruner
 }
 
 func newDaemon(ctx context.Context, dir, runcPath string) (*daemon, error) {
@@ -85,7 +85,7 @@ func newDaemon(ctx context.Context, dir, runcPath string) (*daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.scraps = collectScraps(d.worker)
+	d.pruner = startLayerPruner(d.worker)
 	return d, nil
 }
 
@@ -109,7 +109,7 @@ func (d *daemon) snapshotterFor(dir string) runc.SnapshotterFactory {
 func (d *daemon) close() error {
 	ctx := context.Background()
 	return errors.Join(
-		d.scraps.close(),
+		d.pruner.close(),
 		d.worker.Prune(ctx, nil, d.worker.GCPolicy()...),
 		d.cache.ReleaseUnreferenced(ctx),
 		d.forgetChecksums(),

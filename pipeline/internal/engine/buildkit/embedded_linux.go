@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/containerd/containerd/v2/defaults"
 	"github.com/moby/buildkit/client"
@@ -18,27 +19,28 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/test/bufconn"
 
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/engine"
 )
 
-// stateLayout names the directory's format, so that another never misreads it.
+// stateLayout names the state directory after its format, so that another format gets another directory.
 const stateLayout = "buildkit-v1"
 
 // Embed starts BuildKit in this process, with its cache under stateDir. While
 // another process uses that directory it waits, and says so through notice.
 func Embed(ctx context.Context, stateDir string, notice func(string)) (*Engine, error) {
-	silence()
+	silenceLibraries()
 	var undo teardown
 	daemon, connection, err := embed(ctx, stateDir, notice, &undo)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the embedded engine in %s: %w", stateDir, err), undo.run())
 	}
 	return &Engine{
-		client:   connection,
-		info:     engine.Info{Name: "embedded", Arches: []string{runtime.GOARCH}, Workers: 1, Local: true, IsolatesNetwork: true},
-		dialect:  dialect{hostNetwork: true},
-		finished: daemon.scraps.add,
-		stop:     sync.OnceValue(undo.run),
+		client:       connection,
+		info:         engine.Info{Name: "embedded", Arches: []string{runtime.GOARCH}, Workers: 1, Local: true, IsolatesNetwork: true},
+		capabilities: capabilities{hostNetwork: true},
+		finished:     daemon.pruner.add,
+		stop:         sync.OnceValue(undo.run),
 	}, nil
 }
 
@@ -103,7 +105,7 @@ func serve(ctx context.Context, daemon *daemon, undo *teardown) (*client.Client,
 	return connection, nil
 }
 
-// adjustProcess sets what BuildKit takes only from the process that it is in.
+// adjustProcess sets the umask and the variables that BuildKit has no option for.
 func adjustProcess() error {
 	// A stricter umask would make a container's / and /etc/hosts unreadable to its users.
 	syscall.Umask(syscall.Umask(0o022) & 0o022)
@@ -132,7 +134,7 @@ func makeStateDir(stateDir string) (string, error) {
 	return filepath.EvalSymlinks(dir)
 }
 
-// A teardown undoes a start, last action first.
+// A teardown is a list of clean-up actions, which run in reverse order.
 type teardown []func() error
 
 func (t *teardown) add(action func() error) { *t = append(*t, action) }
@@ -143,4 +145,24 @@ func (t *teardown) run() error {
 		errs = append(errs, (*t)[i]())
 	}
 	return errors.Join(errs...)
+}
+
+// quietWait is how long a wait lasts before the user is told of it.
+const quietWait = 500 * time.Millisecond
+
+// lockState takes the state directory for this process, waiting its turn.
+func lockState(ctx context.Context, dir string, notice func(string)) (*os.File, error) {
+	file, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	err = disk.Lock(ctx, file, syscall.LOCK_EX, quietWait, func() {
+		if notice != nil {
+			notice(fmt.Sprintf("waiting for another gdrstack to finish with the engine in %s", filepath.Dir(dir)))
+		}
+	})
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }

@@ -17,7 +17,7 @@ import (
 const (
 	gibibyte      = 1 << 30
 	day           = 24 * time.Hour
-	scrapInterval = 20 * time.Second
+	pruneInterval = 20 * time.Second
 )
 
 // gcPolicy drops copies of mounts after two idle days and all else after thirty,
@@ -30,88 +30,89 @@ func gcPolicy(diskSize int64) []client.PruneInfo {
 	}
 }
 
-// scraps are the layers that Run commands leave: whole build trees that no step
-// can use again. BuildKit would keep them as cache, and tells them from a setup
-// command's only by a description that holds the command's arguments.
-type scraps struct {
+// A layerPruner removes the layers that Run commands leave: whole build trees that
+// no step can use again, and that BuildKit would keep as cache. It tells them from the
+// layers of setup commands by their descriptions, which hold the command's arguments.
+type layerPruner struct {
 	worker *base.Worker
 	stop   context.CancelFunc
 	loop   sync.WaitGroup
 
 	mutex sync.Mutex
-	// discard says of each description whether only Run commands have had it.
+	// discard is true for the descriptions that only Run commands have had.
 	discard map[string]bool
-	fresh   bool
+	// pending is true if a step has ended since the last prune.
+	pending bool
 }
 
-func collectScraps(worker *base.Worker) *scraps {
+func startLayerPruner(worker *base.Worker) *layerPruner {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &scraps{worker: worker, stop: stop, discard: map[string]bool{}}
-	s.loop.Go(func() {
+	p := &layerPruner{worker: worker, stop: stop, discard: map[string]bool{}}
+	p.loop.Go(func() {
 		for {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(scrapInterval):
-				if filters, fresh := s.filters(); fresh {
-					_ = s.prune(filters) // close tries again, and reports.
+			case <-time.After(pruneInterval):
+				if filters, pending := p.filters(); pending {
+					_ = p.prune(filters) // close tries again, and reports.
 				}
 			}
 		}
 	})
-	return s
+	return p
 }
 
-func (s *scraps) add(step engine.Step) {
+func (p *layerPruner) add(step engine.Step) {
 	describe := func(target string, command engine.Command) string {
 		return fmt.Sprintf("mount %s from exec %s", target, strings.Join(command.Args, " "))
 	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.fresh = true
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.pending = true
 	for _, command := range step.Setup {
-		s.discard[describe("/", command)] = false
+		p.discard[describe("/", command)] = false
 	}
 	for _, target := range []string{"/", step.Output} {
 		description := describe(target, step.Run)
-		if _, known := s.discard[description]; !known && target != "" {
-			s.discard[description] = true
+		if _, known := p.discard[description]; !known && target != "" {
+			p.discard[description] = true
 		}
 	}
 }
 
-func (s *scraps) filters() (filters []string, fresh bool) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	for description, discard := range s.discard {
+func (p *layerPruner) filters() (filters []string, pending bool) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for description, discard := range p.discard {
 		if discard {
 			filters = append(filters, "description=="+strconv.Quote(description))
 		}
 	}
-	fresh, s.fresh = s.fresh, false
-	return filters, fresh
+	pending, p.pending = p.pending, false
+	return filters, pending
 }
 
-func (s *scraps) prune(filters []string) error {
+func (p *layerPruner) prune(filters []string) error {
 	if len(filters) == 0 {
 		return nil // No filter would mean everything.
 	}
-	return s.worker.Prune(context.Background(), nil, client.PruneInfo{Filter: filters})
+	return p.worker.Prune(context.Background(), nil, client.PruneInfo{Filter: filters})
 }
 
-func (s *scraps) close() error {
-	s.stop()
-	s.loop.Wait()
-	s.awaitRelease()
-	filters, _ := s.filters()
-	return s.prune(filters)
+func (p *layerPruner) close() error {
+	p.stop()
+	p.loop.Wait()
+	p.awaitRelease()
+	filters, _ := p.filters()
+	return p.prune(filters)
 }
 
 // awaitRelease gives BuildKit a moment to let go of the last step's layers,
 // which it does in the background.
-func (s *scraps) awaitRelease() {
+func (p *layerPruner) awaitRelease() {
 	for range 100 {
-		held, err := s.worker.DiskUsage(context.Background(), client.DiskUsageInfo{Filter: []string{"inuse"}})
+		held, err := p.worker.DiskUsage(context.Background(), client.DiskUsageInfo{Filter: []string{"inuse"}})
 		if err != nil || len(held) == 0 {
 			return
 		}

@@ -101,7 +101,7 @@ func (r *Remote) configureTCP(address *url.URL, certificates TLS) error {
 
 // Dial connects to the daemon and asks what it runs.
 func (r Remote) Dial(ctx context.Context) (*Engine, error) {
-	silence()
+	silenceLibraries()
 	connection, err := client.New(ctx, r.target, r.options...)
 	if err != nil {
 		return nil, fmt.Errorf("engine %s: %w", r.name, err)
@@ -114,14 +114,57 @@ func (r Remote) Dial(ctx context.Context) (*Engine, error) {
 	}
 	if err != nil {
 		_ = connection.Close()
-		return nil, fmt.Errorf("cannot use engine %s: %w\n  fix: check that the daemon runs, and that this user and these certificates may reach it", r.name, err)
+		return nil, diag.WithFix(fmt.Errorf("cannot use engine %s: %w", r.name, err),
+			"check that the daemon runs, and that this user and these certificates may reach it")
 	}
 	// The first platform is the machine's own; the rest may be emulated.
 	arch := workers[0].Platforms[0].Architecture
 	return &Engine{
 		client:    connection,
 		info:      engine.Info{Name: r.name, Arches: []string{arch}, Workers: 1, Local: r.local, IsolatesNetwork: true},
-		heartbeat: &heartbeat{client: connection, interval: heartbeatInterval, patience: heartbeatPatience},
+		heartbeat: &heartbeat{client: connection, interval: heartbeatInterval, timeout: heartbeatPatience},
 		stop:      sync.OnceValue(connection.Close),
 	}, nil
+}
+
+var errSilent = errors.New("it stopped answering")
+
+// A heartbeat notices a daemon that vanishes without closing its connection.
+type heartbeat struct {
+	client   *client.Client
+	interval time.Duration
+	timeout  time.Duration
+}
+
+func (h *heartbeat) answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, h.timeout)
+	defer cancel()
+	_, err := h.client.ListWorkers(ctx)
+	return err == nil
+}
+
+// during runs work, and ends it with errSilent if the daemon stops answering.
+// A nil heartbeat only runs it.
+func (h *heartbeat) during(ctx context.Context, work func(context.Context) error) error {
+	if h == nil {
+		return work(ctx)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for ctx.Err() == nil {
+			select {
+			case <-ctx.Done():
+			case <-time.After(h.interval):
+				if !h.answers(ctx) {
+					cancel(errSilent)
+				}
+			}
+		}
+	}()
+	err := work(ctx)
+	if err != nil && errors.Is(context.Cause(ctx), errSilent) {
+		return errSilent
+	}
+	return err
 }

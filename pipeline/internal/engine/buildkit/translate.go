@@ -18,8 +18,8 @@ import (
 	"gdrstack/pipeline/internal/engine"
 )
 
-// A dialect holds the ways in which daemons differ.
-type dialect struct {
+// capabilities say what a daemon lets a command do.
+type capabilities struct {
 	// hostNetwork asks for the host's own network, which a separate daemon
 	// grants only if so configured; else a command gets the daemon's default.
 	hostNetwork bool
@@ -28,14 +28,14 @@ type dialect struct {
 
 // A translation gathers what the client must serve while a step's graph is built.
 type translation struct {
-	dialect
+	capabilities
 	options client.SolveOpt
 	secrets map[string][]byte
 }
 
 // translate turns a prepared step into BuildKit's graph and the options to solve it with.
-func (d dialect) translate(ctx context.Context, step engine.Step, outDir string) (*llb.Definition, client.SolveOpt, error) {
-	t := translation{dialect: d, secrets: map[string][]byte{}}
+func (c capabilities) translate(ctx context.Context, step engine.Step, outDir string) (*llb.Definition, client.SolveOpt, error) {
+	t := translation{capabilities: c, secrets: map[string][]byte{}}
 	t.options = client.SolveOpt{
 		LocalMounts: map[string]fsutil.FS{},
 		Session:     []session.Attachable{secretsprovider.FromMap(t.secrets), rootSource(step.Root)},
@@ -70,8 +70,8 @@ func (t *translation) graph(step engine.Step, state llb.State) (llb.State, error
 	if err != nil {
 		return state, err
 	}
-	// BuildKit merges equal commands that run at once, even uncached ones. An
-	// optional secret that nobody has makes this one unique and mounts nothing.
+	// BuildKit merges equal commands that run at once, even uncached ones. An optional
+	// secret with a random id makes this one unique, and mounts nothing as it does not exist.
 	unique := llb.AddSecret("/dev/.gdrstack", llb.SecretID(rand.Text()), llb.SecretOptional)
 	run := state.Run(append(options, unique)...)
 	if step.Output == "" {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/engine"
 )
 
@@ -69,7 +70,7 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 		transport: t,
 		info:      engine.Info{Name: "dagger", Workers: 1, Local: options.Local, IsolatesNetwork: !options.Unprivileged},
 		uploads:   uploads{transport: t, scratch: scratch, known: map[string]*upload{}},
-		secrets:   secrets{transport: t, scratch: scratch, loans: map[string]*loan{}},
+		secrets:   secrets{transport: t, scratch: scratch, files: map[string]*secretFile{}},
 	}
 	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
 	e.stop = sync.OnceValue(func() error {
@@ -77,20 +78,20 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 		t.client.CloseIdleConnections()
 		return errors.Join(endSession(), os.RemoveAll(scratch))
 	})
-	if err := e.greet(ctx); err != nil {
+	if err := e.handshake(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot use Dagger: %w", err), e.Close())
 	}
 	go e.logs.read(following, t)
 	return e, nil
 }
 
-func (e *Engine) greet(ctx context.Context) error {
+func (e *Engine) handshake(ctx context.Context) error {
 	facts, err := query[struct{ Version, DefaultPlatform string }](ctx, e.transport, nil, "version defaultPlatform", nil)
 	if err != nil {
 		return err
 	}
 	if found, err := version.NewVersion(facts.Version); err == nil && found.Core().LessThan(version.Must(version.NewVersion(oldestVersion))) {
-		return fmt.Errorf("its engine is %s\n  fix: install Dagger %s or later", facts.Version, oldestVersion)
+		return diag.WithFix(fmt.Errorf("its engine is %s", facts.Version), "install Dagger %s or later", oldestVersion)
 	}
 	arch, _, _ := strings.Cut(strings.TrimPrefix(facts.DefaultPlatform, "linux/"), "/")
 	e.info.Arches = []string{arch}
@@ -138,7 +139,8 @@ func (e *Engine) explain(ctx context.Context, step string, err error) error {
 	case answered && failure.isExit():
 		return &engine.ExitError{Step: step, Code: failure.Extensions.ExitCode}
 	case answered && strings.Contains(failure.Message, "insecure"):
-		return fmt.Errorf("%s: dagger: %w\n  fix: allow insecureRootCapabilities in engine.json, or use --engine dagger:unprivileged", step, err)
+		return diag.WithFix(fmt.Errorf("%s: dagger: %w", step, err),
+			"allow insecureRootCapabilities in engine.json, or use --engine dagger:unprivileged")
 	}
 	return fmt.Errorf("%s: dagger: %w", step, err)
 }

@@ -98,7 +98,7 @@ func TestOneSession(t *testing.T) {
 	})
 	t.Run("KeepsTwoSecretsAtOneTargetApart", func(t *testing.T) {
 		for _, data := range []string{rand.Text(), rand.Text()} {
-			_, release, err := subject.secrets.lend(t.Context(), engine.Secret{Target: "/key", Data: []byte(data)})
+			_, release, err := subject.secrets.add(t.Context(), engine.Secret{Target: "/key", Data: []byte(data)})
 			defer release()
 			testenv.Must(t, err)
 		}

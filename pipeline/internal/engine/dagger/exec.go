@@ -82,7 +82,7 @@ func (e *Engine) exec(ctx context.Context, base chain, command engine.Command, f
 		return execResult{}, err
 	}
 	for _, secret := range command.Secrets {
-		handle, release, err := e.secrets.lend(ctx, secret)
+		handle, release, err := e.secrets.add(ctx, secret)
 		defer release()
 		if err != nil {
 			return execResult{}, err

@@ -53,15 +53,11 @@ func (u *uploads) once(key string, send func(path string) (id, error)) (id, erro
 	return entry.id, err
 }
 
-// root returns the directory that a root archive holds. An import is the one
-// way in that keeps owners.
+// root returns the directory that a root archive holds. It goes as an image,
+// because no other upload keeps the files' owners.
 func (u *uploads) root(ctx context.Context, step engine.Step) (id, error) {
 	return u.once(step.Arch+" "+step.Root.SHA256, func(path string) (id, error) {
-		image, err := newRootImage(step.Root, step.Arch)
-		if err != nil {
-			return "", err
-		}
-		if err := writeFile(path, 0o644, image.writeTar); err != nil {
+		if err := writeRootImage(path, step.Root, step.Arch); err != nil {
 			return "", err
 		}
 		tarball, err := syncedID(ctx, u.transport, from("host").then("file", arg("path", path)))

@@ -17,8 +17,8 @@ import (
 type traceID [16]byte
 
 // liveLogs hands the session's log records to the commands that await them.
-// The stream is undocumented and may lag, so it only makes a log early: the
-// command's answer makes it whole.
+// The stream is undocumented and may lag, so it only shows output early.
+// What it misses is taken from the command's result.
 type liveLogs struct {
 	followers sync.Map // traceID to *follower
 }

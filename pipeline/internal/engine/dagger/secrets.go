@@ -13,43 +13,44 @@ import (
 	"gdrstack/pipeline/internal/engine"
 )
 
-// secrets lends secrets to Dagger as private files, since setSecret takes
+// secrets passes secrets to Dagger as private files, since setSecret takes
 // neither binary data nor as much as a bundle of certificates.
 type secrets struct {
 	transport transport
 	scratch   string
 
 	mutex sync.Mutex
-	loans map[string]*loan
+	files map[string]*secretFile
 }
 
-type loan struct {
+// A secretFile is shared by the running commands that have the same secret.
+type secretFile struct {
 	data  []byte
 	users int
 }
 
-// lend makes a secret readable until release. Dagger knows it by a key that is
-// also what its cache sees, so that key is the target alone, unless a running
-// command has other data under it.
-func (s *secrets) lend(ctx context.Context, secret engine.Secret) (_ id, release func(), err error) {
+// add makes a secret readable until release. Dagger knows it by a key, which is also
+// part of its cache keys. So the key depends on the target alone, unless a running
+// command has other data under that key.
+func (s *secrets) add(ctx context.Context, secret engine.Secret) (_ id, release func(), err error) {
 	key := fmt.Sprintf("gdrstack-%x", sha256.Sum256([]byte(secret.Target)))
 	s.mutex.Lock()
-	if current := s.loans[key]; current != nil && !bytes.Equal(current.data, secret.Data) {
+	if current := s.files[key]; current != nil && !bytes.Equal(current.data, secret.Data) {
 		key += "-" + rand.Text()
 	}
 	path := filepath.Join(s.scratch, key)
-	if s.loans[key] == nil {
-		s.loans[key] = &loan{data: secret.Data}
+	if s.files[key] == nil {
+		s.files[key] = &secretFile{data: secret.Data}
 		err = os.WriteFile(path, secret.Data, 0o600)
 	}
-	s.loans[key].users++
+	s.files[key].users++
 	s.mutex.Unlock()
 
 	release = func() {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		if s.loans[key].users--; s.loans[key].users == 0 {
-			delete(s.loans, key)
+		if s.files[key].users--; s.files[key].users == 0 {
+			delete(s.files, key)
 			_ = os.Remove(path) // Close removes the directory, and reports.
 		}
 	}

@@ -28,7 +28,7 @@ type Pool struct {
 type member struct {
 	engine.Engine
 	running, started int
-	// lost is the error with which it went away.
+	// lost is set to the cause once the engine is lost.
 	lost error
 }
 
@@ -140,7 +140,7 @@ func (p *Pool) drop(m *member, cause error) {
 	}
 }
 
-// removeOutput empties dir of half an export, which may hold read-only directories.
+// removeOutput empties dir of a partial export, which may hold read-only directories.
 func removeOutput(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {

@@ -13,12 +13,12 @@ import (
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
-// draw prints something new each time it really runs.
-const draw = "cat /proc/sys/kernel/random/uuid"
+// printRandom prints something new each time it really runs.
+const printRandom = "cat /proc/sys/kernel/random/uuid"
 
 func (s suite) setupIsCachedAndRunIsNot() {
-	step := s.step(Shell("test ! -e /run-was-here; touch /run-was-here; cp /second /out/setup; "+draw+" >/out/run"),
-		uncached("echo installing; "+draw+" >/first"), Shell("cat /first >/second"))
+	step := s.step(Shell("test ! -e /run-was-here; touch /run-was-here; cp /second /out/setup; "+printRandom+" >/out/run"),
+		uncached("echo installing; "+printRandom+" >/first"), Shell("cat /first >/second"))
 	first, second := s.run(step), s.run(step)
 	s.equal("first log", first.log, "installing\n")
 	s.equal("setup's result", s.read(second, "setup"), s.read(first, "setup"))
@@ -28,7 +28,7 @@ func (s suite) setupIsCachedAndRunIsNot() {
 }
 
 func (s suite) mountsAreKeyedByContent() {
-	setup := uncached("cat /in/dir/sub/a /in/file >/seen; " + draw + " >/drawn")
+	setup := uncached("cat /in/dir/sub/a /in/file >/seen; " + printRandom + " >/drawn")
 	write := func(path, content string, mtime int64) {
 		testenv.WriteFile(s, path, content)
 		testenv.Must(s, os.Chtimes(path, time.Time{}, time.Unix(mtime, 0)))
@@ -58,7 +58,7 @@ func (s suite) mountsAndSecretsLeaveNothing() {
 	testenv.Must(s, os.Symlink("tool", dir+"/link"))
 	setup := uncached(`/left/dir/link; /left/file; test -L /left/dir/link; test "$(stat -c %u /left/file)" = 0
 if touch /left/dir/new 2>/dev/null; then exit 9; fi
-setpriv --reuid 65534 wc -c </left/secret; setpriv --reuid 65534 test -r /left/secret; touch /left/cache/x; ` + draw + " >/drawn")
+setpriv --reuid 65534 wc -c </left/secret; setpriv --reuid 65534 test -r /left/secret; touch /left/cache/x; ` + printRandom + " >/drawn")
 	setup.Mounts = []engine.Mount{{Source: dir, Target: "/left/dir"}, {Source: filepath.Join(dir, "link"), Target: "/left/file"}}
 	setup.Caches = []engine.Cache{{Key: rand.Text(), Target: "/left/cache"}}
 	run := func(secret string) result {
@@ -75,7 +75,7 @@ setpriv --reuid 65534 wc -c </left/secret; setpriv --reuid 65534 test -r /left/s
 
 // equalRunsBothRun has each command wait for the other in a shared cache.
 func (s suite) equalRunsBothRun() {
-	command := Shell("id=$(" + draw + `); touch /cache/$id; echo $id | tee /out/id
+	command := Shell("id=$(" + printRandom + `); touch /cache/$id; echo $id | tee /out/id
 timeout 60 sh -c 'until [ $(ls /cache | wc -l) = 2 ]; do sleep 0.05; done'`)
 	command.Caches = []engine.Cache{{Key: rand.Text(), Target: "/cache"}}
 	for _, r := range s.twice(s.step(command)) {
