@@ -10,7 +10,7 @@ import (
 )
 
 // Version is this release.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 // ExecutableID tells this binary from another build of the same Version, so
 // that what one of them packed is never passed off as the other's work.
