@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/rootfs"
 	"gdrstack/pipeline/internal/spec"
 )
@@ -58,5 +59,5 @@ func (r *Runner) DefaultMirror(ctx context.Context, name string) (string, error)
 			return runner.ownMirror(ctx, system, io.Discard)
 		})
 	}
-	return "", fmt.Errorf("no address is known for the mirror %q\n  fix: give one under mirrors in the stack or the settings", name)
+	return "", diag.WithFix(fmt.Errorf("no address is known for the mirror %q", name), "give one under mirrors in the stack or the settings")
 }

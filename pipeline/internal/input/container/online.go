@@ -142,15 +142,21 @@ func (r *Runner) Online(ctx context.Context, system *System, sources Sources, lo
 			repos = append(repos, vault)
 		}
 	}
-	prelude, secrets := pkgmgr.Online(system.Manager, append(repos, sources.Ready...), r.config.Settings)
+	var mirror, security string
+	if recipe := system.Distro.Bootstrap; recipe != nil {
+		mirror, security = r.config.Settings.Mirror(recipe.Mirror), r.config.Settings.Mirror(recipe.Mirror+"-security")
+	}
+	prelude, secrets, err := pkgmgr.Configure(system.Manager, append(repos, sources.Ready...), []string{mirror, security}, r.config.Settings)
+	if err != nil {
+		return command, err
+	}
 	start := []string{prelude}
-	mirror := r.config.Settings.Mirror
-	if recipe := system.Distro.Bootstrap; recipe != nil && mirror(recipe.Mirror)+mirror(recipe.Mirror+"-security") != "" {
+	if mirror != "" || security != "" {
 		own, err := r.ownMirror(ctx, system, log)
 		if err != nil {
 			return command, err
 		}
-		start = append(start, pkgmgr.MoveMirror(own, cmp.Or(mirror(recipe.Mirror), own), mirror(recipe.Mirror+"-security")))
+		start = append(start, pkgmgr.MoveMirror(own, cmp.Or(mirror, own), security))
 	}
 	command = Shell(render.Script(r.config.Project.Catalog, vars, slices.Concat(start, system.Distro.Prepare.Select(vars), []string{system.Manager.Refresh()}, lines)...))
 	command.Network, command.Secrets = true, secrets

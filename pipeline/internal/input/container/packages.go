@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/fetch"
@@ -185,8 +186,8 @@ func (r *Runner) restore(ctx context.Context, below *System, layer Layer, log io
 	if len(names) == 0 {
 		return nil
 	}
-	return errors.Join(cause, fmt.Errorf("cannot get these pinned packages: %s\n  fix: import a bundle that has them with gdrstack cache import, or move on with gdrstack lock --update %q",
-		strings.Join(names, ", "), layer.Label()))
+	gone := fmt.Errorf("cannot get these pinned packages: %s", strings.Join(names, ", "))
+	return errors.Join(cause, diag.WithFix(gone, "import a bundle that has them with gdrstack cache import, or move on with gdrstack lock --update %q", layer.Label()))
 }
 
 func (src Sources) allFiles() []fetch.File {

@@ -120,7 +120,7 @@ func (r *Runner) makeRoot(ctx context.Context, system *System, log io.Writer) (r
 		}
 	}
 	if errors.Is(err, rootfs.ErrPinsGone) {
-		err = fmt.Errorf("%w\n  fix: import a bundle with gdrstack cache import, or move on with gdrstack lock --update root", err)
+		err = diag.WithFix(err, "import a bundle with gdrstack cache import, or move on with gdrstack lock --update root")
 	}
 	return root, err
 }

@@ -11,12 +11,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moby/sys/atomicwriter"
 	"gopkg.in/yaml.v3"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // Format is the version of the lock file.
@@ -58,14 +60,33 @@ type Pin struct {
 	// Value is an image with its digest, or a kernel release.
 	Value string `yaml:"value,omitempty" json:"value,omitempty"`
 	// Date finds the packages in a snapshot archive once they have left the live one.
-	Date      string       `yaml:"date,omitempty" json:"date,omitempty"`
-	Files     []fetch.File `yaml:"files,omitempty" json:"files,omitempty"`
-	Bootstrap []string     `yaml:"bootstrap,omitempty" json:"bootstrap,omitempty"`
-	Packages  []Package    `yaml:"packages,omitempty" json:"packages,omitempty"`
+	Date      string    `yaml:"date,omitempty" json:"date,omitempty"`
+	Files     []Archive `yaml:"files,omitempty" json:"files,omitempty"`
+	Bootstrap []string  `yaml:"bootstrap,omitempty" json:"bootstrap,omitempty"`
+	Packages  []Package `yaml:"packages,omitempty" json:"packages,omitempty"`
 }
 
 // Label names the pin for people.
 func (p Pin) Label() string { return p.Input + " " + p.For }
+
+// An Archive is a pinned file: at a URL, or at a path of a named mirror.
+type Archive struct {
+	Name   string `yaml:"name,omitempty" json:"name,omitempty"`
+	URL    string `yaml:"url,omitempty" json:"url,omitempty"`
+	Mirror string `yaml:"mirror,omitempty" json:"mirror,omitempty"`
+	Path   string `yaml:"path,omitempty" json:"path,omitempty"`
+	SHA256 string `yaml:"sha256,omitempty" json:"sha256,omitempty"`
+}
+
+// Archives returns downloads in the lock's form.
+func Archives(files []fetch.File) []Archive {
+	return digest.Map(files, func(file fetch.File) Archive { return Archive(file) })
+}
+
+// Downloads returns the pin's files, to be fetched.
+func (p Pin) Downloads() []fetch.File {
+	return digest.Map(p.Files, func(archive Archive) fetch.File { return fetch.File(archive) })
+}
 
 // A Package is a build-time package. It is written on one line, to diff well.
 type Package struct{ Name, Version, Arch, SHA256 string }
@@ -95,6 +116,9 @@ func Read(path string) (*File, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	if data, err = yamlfile.UTF8(path, data); err != nil {
+		return nil, err
+	}
 	pos := diag.Pos{File: path}
 	file := &File{}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -119,7 +143,7 @@ func (f *File) validate() error {
 		}
 	}
 	for _, pin := range f.Pins {
-		for _, file := range pin.Files {
+		for _, file := range pin.Downloads() {
 			if !cache.IsSum(file.SHA256) {
 				return fmt.Errorf("%s has no sha256 for %s", pin.Label(), file.FileName())
 			}
@@ -142,7 +166,7 @@ func (f *File) Write(path string) (changed bool, err error) {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, text.Bytes()) {
 		return false, nil
 	}
-	return true, atomicwriter.WriteFile(path, text.Bytes(), 0o644)
+	return true, disk.WriteFile(path, text.Bytes(), 0o644)
 }
 
 // LatestKernels returns what "kernel: latest" came to, by target. The lock may be nil.

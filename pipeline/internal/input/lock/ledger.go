@@ -12,8 +12,8 @@ import (
 	"gdrstack/pipeline/internal/base/digest"
 )
 
-// A Ledger is a lock at work: it answers from the lock on disk, and notes what
-// a run used and changed. It is safe for concurrent use.
+// A Ledger answers from the lock on disk, and notes what one run
+// used and changed. It is safe for concurrent use.
 type Ledger struct {
 	path string
 	old  *File
@@ -76,7 +76,7 @@ func (l *Ledger) Record(pin Pin) {
 
 func (p Pin) lines() []string {
 	lines := append([]string{p.Provider, p.Value}, p.Bootstrap...)
-	for _, file := range p.Files {
+	for _, file := range p.Downloads() {
 		lines = append(lines, fmt.Sprintf("%s (%.12s)", file.FileName(), file.SHA256))
 	}
 	for _, pkg := range p.Packages {
@@ -91,14 +91,10 @@ func (p Pin) difference(old Pin) string {
 		return ""
 	}
 	added := slices.DeleteFunc(now, func(line string) bool { return slices.Contains(before, line) })
-	const shown = 3
-	switch {
-	case len(added) == 0:
+	if len(added) == 0 {
 		return "now has fewer files"
-	case len(added) > shown:
-		return fmt.Sprintf("now has %s and %d more", strings.Join(added[:shown], ", "), len(added)-shown)
 	}
-	return "now has " + strings.Join(added, ", ")
+	return "now has " + diag.SomeInLine(added, 3)
 }
 
 // UseKey records the configured signing key. A key that gdrstack made up is
@@ -149,7 +145,7 @@ func (l *Ledger) Changes() []string {
 
 // Stale returns the error for a run that may not change the lock.
 func (l *Ledger) Stale(changes ...string) error {
-	message := "the lock is out of date:\n    " + strings.Join(changes, "\n    ")
+	message := "the lock is out of date:" + diag.Below(changes)
 	if !l.Exists() {
 		message = "there is no lock"
 	}

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -71,7 +70,7 @@ func TestTheFirstKeyIsRecordedAndRaisesNothing(t *testing.T) {
 func TestPinsSurviveAndOnlyAWholeRunDropsThem(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "stack.lock")
 	packages := Pin{Input: PackagesInput, For: "toolchain", Request: "1", Date: "20260101T000000Z", Packages: []Package{{"gcc", "4:12.2.0-3", "amd64", someSum}}}
-	source := Pin{Input: "source", For: "ucx 1.10", Request: "2", Files: []fetch.File{{Mirror: "debian", Path: "pool/u", SHA256: someSum}}}
+	source := Pin{Input: "source", For: "ucx 1.10", Request: "2", Files: []Archive{{Mirror: "debian", Path: "pool/u", SHA256: someSum}}}
 	rerun(t, path, true, func(ledger *Ledger) { ledger.Record(source); ledger.Record(packages) })
 	rerun(t, path, false, func(ledger *Ledger) { ledger.Record(source) })
 	rerun(t, path, true, func(ledger *Ledger) {

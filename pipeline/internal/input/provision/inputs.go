@@ -3,7 +3,6 @@ package provision
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -31,6 +30,8 @@ type Inputs struct {
 	Patches []Patch
 	// Trees holds, by input, what providers give as archives.
 	Trees map[string]Tree
+	// Pins are set only by Preview. One that the lock lacks has no provider.
+	Pins []lock.Pin
 }
 
 // CompileScript returns the shell that builds and installs the job.
@@ -81,7 +82,7 @@ func (s *Session) Inputs(ctx context.Context, planned *plan.Job, log io.Writer) 
 	}
 	in.System, err = s.Runner.Extend(ctx, base, label, tools, in.Sources, log)
 	if exit := new(engine.ExitError); in.ForKernel() && errors.As(err, &exit) {
-		err = fmt.Errorf("%w\n  fix: if kernel %s has left the repositories, say where its packages are under modules.kernels", err, in.Axes[spec.KernelAxis])
+		err = diag.WithFix(err, "if kernel %s has left the repositories, say where its packages are under modules.kernels", in.Axes[spec.KernelAxis])
 	}
 	return in, err
 }
@@ -113,7 +114,7 @@ func (s *Session) provide(ctx context.Context, in *Inputs, input string) error {
 				if err != nil {
 					return pin, err
 				}
-				pin.Files = append(pin.Files, files...)
+				pin.Files = append(pin.Files, lock.Archives(files)...)
 			}
 			return pin, nil
 		}})
@@ -131,7 +132,7 @@ func (s *Session) provide(ctx context.Context, in *Inputs, input string) error {
 	in.Use(input, provider)
 	in.Sources.Repos = append(in.Sources.Repos, provider.Repos...)
 	if len(pin.Files) > 0 {
-		tree := Tree{Files: pin.Files, Strip: provider.Strip, Mount: in.Expand(provider.Mount, provider.Pos)}
+		tree := Tree{Files: pin.Downloads(), Strip: provider.Strip, Mount: in.Expand(provider.Mount, provider.Pos)}
 		if tree.Mount == "" {
 			in.Errs.Add(provider.Pos, "the provider %s has archives and no mount", provider.Name)
 		}

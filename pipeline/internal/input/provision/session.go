@@ -98,5 +98,9 @@ func Preview(ctx context.Context, p *project.Project, job *plan.Job) (*Inputs, e
 	}
 	defer scratch.Close()
 	session := Open(p, Options{Cache: scratch, Pinning: pinning.Options{Preview: true, Offline: true}})
-	return session.Inputs(ctx, job, io.Discard)
+	inputs, err := session.Inputs(ctx, job, io.Discard)
+	if err == nil {
+		inputs.Pins = session.Ledger.Pins()
+	}
+	return inputs, err
 }

@@ -100,7 +100,7 @@ func (s *Session) source(ctx context.Context, job *render.Job) (Source, error) {
 		request = append(request, digest.Origin{Name: origin.Name, Archive: wanted})
 		candidates = append(candidates, pinning.Candidate{Name: origin.Name, Try: func() (lock.Pin, error) {
 			files, err := s.files(ctx, wanted, true)
-			return lock.Pin{Files: files}, err
+			return lock.Pin{Files: lock.Archives(files)}, err
 		}})
 	}
 	if err := job.Err(); err != nil {
@@ -113,7 +113,7 @@ func (s *Session) source(ctx context.Context, job *render.Job) (Source, error) {
 		return Source{}, err
 	}
 	origin := origins[max(slices.IndexFunc(origins, func(o spec.Origin) bool { return o.Name == pin.Provider }), 0)]
-	source := Source{Origin: origin.Name, Tree: Tree{Files: pin.Files}, Raw: origin.Raw}
+	source := Source{Origin: origin.Name, Tree: Tree{Files: pin.Downloads()}, Raw: origin.Raw}
 	if origin.Redist != nil {
 		source.Strip = 1
 	}
