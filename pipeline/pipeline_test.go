@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"gdrstack/pipeline"
@@ -39,5 +40,16 @@ func TestARefusedPlanComesBackWithItsError(t *testing.T) {
 	cache := filepath.Join(t.TempDir(), "cache")
 	if _, err := stack.Build(t.Context(), pipeline.BuildOptions{Out: t.TempDir(), Cache: cache, Engines: []string{"embedded"}}); !pipeline.IsInputError(err) {
 		t.Errorf("the build gave %v", err)
+	}
+}
+
+func TestEngineTLSIsChecked(t *testing.T) {
+	stack, err := pipeline.Load("../specs/stacks/quickstart.yaml")
+	testenv.Must(t, err)
+	_, err = stack.Lock(t.Context(), pipeline.LockOptions{
+		Cache: t.TempDir(), Engines: []string{"unix://" + filepath.Join(t.TempDir(), "socket")}, TLS: pipeline.TLS{CA: "ca.pem"},
+	})
+	if !pipeline.IsInputError(err) || !strings.Contains(err.Error(), "tcp://") {
+		t.Errorf("TLS for a unix socket gave %v", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/build/output"
 	"gdrstack/pipeline/internal/cache/transfer"
 	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/input/provision"
@@ -87,7 +88,7 @@ func Build(ctx context.Context, env Env, opt BuildOptions) (built *Built, err er
 		}
 		built = &Built{Report: record}
 		if record.Count(report.Failed) == 0 {
-			built.Setup, _ = repo.Instructions(filepath.Join(env.OutDir, build.RepoDir)) // a stack of tarballs has no repository
+			built.Setup, _ = repo.Instructions(filepath.Join(env.OutDir, output.RepoDir)) // a stack of tarballs has no repository
 		}
 		if opt.CacheTo == "" || ctx.Err() != nil {
 			return err
@@ -114,7 +115,7 @@ func (env Env) readOutputs(from []string) (report.Outputs, error) {
 func (env Env) warnOfLicenses(jobs []*plan.Job) {
 	var labels []string
 	for _, job := range jobs {
-		if build.LimitsRedistribution(job) {
+		if job.LimitsRedistribution() {
 			labels = append(labels, plan.Label(job.Recipe.Name, job.Version))
 		}
 	}

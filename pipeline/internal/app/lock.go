@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/build/release"
 	"gdrstack/pipeline/internal/input/lock"
 	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/input/provision"
@@ -61,14 +61,11 @@ func Lock(ctx context.Context, env Env, opt LockOptions) (result Locked, err err
 	return result, err
 }
 
-func pinAll(ctx context.Context, session *provision.Session, planned *plan.Plan, key *sign.Key) (*build.Build, error) {
-	logs, err := session.Cache.TempDir()
+// pinAll pins every job of the plan. The key may be nil.
+func pinAll(ctx context.Context, session *provision.Session, planned *plan.Plan, key *sign.Key) (*release.Release, error) {
+	pinned, err := release.Pin(ctx, session, planned, release.Options{Jobs: planned.Jobs, Key: key})
 	if err != nil {
 		return nil, err
 	}
-	prepared, err := build.Prepare(ctx, session, planned, build.Options{Out: logs, Key: key, KeyConfigured: key != nil})
-	if err != nil {
-		return nil, err
-	}
-	return prepared, prepared.Unpinned()
+	return pinned, pinned.Unpinned()
 }

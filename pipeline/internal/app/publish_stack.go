@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/build/output"
 	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/input/provision"
@@ -64,14 +64,14 @@ func PublishStack(ctx context.Context, env Env, opt PublishStackOptions) (result
 		if err != nil {
 			return err
 		}
-		if err := locked.CheckRelease(ctx, outputs); err != nil {
+		if err := locked.Check(ctx, outputs, key); err != nil {
 			return err
 		}
 		scratch, err := session.Cache.TempDir()
 		if err != nil {
 			return err
 		}
-		source, err := oneRepo(ctx, outputs, filepath.Join(scratch, build.RepoDir), options)
+		source, err := oneRepo(ctx, outputs, filepath.Join(scratch, output.RepoDir), options)
 		if err != nil {
 			return err
 		}
@@ -118,9 +118,9 @@ func destinations(loaded *project.Project, keyFile string) ([]spec.Destination, 
 // oneRepo joins the shards' repositories in scratch, so that a destination gets the build in one revision.
 func oneRepo(ctx context.Context, outputs report.Outputs, scratch string, opt repo.Options) (string, error) {
 	var dirs []string
-	for _, output := range outputs {
-		if len(output.Packages()) > len(output.Tarballs) {
-			dirs = append(dirs, filepath.Join(output.Dir, build.RepoDir))
+	for _, built := range outputs {
+		if len(built.Packages()) > len(built.Tarballs) {
+			dirs = append(dirs, filepath.Join(built.Dir, output.RepoDir))
 		}
 	}
 	switch len(dirs) {

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/engine/connect"
 	"gdrstack/pipeline/internal/input/container"
@@ -68,9 +69,9 @@ components: {%s}
 	testenv.Must(b, errors.Join(err, p.Err(true)))
 	prepared, err := Prepare(b.Context(), session, p, Options{Out: filepath.Join(s.dir, "out"), Key: repotest.Key(b, "main")})
 	testenv.Must(b, err)
-	testenv.Must(b, prepared.Unpinned())
-	for _, u := range prepared.units {
-		testenv.Must(b, session.FetchAll(b.Context(), u.inputs, u.log))
+	testenv.Must(b, prepared.release.Unpinned())
+	for _, t := range prepared.tasks {
+		testenv.Must(b, session.FetchAll(b.Context(), t.job.Inputs, t.log))
 	}
 	testenv.Must(b, use(prepared))
 }
@@ -116,21 +117,21 @@ trap 'echo $(($(date +%s%3N) - began)) >` + render.OutDir + `/milliseconds' EXIT
 	}
 	var sum scriptSeconds
 	s.prepare(b, cell, func(prepared *Build) error {
-		for _, u := range prepared.units {
-			u.compiledDir, _ = u.results.Tree(u.compileKey)
-			mounts, err := u.compileMounts(b.Context())
+		for _, t := range prepared.tasks {
+			t.job.CompiledDir, _ = t.steps.Results.Tree(t.job.CompileKey)
+			mounts, err := t.compileMounts(b.Context())
 			testenv.Must(b, err)
-			command := container.Shell(fmt.Sprintf("export %s=%d\n%s%s", render.JobsVariable, runtime.GOMAXPROCS(0), timed, u.script))
+			command := container.Shell(fmt.Sprintf("export %s=%d\n%s%s", render.JobsVariable, runtime.GOMAXPROCS(0), timed, t.job.Script))
 			command.Mounts = mounts
 			out := b.TempDir()
-			testenv.Must(b, u.session.Runner.Run(b.Context(), u.inputs.System, "script", command, out, u.log))
-			text, err := readOutput(out, "milliseconds")
+			testenv.Must(b, t.steps.Run(b.Context(), "script", command, out))
+			text, err := packaging.ReadOutput(out, "milliseconds")
 			testenv.Must(b, err)
 			milliseconds, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
 			testenv.Must(b, err)
-			fmt.Printf("%6.0f s  the script for %s\n", milliseconds/1000, u.job.ID)
-			wantSameFiles(b, u.job.ID, out, u.compiledDir)
-			if u.job.Spec.Module != nil {
+			fmt.Printf("%6.0f s  the script for %s\n", milliseconds/1000, t.job.ID)
+			wantSameFiles(b, t.job.ID, out, t.job.CompiledDir)
+			if t.job.Spec.Module != nil {
 				sum.modules += milliseconds / 1000
 			} else {
 				sum.userSpace += milliseconds / 1000

@@ -1,24 +1,27 @@
-// Package build runs a plan's jobs: it compiles, inspects and packs each, and
-// writes the output directory.
+// Package build runs a plan's jobs side by side: it compiles, inspects and
+// packs each, and has the output directory written.
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"gdrstack/pipeline/internal/base/buildinfo"
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/build/modules"
+	"gdrstack/pipeline/internal/build/output"
+	"gdrstack/pipeline/internal/build/pack"
+	"gdrstack/pipeline/internal/build/packaging"
+	"gdrstack/pipeline/internal/build/release"
 	"gdrstack/pipeline/internal/cache"
-	"gdrstack/pipeline/internal/engine/connect"
-	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/provision"
-	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
@@ -50,27 +53,17 @@ type Event struct {
 	Ended *report.Job
 }
 
-// A Build is a plan with every input pinned and every release counted.
+// A Build is a release that is ready to run.
 type Build struct {
 	session *provision.Session
-	plan    *plan.Plan
+	release *release.Release
 	opt     Options
-	// results holds what steps made.
-	results *cache.Store
-
-	units []*unit
-	byID  map[string]*unit
-	metas []*meta
-	slots *slots
-	// moduleKey signs kernel modules, if the stack has one.
-	moduleKey *kmod.Signer
+	packer  pack.Packer
+	tasks   []*task
+	slots   *slots
 }
 
-// pinsAtOnce bounds the package managers that run side by side.
-const pinsAtOnce = 4
-
-// Prepare pins the inputs of the chosen jobs and counts their releases. It
-// compiles nothing, so that a stale lock or a fault in a recipe shows at once.
+// Prepare pins the inputs of the chosen jobs and counts their releases.
 func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt Options) (*Build, error) {
 	jobs, err := p.Select(opt.Only, opt.Shard)
 	if err != nil {
@@ -79,113 +72,76 @@ func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt 
 	if opt.Shard.Count > 0 && !opt.KeyConfigured && opt.Fresh == nil {
 		return nil, diag.Usage("shards must all sign with one key, and none is configured").WithFix("make one with gdrstack keygen, and give it with --key")
 	}
-	b := &Build{session: session, plan: p, opt: opt, results: session.Cache, byID: map[string]*unit{}}
-	if opt.Fresh != nil {
-		b.results = opt.Fresh
+	// An output that this gdrstack cannot read is refused before anything is written there.
+	if _, err := output.Previous(opt.Out, func(string) {}); err != nil {
+		return nil, err
 	}
-	if b.opt.Events == nil {
-		b.opt.Events = func(Event) {}
+	if opt.Events == nil {
+		opt.Events = func(Event) {}
 	}
-	if opt.KeyConfigured {
-		session.Ledger.UseKey(opt.Key.Fingerprint())
-	}
-	for _, job := range jobs {
-		u := b.newUnit(job)
-		b.units, b.byID[job.ID] = append(b.units, u), u
-	}
+	b := &Build{session: session, opt: opt}
+	b.packer = pack.Packer{Results: cmp.Or(opt.Fresh, session.Cache), Key: opt.Key, Stack: p.Stack}
 
-	var group errgroup.Group
-	group.SetLimit(pinsAtOnce)
-	for _, u := range b.units {
-		group.Go(func() error {
-			u.inputs, u.err = session.Inputs(ctx, u.job, u.log)
-			return nil
-		})
-	}
-	_ = group.Wait() // each unit has its own error
-	var faults []error
-	for _, u := range b.units {
-		if u.err == nil {
-			u.err = u.describe()
+	tasks := map[string]*task{}
+	for _, job := range jobs {
+		t := b.newTask(job.ID)
+		for _, used := range job.Uses {
+			t.uses = append(t.uses, tasks[used.Job.ID])
 		}
-		if diag.IsInput(u.err) || errors.Is(u.err, connect.ErrNoEngine) {
-			faults = append(faults, u.err)
-		}
+		b.tasks, tasks[job.ID] = append(b.tasks, t), t
 	}
-	if err := errors.Join(ctx.Err(), distinct(faults)); err != nil {
+	pinning := release.Options{Jobs: jobs, Log: func(job *plan.Job) release.Log { return tasks[job.ID].log }}
+	if opt.KeyConfigured {
+		pinning.Key = opt.Key
+	}
+	if b.release, err = release.Pin(ctx, session, p, pinning); err != nil {
 		return nil, err
 	}
-	if err := b.planMetas(); err != nil {
-		return nil, err
-	}
-	if changes := session.Ledger.Changes(); session.Pinner.Locked() && len(changes) > 0 {
-		return nil, session.Ledger.Stale(changes...)
+	for _, job := range b.release.Jobs {
+		t := tasks[job.ID]
+		t.job, t.steps = job, &packaging.Steps{Session: session, Results: b.packer.Results, Job: job, Log: t.log}
 	}
 	return b, nil
-}
-
-func distinct(errs []error) error {
-	var kept []error
-	seen := map[string]bool{}
-	for _, err := range errs {
-		if !seen[err.Error()] {
-			seen[err.Error()] = true
-			kept = append(kept, err)
-		}
-	}
-	return errors.Join(kept...)
-}
-
-// Unpinned returns the errors of jobs whose inputs could not be pinned.
-func (b *Build) Unpinned() error {
-	var errs []error
-	for _, u := range b.units {
-		if u.err != nil && !errors.Is(u.err, errSkipped) {
-			errs = append(errs, container.WithLog(u.err, u.log))
-		}
-	}
-	return distinct(errs)
 }
 
 // Run builds the jobs and writes the output. A job's failure stops only those
 // that need it; the report comes back beside the error.
 func (b *Build) Run(ctx context.Context) (*report.Report, error) {
 	started := time.Now()
-	if err := b.loadModuleKey(); err != nil {
+	if err := modules.LoadKey(b.session.Project, b.release.Jobs); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(filepath.Join(b.opt.Out, logsDir), 0o755); err != nil {
 		return nil, err
 	}
 	// A release is on record before any package carries it.
-	if ledger := b.session.Ledger; ledger.Exists() && !b.session.Pinner.Locked() && b.opt.Fresh == nil {
-		changed, err := ledger.Save(b.isWhole() && b.Unpinned() == nil)
-		if err != nil {
-			return nil, err
-		}
-		if changed {
-			b.session.Notice(fmt.Sprintf("updated %s; commit it", b.session.Project.LockPath()))
-		}
+	if err := b.saveLock(); err != nil {
+		return nil, err
 	}
 
-	b.slots = newSlots(b.opt.Jobs, b.units)
+	b.slots = newSlots(b.opt.Jobs, b.tasks)
 	var running sync.WaitGroup
-	for _, u := range b.units {
-		running.Go(func() { u.run(ctx) })
+	for _, t := range b.tasks {
+		running.Go(func() { t.run(ctx) })
 	}
 	running.Wait()
 
 	r := b.report(started)
-	previous, err := report.Read(b.opt.Out)
+	previous, err := output.Previous(b.opt.Out, b.session.Notice)
 	if err != nil {
-		previous, err = &report.Report{}, nil // there is nothing to keep or to clear away
+		return nil, err
 	}
+	out := output.Dir{Path: b.opt.Out, Session: b.session, Plan: b.release.Plan, Key: b.opt.Key}
 	// Also after an interrupt, or the next run would forget them.
 	if len(b.opt.Only) > 0 {
-		b.keepOthers(r, previous)
+		out.KeepOthers(r, previous)
 	}
 	if ctx.Err() == nil {
-		if err = b.writeOutput(ctx, r, previous); err != nil {
+		var files []pack.File
+		if files, err = b.packageFiles(ctx, r); err == nil {
+			err = out.Write(ctx, r, previous, b.release.Jobs, files)
+		}
+		if err != nil {
 			r.Error = b.session.Settings.Redact(err.Error())
 		}
 	}
@@ -196,13 +152,70 @@ func (b *Build) Run(ctx context.Context) (*report.Report, error) {
 	return r, err
 }
 
-func (b *Build) isWhole() bool { return len(b.opt.Only) == 0 && b.opt.Shard.Count == 0 }
+func (b *Build) saveLock() error {
+	if !b.session.Ledger.Exists() || b.session.Pinner.Locked() || b.opt.Fresh != nil {
+		return nil
+	}
+	whole := len(b.opt.Only) == 0 && b.opt.Shard.Count == 0 && b.release.Unpinned() == nil
+	changed, err := b.session.Ledger.Save(whole)
+	if changed && err == nil {
+		b.session.Notice(fmt.Sprintf("updated %s; commit it", b.session.Project.LockPath()))
+	}
+	return err
+}
+
+func (b *Build) report(started time.Time) *report.Report {
+	r := report.New(b.release.Plan)
+	r.Gdrstack, r.Started, r.Key = buildinfo.Version, started, b.opt.Key.Fingerprint()
+	if info, ok := b.session.Engine.Started(); ok {
+		r.Engine = &report.Engine{Name: info.Name, IsolatesNetwork: info.IsolatesNetwork}
+	}
+	if shard := b.opt.Shard; shard.Count > 0 {
+		r.Shard = fmt.Sprintf("%d/%d", shard.Index, shard.Count)
+	}
+	for _, t := range b.tasks {
+		r.Jobs = append(r.Jobs, t.record())
+	}
+	return r
+}
+
+// packageFiles packs the meta packages and the tarballs, adds them to the report, and returns them with the jobs' packages.
+func (b *Build) packageFiles(ctx context.Context, r *report.Report) (all []pack.File, err error) {
+	built := map[string]bool{}
+	for _, job := range r.Jobs {
+		built[job.ID] = job.Status.OK()
+	}
+	for _, m := range b.release.Metas {
+		// Those of a sharded build all come from its first shard, since what they need is spread over all.
+		installable := !slices.ContainsFunc(m.Jobs, func(job *plan.Job) bool { return !built[job.ID] })
+		if b.opt.Shard.Index > 1 || b.opt.Shard.Count == 0 && !installable {
+			continue
+		}
+		files, err := b.packer.Meta(ctx, m)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, files...)
+	}
+	r.Metas = append(r.Metas, pack.Records(all)...)
+	tarballs, err := b.packer.Tarballs(ctx, b.release.Plan, b.release.Job, r, b.session.Notice)
+	if err != nil {
+		return nil, err
+	}
+	all, r.Tarballs = append(all, tarballs...), pack.Records(tarballs)
+	for _, t := range b.tasks {
+		if t.job.Err == nil {
+			all = append(all, t.files...)
+		}
+	}
+	return all, nil
+}
 
 // Results selects from the cache what another machine needs to repeat this build without compiling.
 func (b *Build) Results() cache.Selection {
 	selection := cache.Selection{Records: b.session.Cache.Used().Records}
-	for _, u := range b.units {
-		selection.Trees = append(selection.Trees, u.trees...)
+	for _, t := range b.tasks {
+		selection.Trees = append(selection.Trees, t.steps.Trees...)
 	}
 	return selection.Sorted()
 }

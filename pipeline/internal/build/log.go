@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/plan/render"
 )
 
@@ -81,7 +82,7 @@ func (l *jobLog) saveTo(resultDir string) error {
 func (l *jobLog) finish(jobErr error, compiledDir string) error {
 	var ending bytes.Buffer
 	if compiledDir != "" && !l.saved {
-		earlier, _ := readOutput(compiledDir, savedLog) // the log is a courtesy
+		earlier, _ := packaging.ReadOutput(compiledDir, savedLog) // the log is a courtesy
 		fmt.Fprintf(&ending, "The compiled tree came from the cache. This is the log of its compile:\n%s", earlier)
 	}
 	if jobErr != nil {

@@ -30,34 +30,34 @@ type slots struct {
 	cores, memoryMB int
 	// limited is true when the user gave the number of cores.
 	limited bool
-	chain   map[*unit]int
+	chain   map[*task]int
 
 	mu              sync.Mutex
 	changed         *sync.Cond
-	waiting         []*unit
+	waiting         []*task
 	running, usedMB int
 	// open holds the jobs that have not ended.
-	open map[*unit]bool
-	// pioneers holds, for each kin, a channel that is closed when its first compile ends.
-	pioneers sync.Map
+	open map[*task]bool
+	// firstCompiles holds, for each sameSource, a channel that is closed when its first compile ends.
+	firstCompiles sync.Map
 }
 
-// A kin is jobs that compile the same source for the same system, as for two CUDA releases.
-type kin struct {
+// sameSource is equal for jobs that compile one source for one system, as for two CUDA releases.
+type sameSource struct {
 	recipe          *spec.JobRecipe
 	version, target string
 }
 
-// followKin lets the first of a kin fill the compiler cache before the others
-// start, since side by side they would all miss it. Call done when the compile ends.
-func (s *slots) followKin(ctx context.Context, job *plan.Job, runner engine.Info) (done func()) {
+// waitForCompilerCache lets the first job of a source fill the compiler cache before the
+// others start, since side by side they would all miss it. Call done when the compile ends.
+func (s *slots) waitForCompilerCache(ctx context.Context, job *plan.Job, runner engine.Info) (done func()) {
 	// The cache holds no device code, no kernel module, and only one worker's work.
 	if s.cores > fewCores || runner.Workers > 1 || job.Spec.Module != nil || !job.Spec.Compiler.IsZero() {
 		return func() {}
 	}
 	own := make(chan struct{})
-	first, follows := s.pioneers.LoadOrStore(kin{job.Spec, job.Version, plan.Target(job.Axes)}, own)
-	if follows {
+	first, later := s.firstCompiles.LoadOrStore(sameSource{job.Spec, job.Version, plan.Target(job.Axes)}, own)
+	if later {
 		select {
 		case <-first.(chan struct{}):
 		case <-ctx.Done():
@@ -66,41 +66,41 @@ func (s *slots) followKin(ctx context.Context, job *plan.Job, runner engine.Info
 	return func() { close(own) }
 }
 
-func newSlots(cores int, units []*unit) *slots {
+func newSlots(cores int, tasks []*task) *slots {
 	s := &slots{
 		cores: cmp.Or(cores, runtime.GOMAXPROCS(0)), limited: cores > 0, memoryMB: availableMemoryMB(),
-		chain: map[*unit]int{}, open: map[*unit]bool{},
+		chain: map[*task]int{}, open: map[*task]bool{},
 	}
 	s.changed = sync.NewCond(&s.mu)
-	for _, u := range slices.Backward(units) {
-		s.open[u] = true
-		s.chain[u] += u.job.Seconds()
-		for _, used := range u.uses {
-			s.chain[used] = max(s.chain[used], s.chain[u])
+	for _, t := range slices.Backward(tasks) {
+		s.open[t] = true
+		s.chain[t] += t.job.Seconds()
+		for _, used := range t.uses {
+			s.chain[used] = max(s.chain[used], s.chain[t])
 		}
 	}
 	return s
 }
 
-// acquire waits for the unit's turn, and returns how many compilers it may
+// acquire waits for the task's turn, and returns how many compilers it may
 // run at once. Zero leaves that to a remote worker.
-func (s *slots) acquire(ctx context.Context, u *unit, runner engine.Info) (jobs int, release func(), err error) {
+func (s *slots) acquire(ctx context.Context, t *task, runner engine.Info) (jobs int, release func(), err error) {
 	capacity := min(max(s.cores/coresPerCompile, minCompiles), maxCompiles, s.cores)
 	if !runner.Local {
 		capacity = min(minCompiles, s.cores) * max(runner.Workers, 1)
 	}
-	eachMB := cmp.Or(u.job.Spec.MemoryMB, defaultMemoryMB)
+	eachMB := cmp.Or(t.job.Spec.MemoryMB, defaultMemoryMB)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.changed.Broadcast()
 	defer context.AfterFunc(ctx, func() { s.update(func() {}) })()
-	s.waiting = append(s.waiting, u)
-	slices.SortStableFunc(s.waiting, func(a, b *unit) int { return s.chain[b] - s.chain[a] })
-	for ctx.Err() == nil && (s.waiting[0] != u || s.running >= capacity || runner.Local && s.running > 0 && s.memoryMB-s.usedMB < eachMB) {
+	s.waiting = append(s.waiting, t)
+	slices.SortStableFunc(s.waiting, func(a, b *task) int { return s.chain[b] - s.chain[a] })
+	for ctx.Err() == nil && (s.waiting[0] != t || s.running >= capacity || runner.Local && s.running > 0 && s.memoryMB-s.usedMB < eachMB) {
 		s.changed.Wait()
 	}
-	s.waiting = slices.DeleteFunc(s.waiting, func(other *unit) bool { return other == u })
+	s.waiting = slices.DeleteFunc(s.waiting, func(other *task) bool { return other == t })
 	if ctx.Err() != nil {
 		return 0, nil, ctx.Err()
 	}
@@ -114,8 +114,8 @@ func (s *slots) acquire(ctx context.Context, u *unit, runner engine.Info) (jobs 
 	return jobs, func() { s.update(func() { s.running, s.usedMB = s.running-1, s.usedMB-jobs*eachMB }) }, nil
 }
 
-// retire notes that a unit needs no more cores.
-func (s *slots) retire(u *unit) { s.update(func() { delete(s.open, u) }) }
+// retire notes that a task needs no more cores.
+func (s *slots) retire(t *task) { s.update(func() { delete(s.open, t) }) }
 
 func (s *slots) update(change func()) {
 	s.mu.Lock()

@@ -6,27 +6,28 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
 )
 
-func unitOf(id string, seconds, memoryMB int, uses ...*unit) *unit {
-	return &unit{job: &plan.Job{ID: id, Spec: &spec.JobRecipe{Seconds: seconds, MemoryMB: memoryMB}}, uses: uses}
+func taskOf(id string, seconds, memoryMB int, uses ...*task) *task {
+	return &task{job: &packaging.Job{Job: &plan.Job{ID: id, Spec: &spec.JobRecipe{Seconds: seconds, MemoryMB: memoryMB}}}, uses: uses}
 }
 
 var local = engine.Info{Local: true}
 
 func TestTheLongestChainGoesFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		busy, medium, short := unitOf("busy", 1, 0), unitOf("medium", 100, 0), unitOf("short", 10, 0)
-		s := newSlots(1, []*unit{busy, medium, short, unitOf("long", 1000, 0, short)})
+		busy, medium, short := taskOf("busy", 1, 0), taskOf("medium", 100, 0), taskOf("short", 10, 0)
+		s := newSlots(1, []*task{busy, medium, short, taskOf("long", 1000, 0, short)})
 		_, release, _ := s.acquire(t.Context(), busy, local)
 		var order []string
-		for _, u := range []*unit{medium, short} {
+		for _, waiting := range []*task{medium, short} {
 			go func() {
-				_, release, _ := s.acquire(t.Context(), u, local)
-				order = append(order, u.job.ID)
+				_, release, _ := s.acquire(t.Context(), waiting, local)
+				order = append(order, waiting.job.ID)
 				release()
 			}()
 			synctest.Wait()
@@ -41,8 +42,8 @@ func TestTheLongestChainGoesFirst(t *testing.T) {
 
 func TestMemoryBoundsCompilers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		first, second := unitOf("first", 1, 2000), unitOf("second", 1, 2000)
-		s := newSlots(64, []*unit{first, second})
+		first, second := taskOf("first", 1, 2000), taskOf("second", 1, 2000)
+		s := newSlots(64, []*task{first, second})
 		s.memoryMB = 7000
 		if jobs, _, _ := s.acquire(t.Context(), first, local); jobs != 3 {
 			t.Errorf("%d compilers of 2000 MB in 7000 MB", jobs)

@@ -219,3 +219,19 @@ func TestUsersTextStaysText(t *testing.T) {
 		t.Errorf("the text was changed:\n%s", log)
 	}
 }
+
+func TestBuildLeavesANewerReportAlone(t *testing.T) {
+	s := fixtureSite(t)
+	const newer = `{"format": 2, "jobs": "of another shape"}`
+	s.write("out/report.json", newer)
+	s.exits(2, "build").says("this report has format 2", "upgrade gdrstack")
+	if entries, err := os.ReadDir(s.path("out")); err != nil || len(entries) != 1 || s.read("out/report.json") != newer {
+		t.Errorf("the output was written to: %v, %v", entries, err)
+	}
+
+	s.write("out/report.json", `{"format": 1, "jo`)
+	s.run("build").says("warning: out/report.json", "a new report takes its place")
+	if jobs := s.report().Jobs; len(jobs) != 2 {
+		t.Errorf("the new report has the jobs %v", jobs)
+	}
+}

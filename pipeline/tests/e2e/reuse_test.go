@@ -135,3 +135,12 @@ func TestReproduceNamesTheFileThatEmbedsTheTime(t *testing.T) {
 		"/opt/tiny/greeter/2.0-libgreet1.0/bin/greeter: in the section .rodata", "built-1",
 		"ok   tiny-libgreet-1.0_1.0", "the same but for its signature")
 }
+
+// greeter's feature test runs against the finished libgreet, so it must run again when only that changes.
+func TestAFeatureIsLookedForAgainWhenAUsedJobIsFinishedDifferently(t *testing.T) {
+	s := fixtureSite(t)
+	s.build()
+	s.edit("specs/components/libgreet.yaml", "    style: make\n",
+		"    style: make\n    finish: sed -i 's/hello from/howdy from/' \"$destdir$prefix/lib/libgreet.so.1\"\n")
+	s.exits(1, "build").says("the feature greeting was asked for and is missing")
+}

@@ -1,12 +1,12 @@
-package build
+package userspace
 
 import (
 	"path"
 
 	"gdrstack/pipeline/internal/build/envfile"
+	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/pkgfmt"
-	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/spec/cond"
@@ -32,22 +32,17 @@ func renderEnvironment(in *provision.Inputs, format pkgfmt.Format) environment {
 	return env
 }
 
-// ModuleName is what a user gives to module load.
-func ModuleName(stack *spec.Stack, job *plan.Job) string {
-	return path.Join(stack.Name.Value, job.Family(), job.Tag)
-}
-
 // environmentFiles returns env.sh and the modulefile. Each sets up the jobs
 // below this one too, so that one command gives a whole, matching stack.
-func (p *userSpace) environmentFiles(format pkgfmt.Format) ([]pkgfmt.File, error) {
-	stack := p.plan.Stack
-	name := ModuleName(stack, p.job)
+func (p *packager) environmentFiles(format pkgfmt.Format) ([]pkgfmt.File, error) {
+	stack := p.job.Stack
+	name := p.job.Modulefile(stack)
 	env := envfile.Env{
 		Name: name, Summary: p.job.Recipe.Summary + " " + p.job.Version, Root: stack.Root(),
 		Relocatable: format == pkgfmt.Tar, Conflicts: []string{path.Dir(name)},
 	}
-	for _, u := range append(p.below(), p.unit) {
-		u.addEnvironment(&env, format)
+	for _, job := range append(p.job.Below(), p.job) {
+		AddEnvironment(job, &env, format)
 	}
 
 	script, module := env, env
@@ -66,15 +61,15 @@ func (p *userSpace) environmentFiles(format pkgfmt.Format) ([]pkgfmt.File, error
 	return files, nil
 }
 
-// addEnvironment adds what this job alone sets.
-func (u *unit) addEnvironment(env *envfile.Env, format pkgfmt.Format) {
-	space, ok := u.product.(*userSpace)
+// AddEnvironment adds what a job alone sets.
+func AddEnvironment(job *packaging.Job, env *envfile.Env, format pkgfmt.Format) {
+	space, ok := job.Packager.(*packager)
 	if !ok || len(space.parts) == 0 {
 		return
 	}
 	for _, search := range searchPaths {
-		dir := path.Join(u.job.Prefix, search.Value)
-		if _, ok := subdirectory(u.compiledDir, render.RootDir+dir); ok {
+		dir := path.Join(job.Prefix, search.Value)
+		if _, ok := packaging.Subdirectory(job.CompiledDir, render.RootDir+dir); ok {
 			env.Prepend = append(env.Prepend, envfile.Var{Name: search.Name, Value: dir})
 		}
 	}

@@ -1,22 +1,17 @@
-package build
+package userspace
 
 import (
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"gdrstack/pipeline/internal/build/layout"
+	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
 )
-
-// fullSuffix names the meta package that installs all of a job but its debug symbols.
-const fullSuffix = "full"
 
 // A part is one package of a user-space job, as its recipe describes it.
 type part struct {
@@ -32,12 +27,12 @@ func renderParts(in *provision.Inputs) []part {
 		if !p.When.Holds(in.Values) {
 			continue
 		}
-		if p.Suffix == fullSuffix {
-			in.Errs.Add(p.Pos, "the suffix %s belongs to the meta package", fullSuffix)
+		if p.Suffix == packaging.FullSuffix {
+			in.Errs.Add(p.Pos, "the suffix %s belongs to the meta package", packaging.FullSuffix)
 		}
 		rendered := part{Devel: p.Devel, NeedsUsed: in.Words(p.NeedsUsed), Part: layout.Part{
 			Suffix: p.Suffix, Files: in.Words(p.Files), Config: in.Words(p.Config), Needs: slices.Clone(p.Needs),
-			Depends: relations(in.Packages(p.Depends)...), Recommends: relations(in.Packages(p.Recommends)...),
+			Depends: packaging.Relations(in.Packages(p.Depends)...), Recommends: packaging.Relations(in.Packages(p.Recommends)...),
 		}}
 		if p.Summary != "" {
 			rendered.Summary = in.Recipe.Summary + ": " + p.Summary
@@ -56,31 +51,23 @@ func renderParts(in *provision.Inputs) []part {
 	return parts
 }
 
-func relations(names ...string) []pkgfmt.Relation {
-	var list []pkgfmt.Relation
-	for _, name := range names {
-		list = append(list, pkgfmt.Relation{Name: name})
-	}
-	return list
-}
-
 // usedPackage returns the package that a needs_used entry means, if that job made it.
-func (p *userSpace) usedPackage(need string) []pkgfmt.Relation {
+func (p *packager) usedPackage(need string) []pkgfmt.Relation {
 	alias, suffix, _ := strings.Cut(need, "/")
-	for i, used := range p.uses {
-		if p.job.Uses[i].Alias == alias && slices.Contains(used.inspected.Parts, suffix) {
-			return relations(strings.TrimSuffix(used.job.Package+"-"+suffix, "-"))
+	for i, used := range p.job.Used {
+		if p.job.Uses[i].Alias == alias && slices.Contains(used.Inspection.Parts, suffix) {
+			return packaging.Relations(strings.TrimSuffix(used.Package+"-"+suffix, "-"))
 		}
 	}
 	return nil
 }
 
-func (p *userSpace) packages(format pkgfmt.Format) ([]made, error) {
+func (p *packager) Packages(format pkgfmt.Format) ([]packaging.Package, error) {
 	if len(p.parts) == 0 {
 		return nil, nil
 	}
 	job := p.layoutJob()
-	licenses, err := p.licenseFiles(path.Join(p.job.Prefix, "share/licenses"))
+	licenses, err := p.job.LicenseFiles(path.Join(p.job.Prefix, "share/licenses"))
 	if err != nil {
 		return nil, err
 	}
@@ -95,25 +82,25 @@ func (p *userSpace) packages(format pkgfmt.Format) ([]made, error) {
 			job.Parts[i].Depends = append(job.Parts[i].Depends, p.usedPackage(need)...)
 		}
 	}
-	packages, err := layout.Packages(job, p.finishedDir(), format)
+	packages, err := layout.Packages(job, p.job.FinishedDir, format)
 	if err != nil {
 		return nil, err
 	}
 
-	full := p.releasedBase()
-	full.Name, full.Summary = job.PackageName(fullSuffix), full.Summary+": every part but the debug symbols"
-	var all []made
+	full := p.job.Base()
+	full.Name, full.Summary = job.PackageName(packaging.FullSuffix), full.Summary+": every part but the debug symbols"
+	var all []packaging.Package
 	for _, pkg := range packages {
 		role := p.roleOf(p.suffixOf(pkg.Name))
-		all = append(all, made{pkg, role})
+		all = append(all, packaging.Package{Package: pkg, Role: role})
 		if role != report.Debug {
-			full.Depends = append(full.Depends, pkgfmt.Relation{Name: pkg.Name, Op: "=", Version: pkg.Version + "-" + pkg.Release})
+			full.Depends = append(full.Depends, pkgfmt.Relation{Name: pkg.Name, Op: "=", Version: pkg.FullVersion()})
 		}
 	}
-	return append(all, made{full, report.Meta}), nil
+	return append(all, packaging.Package{Package: full, Role: report.Meta}), nil
 }
 
-func (p *userSpace) roleOf(suffix string) report.Role {
+func (p *packager) roleOf(suffix string) report.Role {
 	switch {
 	case suffix == layout.DebugSuffix:
 		return report.Debug
@@ -121,23 +108,4 @@ func (p *userSpace) roleOf(suffix string) report.Role {
 		return report.Devel
 	}
 	return report.Runtime
-}
-
-// licenseFiles returns the source's licence files, to be installed in dir.
-func (u *unit) licenseFiles(dir string) ([]pkgfmt.File, error) {
-	from, ok := subdirectory(u.compiledDir, render.LicenseDir)
-	if !ok {
-		return nil, nil
-	}
-	entries, err := os.ReadDir(from)
-	if err != nil {
-		return nil, err
-	}
-	var files []pkgfmt.File
-	for _, entry := range entries {
-		if entry.Type().IsRegular() {
-			files = append(files, pkgfmt.File{Path: path.Join(dir, entry.Name()), Source: filepath.Join(from, entry.Name())})
-		}
-	}
-	return files, nil
 }

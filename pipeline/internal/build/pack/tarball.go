@@ -1,4 +1,4 @@
-package build
+package pack
 
 import (
 	"bytes"
@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/build/envfile"
+	"gdrstack/pipeline/internal/build/packaging"
+	"gdrstack/pipeline/internal/build/userspace"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
@@ -22,69 +24,50 @@ import (
 // plainArch is the architecture that a tarball's name leaves unsaid.
 const plainArch = "amd64"
 
-// packTarballs writes a tarball for each user space whose jobs the report has.
-func (b *Build) packTarballs(ctx context.Context, r *report.Report) ([]packed, error) {
-	if !slices.Contains(yamlfile.Values(b.plan.Stack.Formats), string(pkgfmt.Tar)) {
+// Tarballs packs each user space whose jobs the report has. jobOf returns nil for a job that this build leaves out.
+func (p Packer) Tarballs(ctx context.Context, planned *plan.Plan, jobOf func(id string) *packaging.Job, r *report.Report, notice func(string)) (all []File, err error) {
+	if !slices.Contains(yamlfile.Values(p.Stack.Formats), string(pkgfmt.Tar)) {
 		return nil, nil
 	}
-	var all []packed
-	for _, set := range UserSpaces(b.plan) {
-		dir, err := b.tarballTree(ctx, set, r)
-		if err != nil {
-			return nil, err
+	for _, set := range planned.UserSpaces() {
+		var digests []string
+		var here []*packaging.Job
+		needed := plan.Closure(set.Jobs...)
+		for _, job := range needed {
+			if built, _, ok := (report.Outputs{{Report: r}}).Built(job.ID); ok {
+				digests = append(digests, fmt.Sprint(built.Digest, built.Release))
+			}
+			if job := jobOf(job.ID); job != nil {
+				here = append(here, job)
+			}
 		}
-		if dir == "" {
-			continue
+		key := p.key(pkgfmt.Tar, set.Name, set.Axes, digests)
+		// The jobs that --only leaves out are as an earlier build made them, and so may the tarball be.
+		_, cached := p.Results.Tree(key)
+		if len(digests) == len(needed) && (cached || len(here) == len(needed)) {
+			files, err := readIndex(p.Results.MakeTree(ctx, key, func(dir string) error { return p.writeTarball(set, here, dir) }))
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, files...)
+		} else if len(here) > 0 && len(here) < len(needed) {
+			notice(fmt.Sprintf("no tarball for %s: it needs jobs that this build leaves out; a build of the whole stack writes it", set.Axes))
 		}
-		packages, err := readPacked(dir)
-		if err != nil {
-			return nil, err
-		}
-		all, r.Tarballs = append(all, packages...), append(r.Tarballs, packages[0].Package)
 	}
 	return all, nil
 }
 
-// tarballTree returns the tree of the cache that holds a set's tarball, or "" if this build cannot have it.
-func (b *Build) tarballTree(ctx context.Context, set Set, r *report.Report) (string, error) {
-	var digests []string
-	var units []*unit
-	jobs := plan.Closure(set.Jobs...)
-	for _, job := range jobs {
-		if built, _, ok := (report.Outputs{{Report: r}}).Built(job.ID); ok {
-			digests = append(digests, fmt.Sprint(built.Digest, built.Release))
-		}
-		if u := b.byID[job.ID]; u != nil {
-			units = append(units, u)
-		}
-	}
-	key := b.packedKey(pkgfmt.Tar, set.Name, set.Axes, digests)
-	switch {
-	case len(units) == len(jobs) && len(digests) == len(jobs):
-		return b.results.MakeTree(ctx, key, func(dir string) error { return b.writeTarball(set, units, dir) })
-	case len(digests) == len(jobs):
-		// The jobs that --only leaves out are as an earlier build made them.
-		if dir, found := b.results.Tree(key); found {
-			return dir, nil
-		}
-	}
-	if len(units) > 0 && len(units) < len(jobs) {
-		b.session.Notice(fmt.Sprintf("no tarball for %s: it needs jobs that this build leaves out; a build of the whole stack writes it", set.Axes))
-	}
-	return "", nil
-}
-
-func (b *Build) writeTarball(set Set, units []*unit, dir string) error {
-	distro, arch, root := set.Jobs[0].Distro, set.Axes[spec.ArchAxis], b.plan.Stack.Root()
+func (p Packer) writeTarball(set plan.Set, jobs []*packaging.Job, dir string) error {
+	distro, arch, root := set.Jobs[0].Distro, set.Axes[spec.ArchAxis], p.Stack.Root()
 	record := report.Package{Name: set.Name, Distro: distro.Name, Arch: arch, Format: string(pkgfmt.Tar), Role: report.Bundle}
 	var contents, native []pkgfmt.Package
-	for _, u := range units {
-		movable, err := shipped(u, pkgfmt.Tar)
+	for _, job := range jobs {
+		movable, err := shipped(job, pkgfmt.Tar)
 		if err != nil {
 			return err
 		}
 		// Only the distro's own format says what the files need of the system.
-		related, err := shipped(u, pkgfmt.Format(distro.NativeFormat()))
+		related, err := shipped(job, pkgfmt.Format(distro.NativeFormat()))
 		if err != nil {
 			return err
 		}
@@ -101,34 +84,37 @@ func (b *Build) writeTarball(set Set, units []*unit, dir string) error {
 	advised := outsideNeeds(native, func(pkg pkgfmt.Package) []pkgfmt.Relation { return pkg.Recommends })
 
 	env := envfile.Env{Name: set.Name, Summary: "all user space for " + set.Axes.String(), Root: root, Self: path.Join(root, "env.sh"), Relocatable: true}
-	for _, job := range set.Active() {
-		b.byID[job.ID].addEnvironment(&env, pkgfmt.Tar)
+	active := set.Active()
+	for _, job := range jobs {
+		if slices.Contains(active, job.Job) {
+			userspace.AddEnvironment(job, &env, pkgfmt.Tar)
+		}
 	}
 	if err := env.Validate(); err != nil {
 		return err
 	}
 	contents = append(contents, pkgfmt.Package{Name: set.Name, Files: []pkgfmt.File{
 		{Path: env.Self, Content: envfile.Shell(env)},
-		{Path: path.Join(root, "README"), Content: b.tarballReadme(set, record.SystemPackages, advised)},
+		{Path: path.Join(root, "README"), Content: p.tarballReadme(set, record.SystemPackages, advised)},
 	}})
 
 	file := set.Name + ".tar.gz"
 	if arch != plainArch {
 		file = set.Name + "-" + arch + ".tar.gz"
 	}
-	written, err := pkgfmt.WriteTar(contents, root, pkgfmt.Options{Time: buildTime}, filepath.Join(dir, file))
+	written, err := pkgfmt.WriteTar(contents, root, pkgfmt.Options{Time: packaging.Time}, filepath.Join(dir, file))
 	if err != nil {
 		return err
 	}
 	record.Path, record.SHA256, record.Size = path.Join(packagesDir, distro.Name, file), written.SHA256, written.Size
-	return writePacked(dir, []report.Package{record})
+	return writeIndex(dir, []report.Package{record})
 }
 
 // shipped returns a job's packages but for the debug symbols.
-func shipped(u *unit, format pkgfmt.Format) ([]pkgfmt.Package, error) {
-	all, err := u.product.packages(format)
+func shipped(job *packaging.Job, format pkgfmt.Format) ([]pkgfmt.Package, error) {
+	all, err := job.Packager.Packages(format)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", u.job.ID, err)
+		return nil, fmt.Errorf("%s: %w", job.ID, err)
 	}
 	var packages []pkgfmt.Package
 	for _, pkg := range all {
@@ -177,11 +163,11 @@ func relocate(file *pkgfmt.File, root string) (err error) {
 	return nil
 }
 
-func (b *Build) tarballReadme(set Set, needed, advised []string) []byte {
+func (p Packer) tarballReadme(set plan.Set, needed, advised []string) []byte {
 	var modules []string
 	for _, job := range plan.Closure(set.Jobs...) {
-		if isUserSpace(job) {
-			modules = append(modules, ModuleName(b.plan.Stack, job))
+		if job.IsUserSpace() {
+			modules = append(modules, job.Modulefile(p.Stack))
 		}
 	}
 	text := fmt.Appendf(nil, "%s, for %s\n\nThis directory works wherever it is, as long as it stays whole.\nTo use all of it:\n  . ./env.sh\n", set.Name, set.Axes)

@@ -1,0 +1,119 @@
+// Package meta lists the packages that hold nothing and install others. They
+// follow from the plan alone, so that every shard agrees on them.
+package meta
+
+import (
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/build/packaging"
+	"gdrstack/pipeline/internal/input/pinning"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/report"
+	"gdrstack/pipeline/internal/spec"
+)
+
+// A Package belongs to no one job.
+type Package struct {
+	packaging.Package
+	Distro *spec.Distro
+	// Formats are those that it is written in.
+	Formats []pkgfmt.Format
+	// Jobs must have been built for it to install.
+	Jobs []*plan.Job
+
+	// only is set when it exists in just one format.
+	only pkgfmt.Format
+}
+
+// ID names its release in the lock.
+func (m *Package) ID() string {
+	words := []string{m.Name, m.Version, m.Distro.Name, m.Arch, string(m.only)}
+	return strings.TrimSuffix(strings.Join(words, "-"), "-")
+}
+
+// ForPlan returns a plan's meta packages, with no release yet. The pinner holds the choices that they make.
+func ForPlan(p *plan.Plan, pinner *pinning.Pinner) ([]*Package, error) {
+	l := lister{p, pinner}
+	modules, err := l.forModules()
+	if err != nil {
+		return nil, err
+	}
+	var all []*Package
+	seen := map[string]bool{}
+	for _, m := range slices.Concat(l.forSets(), l.shortNames(), modules) {
+		if !seen[m.ID()] {
+			seen[m.ID()], all = true, append(all, m)
+		}
+	}
+	return all, nil
+}
+
+type lister struct {
+	plan   *plan.Plan
+	pinner *pinning.Pinner
+}
+
+func (l lister) newPackage(name, version, summary string, axes spec.Axes, jobs ...*plan.Job) *Package {
+	distro := l.plan.Catalog.Distros[axes[spec.DistroAxis]]
+	return &Package{
+		Distro: distro, Formats: packaging.Formats(l.plan.Stack, distro), Jobs: jobs,
+		Package: packaging.Package{Role: report.Meta, Package: pkgfmt.Package{
+			Name: name, Version: packaging.Version(version), Arch: axes[spec.ArchAxis], Summary: summary,
+			Description: "This package holds nothing; it installs others.", License: "CC0-1.0", Maintainer: packaging.Maintainer(l.plan.Stack),
+		}},
+	}
+}
+
+var setSummaries = map[plan.SetRole]string{plan.UserSpaceSet: "All user space", plan.StackSet: "The whole stack"}
+
+// forSets returns, for each cell, <name>-userspace-<axes> and <name>-stack-<axes>, which adds the modules.
+func (l lister) forSets() []*Package {
+	var metas []*Package
+	for _, set := range l.plan.Sets() {
+		m := l.newPackage(set.Name, "1", setSummaries[set.Role]+" for "+set.Axes.String(), set.Axes, set.Jobs...)
+		for _, job := range set.Jobs {
+			m.Depends = append(m.Depends, pkgfmt.Relation{Name: wholePackage(job)})
+		}
+		slices.SortFunc(m.Depends, func(a, b pkgfmt.Relation) int { return strings.Compare(a.Name, b.Name) })
+		metas = append(metas, m)
+	}
+	return metas
+}
+
+// wholePackage names the package that installs all of a job.
+func wholePackage(job *plan.Job) string {
+	if job.IsUserSpace() {
+		return job.Package + "-" + packaging.FullSuffix
+	}
+	return job.Package
+}
+
+// shortNames returns <name>-<component> for each user-space component: its
+// newest version, for the newest CUDA. Modules have none, since an upgrade
+// must never cross drivers.
+func (l lister) shortNames() []*Package {
+	type family struct{ name, target string }
+	newest := map[family]*plan.Job{}
+	var families []family
+	for _, job := range l.plan.Jobs {
+		if !job.IsUserSpace() || job.Recipe.Internal || job.Axes[spec.DriverAxis] != "" {
+			continue
+		}
+		f := family{job.Family(), plan.Target(job.Axes)}
+		if other := newest[f]; other == nil {
+			families, newest[f] = append(families, f), job
+		} else if plan.Newer(job, other) {
+			newest[f] = job
+		}
+	}
+	var metas []*Package
+	for _, f := range families {
+		job := newest[f]
+		m := l.newPackage(l.plan.Stack.Name.Value+"-"+f.name, job.Version, job.Recipe.Summary+": the newest build", job.Axes, job)
+		m.Depends = packaging.Relations(wholePackage(job))
+		metas = append(metas, m)
+	}
+	return metas
+}

@@ -1,0 +1,163 @@
+package userspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/build/inspect"
+	"gdrstack/pipeline/internal/build/layout"
+	"gdrstack/pipeline/internal/build/packaging"
+	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/input/container"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/plan/render"
+)
+
+const compiledMount = "/inputs/compiled"
+
+func (p *packager) Inspect(ctx context.Context, steps *packaging.Steps) (result packaging.Inspection, err error) {
+	if len(p.parts) == 0 {
+		return result, nil
+	}
+	job := p.layoutJob()
+	dir, err := p.finishTree(ctx, steps, job, &result)
+	if err != nil {
+		return result, err
+	}
+	tree, err := inspect.Scan(filepath.Join(dir, render.RootDir))
+	if err != nil {
+		return result, err
+	}
+	// A missing feature comes first: it is the cause, and a part without its files only the effect.
+	problems, err := p.missingFeatures(ctx, steps, tree, dir, result.Tree)
+	if err != nil {
+		return result, err
+	}
+	findings, err := layout.Check(job, dir)
+	for _, rule := range p.mustNotNeed {
+		findings = append(findings, inspect.MustNotNeed(tree, job.Prefix, rule.Files, rule.Libraries)...)
+		result.Checks = append(result.Checks, "core files need none of "+strings.Join(rule.Libraries, ", "))
+	}
+	for _, finding := range findings {
+		problems = append(problems, finding.String())
+	}
+	if err != nil {
+		problems = append(problems, err.Error())
+	}
+	if err := packaging.InspectionError(problems...); err != nil {
+		return result, err
+	}
+	packages, err := layout.Packages(job, dir, pkgfmt.Format(p.job.Distro.NativeFormat()))
+	if err != nil {
+		return result, fmt.Errorf("inspection failed: %w", err)
+	}
+	for _, pkg := range packages {
+		result.Parts = append(result.Parts, p.suffixOf(pkg.Name))
+		for _, need := range pkg.Depends {
+			if p.job.Distro.NativeFormat() == string(pkgfmt.Deb) && !p.job.IsOurs(need.Name) {
+				result.SystemPackages = append(result.SystemPackages, need.Name)
+			}
+		}
+	}
+	result.SystemPackages = slices.Compact(slices.Sorted(slices.Values(result.SystemPackages)))
+	for _, feature := range p.features {
+		result.Checks = append(result.Checks, "has "+feature.Name)
+	}
+	result.Checks = append(result.Checks, "run paths hold no stub or build directory", "every needed library is provided", "every file is in a package")
+	result.Libraries = layout.Libraries(job, tree)
+	return result, nil
+}
+
+func (p *packager) suffixOf(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, p.job.Package), "-")
+}
+
+// finishTree strips the compiled tree and sets its run paths. It is a step of
+// its own, so that a change in packaging compiles nothing.
+func (p *packager) finishTree(ctx context.Context, steps *packaging.Steps, job layout.Job, result *packaging.Inspection) (string, error) {
+	compiled, ok := packaging.Subdirectory(p.job.CompiledDir, render.RootDir)
+	if !ok {
+		return "", errors.New("the build left no $destdir")
+	}
+	tree, err := inspect.Scan(compiled)
+	if err != nil {
+		return "", err
+	}
+	destdir := path.Join(render.OutDir, render.RootDir)
+	script := p.job.Inputs.Script(slices.Concat(
+		[]string{"mkdir -p " + destdir, "cp -dR --preserve=mode " + compiledMount + "/. " + destdir},
+		p.finish,
+	)...) + layout.FinishScript(job, tree)
+	result.Tree = digest.Of("finish", p.job.CompileKey, script)
+	return steps.InContainer(ctx, result.Tree, func(dir string) error {
+		command, err := steps.Session.Runner.LongShell(script)
+		if err != nil {
+			return err
+		}
+		command.Mounts = append(command.Mounts, engine.Mount{Source: compiled, Target: compiledMount})
+		fmt.Fprintln(steps.Log, render.PhaseMark+"strip and set run paths")
+		return steps.Run(ctx, "finish", command, dir)
+	})
+}
+
+func (p *packager) missingFeatures(ctx context.Context, steps *packaging.Steps, tree *inspect.Tree, finishedDir, finishKey string) ([]string, error) {
+	var problems, probes []string
+	missing := func(feature render.Feature, why string) {
+		problems = append(problems, fmt.Sprintf("the feature %s was asked for and is missing: %s", feature.Name, why))
+	}
+	for i, feature := range p.features {
+		for _, finding := range inspect.Missing(tree, p.job.Prefix, feature.Files) {
+			missing(feature, finding.String())
+		}
+		if feature.Probe.Script != "" {
+			probes = append(probes, feature.Probe.Command(strconv.Itoa(i), "PATH="+shell.Quote(p.job.Prefix)+"/bin:$PATH"))
+		}
+	}
+	installed, ok := packaging.Subdirectory(finishedDir, render.RootDir+p.job.Prefix)
+	if !ok {
+		return append(problems, "nothing was installed in "+p.job.Prefix), nil
+	}
+	if len(probes) == 0 {
+		return problems, nil
+	}
+	script := p.job.Inputs.Script(probes...)
+	// The probes see the finished trees of the jobs below, which this job's own key does not cover.
+	key := []string{"probe", finishKey, script}
+	for _, used := range p.job.Below() {
+		key = append(key, used.FinishedKey())
+	}
+	dir, err := steps.InContainer(ctx, digest.Of(key...), func(dir string) (err error) {
+		command := container.Shell(script)
+		if command.Mounts, err = steps.Mounts(ctx, func(used *packaging.Job) string { return used.FinishedDir }); err != nil {
+			return err
+		}
+		command.Mounts = append(command.Mounts, engine.Mount{Source: installed, Target: p.job.Prefix})
+		fmt.Fprintln(steps.Log, render.PhaseMark+"look for features")
+		return steps.Run(ctx, "look for features", command, dir)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, feature := range p.features {
+		if feature.Probe.Script == "" {
+			continue
+		}
+		why, output, err := feature.Probe.Result(dir, strconv.Itoa(i))
+		if err != nil {
+			return nil, err
+		}
+		if why != "" {
+			fmt.Fprintf(steps.Log, "The test for %s printed:\n%s", feature.Name, output)
+			missing(feature, "in its test, "+why)
+		}
+	}
+	return problems, nil
+}
