@@ -10,7 +10,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/pkgfmt"
-	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
+	"gdrstack/pipeline/internal/pkgfmt/rpm"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
@@ -84,7 +84,7 @@ type newPackage struct {
 	from fileRef
 	// input is the hash of the file as it was given, before any signing.
 	input string
-	pkg   *pkgfile.Package
+	pkg   *pkgfmt.Info
 	entry index.Entry
 }
 
@@ -108,7 +108,9 @@ func (tx *transaction) add(ctx context.Context, candidates []candidate) (map[*re
 		}
 	}
 
-	records, newPackages, invalid := make([]*record, len(candidates)), make([]*newPackage, len(candidates)), make([]error, len(candidates))
+	records := make([]*record, len(candidates))
+	newPackages := make([]*newPackage, len(candidates))
+	invalid := make([]error, len(candidates))
 	err := inParallel(ctx, len(candidates), func(ctx context.Context, i int) (err error) {
 		records[i], newPackages[i], err = tx.findOrRead(ctx, candidates[i], known)
 		if diag.IsInput(err) {
@@ -140,8 +142,7 @@ func (tx *transaction) add(ctx context.Context, candidates []candidate) (map[*re
 	return added, errors.Join(invalid...)
 }
 
-// findOrRead returns the candidate's record if the repository already offers it. Else it reads and signs the
-// package.
+// findOrRead returns the candidate's record if the repository already offers it. Else it reads and signs the package.
 func (tx *transaction) findOrRead(ctx context.Context, c candidate, known map[digestKey]*record) (*record, *newPackage, error) {
 	find := func(digests ...string) (*record, error) {
 		for _, digest := range digests {
@@ -164,15 +165,16 @@ func (tx *transaction) findOrRead(ctx context.Context, c candidate, known map[di
 	if r, err := find(pkg.SHA256, pkg.Content); r != nil || err != nil {
 		return r, nil, err
 	}
-	a := &newPackage{from: c.from, input: pkg.SHA256, pkg: pkg}
+	incoming := &newPackage{from: c.from, input: pkg.SHA256, pkg: pkg}
 	if pkg.RPM == nil || pkg.RPM.Signer == tx.key.Fingerprint() {
-		return nil, a, nil
+		return nil, incoming, nil
 	}
 	// A lost file that is added again keeps its signature, if that key is still trusted.
-	if r := known[digestKey{c.distro, pkg.SHA256}]; r != nil && r.SHA256 == pkg.SHA256 && r.Signer == pkg.RPM.Signer && tx.keys.Find(r.Signer) != nil {
-		return nil, a, nil
+	if r := known[digestKey{c.distro, pkg.SHA256}]; r != nil && r.SHA256 == pkg.SHA256 && r.Signer == pkg.RPM.Signer &&
+		tx.keys.Find(r.Signer) != nil {
+		return nil, incoming, nil
 	}
-	return nil, a, tx.signCopy(ctx, a)
+	return nil, incoming, tx.signCopy(ctx, incoming)
 }
 
 // installable reports whether nodes can install a record's package as things stand.
@@ -189,12 +191,12 @@ func (tx *transaction) installable(ctx context.Context, r *record) (bool, error)
 	return true, nil
 }
 
-func (tx *transaction) readPackage(ctx context.Context, from fileRef, wantSHA256 string) (pkg *pkgfile.Package, err error) {
+func (tx *transaction) readPackage(ctx context.Context, from fileRef, wantSHA256 string) (pkg *pkgfmt.Info, err error) {
 	err = from.use(ctx, func(file io.Reader) error {
-		pkg, err = pkgfile.Read(file, tx.keys)
+		pkg, err = pkgfmt.Read(file, tx.keys)
 		return err
 	})
-	var invalid *pkgfile.InvalidError
+	var invalid *pkgfmt.InvalidError
 	switch {
 	case errors.As(err, &invalid) && from.repo == nil:
 		return nil, diag.At(diag.Pos{File: from.name}, "%v", err).WithFix("build or download the package again")
@@ -207,37 +209,38 @@ func (tx *transaction) readPackage(ctx context.Context, from fileRef, wantSHA256
 }
 
 // signCopy dates the signature by the package, so that it is the same whenever it is made.
-func (tx *transaction) signCopy(ctx context.Context, a *newPackage) error {
-	at := time.Unix(min(a.pkg.RPM.BuildTime, tx.opt.Time.Unix()), 0)
-	err := a.from.use(ctx, func(file io.Reader) error {
-		signature, err := pkgfile.SignRPM(file, tx.key, at)
-		a.from.signature = &signature
+func (tx *transaction) signCopy(ctx context.Context, incoming *newPackage) error {
+	at := time.Unix(min(incoming.pkg.RPM.BuildTime, tx.opt.Time.Unix()), 0)
+	err := incoming.from.use(ctx, func(file io.Reader) error {
+		signature, err := rpm.Sign(file, func(data io.Reader) ([]byte, error) { return tx.key.Detached(data, at) })
+		incoming.from.signature = &signature
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("signing %s: %w", a.from, err)
+		return fmt.Errorf("signing %s: %w", incoming.from, err)
 	}
-	signed, err := tx.readPackage(ctx, a.from, "")
+	signed, err := tx.readPackage(ctx, incoming.from, "")
 	if err != nil {
 		return err
 	}
-	if signed.Content != a.pkg.Content || signed.RPM.Signer != tx.key.Fingerprint() {
-		return errChanged(a.from)
+	if signed.Content != incoming.pkg.Content || signed.RPM.Signer != tx.key.Fingerprint() {
+		return errChanged(incoming.from)
 	}
-	a.pkg = signed
+	incoming.pkg = signed
 	return nil
 }
 
 // recordNew gives a new package its record, or refuses it if its name and version already mean other bytes.
-func (tx *transaction) recordNew(c candidate, a *newPackage, byID map[packageID][]*record, added map[*record]bool) (*record, error) {
-	pkg, where := a.pkg, area{a.pkg.Format, c.distro}
+func (tx *transaction) recordNew(c candidate, incoming *newPackage, byID map[packageID][]*record,
+	added map[*record]bool) (*record, error) {
+	pkg, where := incoming.pkg, area{incoming.pkg.Format, c.distro}
 	fresh := record{Generated: c.generated, Package: Package{Distro: c.distro, Format: pkg.Format, Name: pkg.Name,
 		Version: pkg.Version, Arch: pkg.Arch, File: where.fileFor(pkg, ""), Size: pkg.Size, SHA256: pkg.SHA256}}
 	if pkg.RPM != nil {
 		fresh.Unsigned, fresh.Signer = pkg.Content, pkg.RPM.Signer
 	}
-	if a.input != pkg.SHA256 {
-		fresh.Input = a.input
+	if incoming.input != pkg.SHA256 {
+		fresh.Input = incoming.input
 	}
 
 	r := findVersion(byID[fresh.packageID()], fresh.Package)
@@ -261,8 +264,8 @@ func (tx *transaction) recordNew(c candidate, a *newPackage, byID map[packageID]
 	}
 	fresh.Toggles = r.Toggles
 	*r = fresh
-	a.entry, a.pkg = entryOf(pkg, r.File), nil
-	tx.newPackages[r] = a
+	incoming.entry, incoming.pkg = entryOf(pkg, r.File), nil
+	tx.newPackages[r] = incoming
 	return r, nil
 }
 
@@ -274,14 +277,14 @@ func (tx *transaction) errOtherBytes(offered string, r *record) error {
 // findVersion returns the record that a package manager would see as the same name and version as pkg.
 func findVersion(records []*record, pkg Package) *record {
 	for _, r := range records {
-		if r.packageID() == pkg.packageID() && compareVersions(pkg.Format, r.Version, pkg.Version) == 0 {
+		if r.packageID() == pkg.packageID() && pkgfmt.CompareVersions(pkg.Format, r.Version, pkg.Version) == 0 {
 			return r
 		}
 	}
 	return nil
 }
 
-func entryOf(pkg *pkgfile.Package, file string) index.Entry {
+func entryOf(pkg *pkgfmt.Info, file string) index.Entry {
 	if pkg.Format == pkgfmt.Deb {
 		return index.DebEntry(pkg, file)
 	}

@@ -16,7 +16,6 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/pkgfmt"
-	"gdrstack/pipeline/internal/pkgfmt/pkgver"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo/index"
 )
@@ -55,18 +54,11 @@ func (p Package) area() area { return area{p.Format, p.Distro} }
 
 func (p Package) packageID() packageID { return packageID{p.area(), p.Name, p.Arch} }
 
-func compareVersions(format pkgfmt.Format, a, b string) int {
-	if format == pkgfmt.Deb {
-		return pkgver.CompareDeb(a, b)
-	}
-	return pkgver.CompareRPM(a, b)
-}
-
 func comparePackages(a, b Package) int {
 	if order := cmp.Or(cmp.Compare(a.Distro, b.Distro), cmp.Compare(a.Format, b.Format), cmp.Compare(a.Name, b.Name)); order != 0 {
 		return order
 	}
-	return cmp.Or(compareVersions(a.Format, a.Version, b.Version), cmp.Compare(a.Arch, b.Arch))
+	return cmp.Or(pkgfmt.CompareVersions(a.Format, a.Version, b.Version), cmp.Compare(a.Arch, b.Arch))
 }
 
 // A record is a package that is, or once was, in the repository. Records are
@@ -195,7 +187,8 @@ func (r *Repo) loadAny(ctx context.Context) (*state, error) {
 	var file envelope
 	err = json.Unmarshal(text, &file)
 	if file.Format > catalogFormat {
-		return nil, diag.At(diag.Pos{File: r.String()}, "the repository has format %d, and this gdrstack knows format %d", file.Format, catalogFormat).
+		return nil, diag.At(diag.Pos{File: r.String()}, "the repository has format %d, and this gdrstack knows format %d",
+			file.Format, catalogFormat).
 			WithFix("use a newer gdrstack")
 	}
 	s := &state{catalog: &catalog{}, repo: r, body: file.Catalog}
@@ -250,7 +243,8 @@ func (c *catalog) validate() error {
 		words = append(words, snapshot.Name)
 	}
 	for _, r := range c.Packages {
-		if r == nil || !fs.ValidPath(r.File) || !strings.HasPrefix(r.File, r.area().packageDir()+"/") || r.Format != pkgfmt.Deb && r.Format != pkgfmt.RPM {
+		if r == nil || !fs.ValidPath(r.File) || !strings.HasPrefix(r.File, r.area().packageDir()+"/") ||
+			r.Format != pkgfmt.Deb && r.Format != pkgfmt.RPM {
 			return errors.New("a package lies outside its directory")
 		}
 		words = append(words, r.Distro, r.Arch)

@@ -18,7 +18,6 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/pkgfmt"
-	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo/backend"
 	"gdrstack/pipeline/internal/repo/index"
@@ -182,7 +181,7 @@ func (c *checker) verify(ctx context.Context, want index.Blob, listed bool) erro
 		return cmp.Or(err, mismatch(got, want))
 	}
 	return fileRef{repo: c.repo, name: want.Path}.use(ctx, func(file io.Reader) error {
-		pkg, err := pkgfile.Read(file, c.keys)
+		pkg, err := pkgfmt.Read(file, c.keys)
 		if err != nil {
 			return err
 		}

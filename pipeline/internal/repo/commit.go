@@ -151,7 +151,9 @@ func (r *Repo) switchTo(ctx context.Context, groups ...backend.Group) error {
 // remove deletes one batch of files after the other.
 func (r *Repo) remove(ctx context.Context, batches ...[]string) error {
 	for _, names := range batches {
-		if err := inParallel(ctx, len(names), func(ctx context.Context, i int) error { return r.backend.Remove(ctx, r.path(names[i])) }); err != nil {
+		if err := inParallel(ctx, len(names), func(ctx context.Context, i int) error {
+			return r.backend.Remove(ctx, r.path(names[i]))
+		}); err != nil {
 			return err
 		}
 	}
@@ -164,8 +166,8 @@ func (tx *transaction) packageTransfers(before map[string]bool) []transfer {
 	var transfers []transfer
 	for _, r := range tx.next.listed() {
 		t := transfer{size: r.Size, sha256: r.SHA256, to: tx.next.paths(r)}
-		if a := tx.newPackages[r]; a != nil {
-			t.from = a.from
+		if incoming := tx.newPackages[r]; incoming != nil {
+			t.from = incoming.from
 		} else if t.to = slices.DeleteFunc(t.to, func(name string) bool { return before[name] }); len(t.to) > 0 {
 			t.from = tx.base.fileRef(r)
 		} else {
@@ -205,8 +207,7 @@ func (tx *transaction) updateLeftovers(before map[string]bool) {
 
 func isPackageFile(name string) bool { return path.Ext(name) == ".deb" || path.Ext(name) == ".rpm" }
 
-// removeUnfinished deletes what a write added before the disk filled, unless the new catalog is already in
-// place.
+// removeUnfinished deletes what a write added before the disk filled, unless the new catalog is already in place.
 func (tx *transaction) removeUnfinished(ctx context.Context, before map[string]bool) {
 	now, err := tx.repo.loadAny(ctx)
 	if err != nil || now.body != nil && !bytes.Equal(now.body, tx.base.body) {
@@ -221,8 +222,7 @@ func (tx *transaction) removeUnfinished(ctx context.Context, before map[string]b
 	_ = tx.repo.remove(ctx, names) // What stays is harmless, and prune deletes it.
 }
 
-// unreferenced lists the packages, indexes and ready files that Replace leaves over from the earlier
-// repository.
+// unreferenced lists the packages, indexes and ready files that Replace leaves over from the earlier repository.
 func (tx *transaction) unreferenced(ctx context.Context) ([]string, error) {
 	names, err := tx.repo.list(ctx, ".")
 	keep := tx.next.live()

@@ -10,8 +10,6 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/pkgfmt"
-	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
-	"gdrstack/pipeline/internal/pkgfmt/pkgver"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo/index"
 )
@@ -89,14 +87,16 @@ func (tx *transaction) withoutWithdrawn(offered []*record) []*record {
 		}
 	}
 	if len(names) > 0 {
-		warning := fmt.Sprintf("what was rolled back or pruned in %s stays unlisted:\n  %s", tx.repo, strings.Join(diag.Some(names, 10), "\n  "))
+		warning := fmt.Sprintf("what was rolled back or pruned in %s stays unlisted:\n  %s", tx.repo,
+			strings.Join(diag.Some(names, 10), "\n  "))
 		fix := fmt.Sprintf("to list it again, run `gdrstack repo rollback`, `add` or `promote` with --repo %s", tx.repo)
 		tx.warnings = append(tx.warnings, warning+diag.FixLine(fix))
 	}
 	return kept
 }
 
-func (r *Repo) copyFrom(ctx context.Context, action string, sources []*Repo, opt Options, choose func(context.Context, *transaction, []*state) error) (Change, error) {
+func (r *Repo) copyFrom(ctx context.Context, action string, sources []*Repo, opt Options,
+	choose func(context.Context, *transaction, []*state) error) (Change, error) {
 	states := make([]*state, len(sources))
 	for i, source := range sources {
 		var err error
@@ -150,7 +150,8 @@ func (tx *transaction) copyExtras(ctx context.Context, sources []*state) error {
 				return err
 			}
 			if sign.LooksPrivate(head) {
-				return diag.At(diag.Pos{File: from.String()}, "this file holds a private key, and would be published").WithFix("move it out of the repository")
+				return diag.At(diag.Pos{File: from.String()}, "this file holds a private key, and would be published").
+					WithFix("move it out of the repository")
 			}
 			if recorded, ok := s.Extras[name]; ok {
 				if err := mismatch(file, recorded); err != nil {
@@ -159,7 +160,8 @@ func (tx *transaction) copyExtras(ctx context.Context, sources []*state) error {
 			}
 			if winner, ok := taken[name]; ok {
 				if winner != file {
-					tx.warnings = append(tx.warnings, fmt.Sprintf("%s is left out: a later source has another file of that name", from))
+					tx.warnings = append(tx.warnings,
+						fmt.Sprintf("%s is left out: a later source has another file of that name", from))
 				}
 				continue
 			}
@@ -223,12 +225,15 @@ type Filter struct {
 
 // Matches reports whether the filter chooses a package.
 func (f Filter) Matches(pkg Package) bool {
-	return (f.Distro == "" || f.Distro == pkg.Distro) && (len(f.Patterns) == 0 || slices.ContainsFunc(f.Patterns, func(pattern string) bool {
+	if f.Distro != "" && f.Distro != pkg.Distro {
+		return false
+	}
+	return len(f.Patterns) == 0 || slices.ContainsFunc(f.Patterns, func(pattern string) bool {
 		name, version, hasVersion := strings.Cut(pattern, "=")
 		nameMatches, _ := path.Match(name, pkg.Name)
 		versionMatches, _ := path.Match(version, pkg.Version)
 		return nameMatches && (versionMatches || !hasVersion)
-	}))
+	})
 }
 
 // Promote adds the chosen packages of another repository, with those of its
@@ -259,7 +264,9 @@ func (r *Repo) Promote(ctx context.Context, source *Repo, filter Filter, opt Opt
 			}
 			for _, need := range pkg.Needs() {
 				for _, arch := range s.archesOf(chosen[i]) {
-					satisfies := func(r *record) bool { return r.area() == chosen[i].area() && r.belongsIn(arch) && r.satisfies(need) }
+					satisfies := func(r *record) bool {
+						return r.area() == chosen[i].area() && r.belongsIn(arch) && r.satisfies(need)
+					}
 					if slices.ContainsFunc(chosen, satisfies) || slices.ContainsFunc(present, satisfies) {
 						continue
 					}
@@ -290,15 +297,15 @@ func (c *catalog) archesOf(r *record) []string {
 	return slices.DeleteFunc(arches, func(arch string) bool { return !r.belongsIn(arch) })
 }
 
-func (r *record) satisfies(need pkgfile.Relation) bool {
+func (r *record) satisfies(need pkgfmt.Relation) bool {
 	if r.Name != need.Name {
 		return false
 	}
 	version := r.Version
 	// In rpm, a requirement that names no release is met by any.
-	if _, _, wanted := pkgver.Split(need.Version); wanted == "" && r.Format == pkgfmt.RPM {
+	if _, _, wanted := pkgfmt.SplitVersion(need.Version); wanted == "" && r.Format == pkgfmt.RPM {
 		version = version[:max(0, strings.LastIndexByte(version, '-'))]
 	}
-	order := compareVersions(r.Format, version, need.Version)
+	order := pkgfmt.CompareVersions(r.Format, version, need.Version)
 	return need.Op == "" || strings.Contains(need.Op, []string{"<", "=", ">"}[order+1])
 }

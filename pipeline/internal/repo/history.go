@@ -30,7 +30,8 @@ func (s *state) resolve(ctx context.Context, point Point) (*state, []*record, er
 	}
 	number, err := strconv.Atoi(digits)
 	if err != nil || number < 1 || number > len(s.Revisions) {
-		return nil, nil, diag.Usage("%s has no revision %s", s.repo, point).WithFix("choose one from @1 to @%d; `gdrstack repo history` lists them", len(s.Revisions))
+		return nil, nil, diag.Usage("%s has no revision %s", s.repo, point).
+			WithFix("choose one from @1 to @%d; `gdrstack repo history` lists them", len(s.Revisions))
 	}
 	return s, s.where(func(r *record) bool { return r.listedAt(number) }), nil
 }
@@ -161,5 +162,6 @@ func (s *state) locate(ctx context.Context, r *record) (fileRef, error) {
 			return fileRef{repo: s.repo, name: name}, err
 		}
 	}
-	return fileRef{}, diag.Usage("the file of %s was pruned", r.Package).WithFix("roll back to a snapshot or a later revision, or add the package again")
+	return fileRef{}, diag.Usage("the file of %s was pruned", r.Package).
+		WithFix("roll back to a snapshot or a later revision, or add the package again")
 }

@@ -104,8 +104,8 @@ func (tx *transaction) renderIndex(ctx context.Context, a area, arch string) ([]
 	entries := make([]index.Entry, len(records))
 	err = inParallel(ctx, len(records), func(ctx context.Context, i int) error {
 		r := records[i]
-		if added := tx.newPackages[r]; added != nil {
-			entries[i] = added.entry
+		if incoming := tx.newPackages[r]; incoming != nil {
+			entries[i] = incoming.entry
 		} else if entries[i] = earlier[r.File]; entries[i] == nil { // The earlier index is damaged.
 			pkg, err := tx.readPackage(ctx, tx.base.fileRef(r), r.SHA256)
 			if err != nil {
@@ -127,7 +127,8 @@ func (tx *transaction) renderIndex(ctx context.Context, a area, arch string) ([]
 		}
 		plain := documents[n].Join(pieces)
 		compressed := index.Compress(plain)
-		results[n] = indexFile{index.Metadata{Name: documents[n].Name, File: index.Describe("", compressed), Open: index.Describe("", plain)}, plain, compressed}
+		results[n] = indexFile{index.Metadata{Name: documents[n].Name, File: index.Describe("", compressed),
+			Open: index.Describe("", plain)}, plain, compressed}
 		return nil
 	})
 }
@@ -215,5 +216,6 @@ func (tx *transaction) layOutYum(s *suite, documents []indexFile) (named, top []
 	}
 	repomd := index.Repomd(tx.next.Date, listed)
 	signature, err := tx.key.Armored(bytes.NewReader(repomd), tx.opt.Time)
-	return named, []backend.File{{Name: s.dir() + "/repomd.xml.asc", Content: signature}, {Name: s.dir() + "/repomd.xml", Content: repomd}}, err
+	return named, []backend.File{{Name: s.dir() + "/repomd.xml.asc", Content: signature},
+		{Name: s.dir() + "/repomd.xml", Content: repomd}}, err
 }

@@ -82,7 +82,8 @@ func (r *Repo) RetireKey(ctx context.Context, fingerprint string, opt Options) (
 		}
 		tx.keys = slices.DeleteFunc(tx.keys, func(k *sign.PublicKey) bool { return k == key })
 		// The release packages are made anew in any case.
-		_, err := tx.add(ctx, tx.base.candidates(slices.DeleteFunc(tx.base.signedBy(fingerprint), func(r *record) bool { return r.Generated })))
+		signed := slices.DeleteFunc(tx.base.signedBy(fingerprint), func(r *record) bool { return r.Generated })
+		_, err := tx.add(ctx, tx.base.candidates(signed))
 		return err
 	})
 }
@@ -109,8 +110,7 @@ func (r *Repo) EnableRelease(ctx context.Context, opt Options) (Change, error) {
 	})
 }
 
-// renewReleasePackages adds the release packages that are missing or out of date. It writes their files in
-// scratch.
+// renewReleasePackages adds the release packages that are missing or out of date. It writes their files in scratch.
 func (tx *transaction) renewReleasePackages(ctx context.Context, scratch string) error {
 	address := tx.repo.url(tx.next)
 	if inputs := index.Describe("", []byte(tx.next.Keys+address)).SHA256; inputs != tx.next.Release.Inputs {
@@ -149,7 +149,8 @@ func (tx *transaction) releasePackage(a area, address string) pkgfmt.Package {
 		keyPath, keys = "/usr/share/keyrings/"+name+".asc", tx.keys.OneBlock()
 		keyReference = " " + keyPath
 	}
-	entry := append([]byte("# An upgrade of "+tx.next.releaseName()+" replaces this file.\n"), tx.next.sourceEntry(a, address, keyReference)...)
+	entry := append([]byte("# An upgrade of "+tx.next.releaseName()+" replaces this file.\n"),
+		tx.next.sourceEntry(a, address, keyReference)...)
 	return pkgfmt.Package{
 		Name:        tx.next.releaseName(),
 		Version:     strconv.Itoa(tx.next.Release.Version),

@@ -8,8 +8,7 @@ import (
 	"slices"
 
 	"gdrstack/pipeline/internal/pkgfmt"
-	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
-	"gdrstack/pipeline/internal/pkgfmt/pkgver"
+	"gdrstack/pipeline/internal/pkgfmt/rpm"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
@@ -54,8 +53,8 @@ func (a area) packageDir() string {
 
 // fileFor returns a package's path from the root. File names have no epoch, so an epoch becomes a directory.
 // So does variant, which separates the copies of one rpm that different keys signed.
-func (a area) fileFor(pkg *pkgfile.Package, variant string) string {
-	epoch, _, _ := pkgver.Split(pkg.Version)
+func (a area) fileFor(pkg *pkgfmt.Info, variant string) string {
+	epoch, _, _ := pkgfmt.SplitVersion(pkg.Version)
 	version := pkg.Version
 	if epoch != "" {
 		epoch, version = "epoch"+epoch, version[len(epoch)+1:]
@@ -67,19 +66,18 @@ func (a area) fileFor(pkg *pkgfile.Package, variant string) string {
 	return path.Join(a.packageDir(), epoch, variant, name)
 }
 
-// rpmArches maps Debian's architectures to rpm's. A repository also takes some that gdrstack does not build
-// for.
+// rpmArches maps Debian's architectures to rpm's. A repository also takes some that gdrstack does not build for.
 var rpmArches = func() map[string]string {
-	arches := maps.Clone(pkgver.Machines)
+	arches := maps.Clone(pkgfmt.Machines)
 	arches["ppc64el"] = "ppc64le"
 	return arches
 }()
 
 // archName returns this format's name for an architecture, given either format's.
 func (a area) archName(arch string) string {
-	for deb, rpm := range rpmArches {
-		if arch == deb || arch == rpm {
-			return map[pkgfmt.Format]string{pkgfmt.Deb: deb, pkgfmt.RPM: rpm}[a.format]
+	for debName, rpmName := range rpmArches {
+		if arch == debName || arch == rpmName {
+			return map[pkgfmt.Format]string{pkgfmt.Deb: debName, pkgfmt.RPM: rpmName}[a.format]
 		}
 	}
 	return arch
@@ -89,7 +87,7 @@ func isAnyArch(arch string) bool { return arch == "all" || arch == "noarch" }
 
 // belongsIn reports whether a package belongs in an architecture's index.
 func (r *record) belongsIn(arch string) bool {
-	return r.Arch == arch || isAnyArch(r.Arch) && arch != pkgfile.SourceArch
+	return r.Arch == arch || isAnyArch(r.Arch) && arch != rpm.SourceArch
 }
 
 // A suite is what one signature covers: an apt distribution, or the yum
@@ -184,7 +182,7 @@ func (sets archSets) suites() []suite {
 	var suites []suite
 	for a, set := range sets {
 		arches := slices.Collect(maps.Keys(set))
-		if len(arches) == 0 || len(arches) == 1 && arches[0] == pkgfile.SourceArch {
+		if len(arches) == 0 || len(arches) == 1 && arches[0] == rpm.SourceArch {
 			arches = append(arches, a.archName(runtime.GOARCH))
 		}
 		slices.Sort(arches)

@@ -108,7 +108,8 @@ func (r *Repo) Setup(ctx context.Context, address string) (Setup, error) {
 		if a.format == pkgfmt.Deb {
 			tool, refresh = "apt-get", "update"
 		}
-		setup.Lines = append(setup.Lines, fmt.Sprintf("# %s, with %s", a.distro, strings.TrimSuffix(tool, "-get")), fetch, shell.Join("sudo", tool, refresh))
+		setup.Lines = append(setup.Lines, fmt.Sprintf("# %s, with %s", a.distro, strings.TrimSuffix(tool, "-get")), fetch,
+			shell.Join("sudo", tool, refresh))
 		if s.Release != nil {
 			setup.Lines = append(setup.Lines, shell.Join("sudo", tool, "install", s.releaseName()))
 		}

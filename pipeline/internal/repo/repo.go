@@ -168,5 +168,6 @@ func (r *Repo) errMissing() error {
 }
 
 func (r *Repo) errDamaged(name string, cause error) error {
-	return diag.WithFix(fmt.Errorf("%s/%s: %w", r, name, cause), "restore the file from a copy; `gdrstack repo check` lists all damage")
+	return diag.WithFix(fmt.Errorf("%s/%s: %w", r, name, cause),
+		"restore the file from a copy; `gdrstack repo check` lists all damage")
 }

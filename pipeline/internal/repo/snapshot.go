@@ -34,7 +34,8 @@ func (s *state) snapshots() []Snapshot {
 	snapshots := []Snapshot{}
 	for _, record := range s.Snapshots {
 		if !record.Deleted {
-			snapshots = append(snapshots, Snapshot{record.Name, record.Date, record.Packages, s.repo.url(s.catalog) + "/" + snapshotsDir + "/" + record.Name})
+			snapshots = append(snapshots, Snapshot{record.Name, record.Date, record.Packages,
+				s.repo.url(s.catalog) + "/" + snapshotsDir + "/" + record.Name})
 		}
 	}
 	return snapshots
@@ -62,7 +63,8 @@ func (c *catalog) snapshot(name string) *snapshotRecord {
 }
 
 func (s *state) errNoSnapshot(name string) error {
-	return diag.Usage("%s has no snapshot %q", s.repo, name).WithFix("`gdrstack repo history` lists snapshots and revisions; write a revision as @N")
+	return diag.Usage("%s has no snapshot %q", s.repo, name).
+		WithFix("`gdrstack repo history` lists snapshots and revisions; write a revision as @N")
 }
 
 func (s *state) loadSnapshot(ctx context.Context, name string) (*state, error) {
@@ -84,7 +86,8 @@ func (r *Repo) Snapshot(ctx context.Context, name string, opt Options) (Change, 
 	}
 	return r.update(ctx, "snapshot", mustExist, opt, func(ctx context.Context, tx *transaction) error {
 		if record := tx.base.snapshot(name); record != nil && record.Deleted {
-			return diag.Usage("%s once had a snapshot %q, and its URL must not change its meaning", r, name).WithFix("choose another name")
+			return diag.Usage("%s once had a snapshot %q, and its URL must not change its meaning", r, name).
+				WithFix("choose another name")
 		}
 		if needed, err := tx.needsSnapshot(ctx, name, tx.base); !needed {
 			return err
@@ -133,7 +136,8 @@ func (tx *transaction) writeSnapshot(ctx context.Context, name string, source *s
 		return err
 	}
 	tx.next.Snapshots = append(tx.next.Snapshots,
-		snapshotRecord{Name: name, Date: written.Date, Packages: len(written.Packages), Catalog: index.Describe("", written.body).SHA256})
+		snapshotRecord{Name: name, Date: written.Date, Packages: len(written.Packages),
+			Catalog: index.Describe("", written.body).SHA256})
 	return nil
 }
 

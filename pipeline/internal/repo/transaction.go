@@ -20,8 +20,7 @@ type mode int
 const (
 	mustExist mode = iota
 	mayCreate
-	// replaceAll discards the packages and the history that are there. It only reuses files that are already
-	// right.
+	// replaceAll discards the packages and the history that are there. It only reuses files that are already right.
 	replaceAll
 )
 
@@ -51,7 +50,8 @@ type transaction struct {
 }
 
 // update locks the repository, lets edit change a transaction, and commits it.
-func (r *Repo) update(ctx context.Context, action string, m mode, opt Options, edit func(context.Context, *transaction) error) (Change, error) {
+func (r *Repo) update(ctx context.Context, action string, m mode, opt Options,
+	edit func(context.Context, *transaction) error) (Change, error) {
 	if err := opt.validate(); err != nil {
 		return Change{}, err
 	}
@@ -100,7 +100,8 @@ func (s *state) checkWritable(ctx context.Context, m mode, key *sign.Key, interr
 	case s.body == nil && !interrupted:
 		names, err := s.repo.list(ctx, aptDir, yumDir)
 		if err == nil && len(names) > 0 {
-			return diag.At(here, "%s is here but %s is not, so a write would drop packages from the indexes", names[0], catalogFile).
+			return diag.At(here, "%s is here but %s is not, so a write would drop packages from the indexes", names[0],
+				catalogFile).
 				WithFix("restore %s, or add the packages to a new repository", catalogFile)
 		}
 		return err

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
+	"gdrstack/pipeline/internal/pkgfmt/rpm"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
@@ -94,7 +94,7 @@ type fileRef struct {
 	repo *Repo
 	name string
 	// signature, if set, is put into the rpm as it is read.
-	signature *pkgfile.Signature
+	signature *rpm.Signature
 }
 
 func (f fileRef) String() string {

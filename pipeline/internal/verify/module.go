@@ -169,8 +169,9 @@ func (m moduleTest) metaNames() []string {
 			}
 		}
 	}
+	notAliased := func(b builtJob) bool { return m.plan.Stack.Modules.Aliases && !b.Aliased }
 	// An alias may point at a module of another set, and a shard may lack what an alias requires.
-	if m.report.Shard != "" || slices.ContainsFunc(m.built, func(b builtJob) bool { return m.plan.Stack.Modules.Aliases && !b.Aliased }) {
+	if m.report.Shard != "" || slices.ContainsFunc(m.built, notAliased) {
 		return nil
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return len(m.metas(name)) == 0 })

@@ -75,7 +75,8 @@ func (n *node) runStep(ctx context.Context, do step) error {
 			return err
 		}
 	}
-	if system, err = n.session.Runner.Extend(ctx, system, "verify", slices.Compact(slices.Sorted(slices.Values(do.tools))), sources, n.log); err != nil {
+	tools := slices.Compact(slices.Sorted(slices.Values(do.tools)))
+	if system, err = n.session.Runner.Extend(ctx, system, "verify", tools, sources, n.log); err != nil {
 		return err
 	}
 	ours, mount, err := build.OwnRepo(n.opt.Out, first.Distro, first.Axes[spec.ArchAxis], pkgfmt.Format(n.format))
@@ -85,8 +86,12 @@ func (n *node) runStep(ctx context.Context, do step) error {
 
 	var command engine.Command
 	if n.rpmOnDebian() {
-		prelude, secrets := pkgmgr.Online(n.manager(), []pkgmgr.Repo{ours}, n.session.Settings)
-		command = container.Shell(render.Script(n.plan.Catalog, first.inputs.Values, append([]string{prelude, describeRootToRPM}, do.lines...)...))
+		prelude, secrets, err := pkgmgr.Configure(n.manager(), []pkgmgr.Repo{ours}, nil, n.session.Settings)
+		if err != nil {
+			return err
+		}
+		lines := append([]string{prelude, describeRootToRPM}, do.lines...)
+		command = container.Shell(render.Script(n.plan.Catalog, first.inputs.Values, lines...))
 		command.Secrets = secrets
 	} else {
 		sources.Ready = []pkgmgr.Repo{ours}

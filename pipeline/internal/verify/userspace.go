@@ -25,8 +25,7 @@ func (v *verifier) userSpace(ctx context.Context, n *node) error {
 	return v.runChecks(ctx, n, full)
 }
 
-// installAndRemove uses a root with no extra tools, since their dependencies could hide one that a package
-// forgot.
+// installAndRemove uses a root with no extra tools, since their dependencies could hide one that a package forgot.
 func (v *verifier) installAndRemove(ctx context.Context, n *node, packages []string) error {
 	root, stack := shell.Quote(v.plan.Stack.Root()), v.plan.Stack.Name.Value
 	leftovers := root
@@ -37,14 +36,20 @@ func (v *verifier) installAndRemove(ctx context.Context, n *node, packages []str
 	for _, soname := range build.DriverLibraries {
 		allowed = append(allowed, "-e", soname)
 	}
-	resolves := jobProbe{probe: render.Probe{Name: "every library resolves, but the driver's", Reject: "not found", Expect: "=>", Script: fmt.Sprintf(
-		`find %s -type f \( -name '*.so*' -o -perm -u+x \) ! -name '*.debug' -exec ldd {} + 2>&1 | grep -vF %s || true`, root, shell.Join(allowed...))}}
-	removes := jobProbe{probe: render.Probe{Name: "removal leaves nothing", Reject: "^/", Script: "find " + leftovers + " 2>/dev/null || true"}}
+	resolves := jobProbe{probe: render.Probe{
+		Name: "every library resolves, but the driver's", Reject: "not found", Expect: "=>",
+		Script: fmt.Sprintf(`find %s -type f \( -name '*.so*' -o -perm -u+x \) ! -name '*.debug' -exec ldd {} + 2>&1 | grep -vF %s || true`,
+			root, shell.Join(allowed...)),
+	}}
+	removes := jobProbe{probe: render.Probe{
+		Name: "removal leaves nothing", Reject: "^/", Script: "find " + leftovers + " 2>/dev/null || true",
+	}}
 	probes := []jobProbe{resolves, removes}
 	name := fmt.Sprintf("install and remove %d packages, with signatures checked", len(packages))
 	return n.runStep(ctx, step{
-		name:  name,
-		lines: []string{n.manager().Install(packages...), probes[0].command(0), n.manager().Remove(packages...), probes[1].command(1)},
+		name: name,
+		lines: []string{n.manager().Install(packages...), probes[0].command(0), n.manager().Remove(packages...),
+			probes[1].command(1)},
 		read: func(outDir string) error {
 			n.record(Result{Check: name, Passed: true})
 			return n.recordProbes(outDir, probes)

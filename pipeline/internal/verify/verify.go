@@ -109,7 +109,8 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 	case len(v.results) == 0:
 		return nil, fmt.Errorf("%s has no deb or rpm to verify", opt.Out)
 	case failed > 0:
-		return v.results, fmt.Errorf("%d of %d checks failed; the logs are in %s", failed, len(v.results), filepath.Join(opt.Out, "logs"))
+		return v.results, fmt.Errorf("%d of %d checks failed; the logs are in %s", failed, len(v.results),
+			filepath.Join(opt.Out, "logs"))
 	}
 	return v.results, nil
 }
@@ -134,7 +135,8 @@ func (v *verifier) readBuild(ctx context.Context) (built []builtJob, err error) 
 	for _, job := range jobs {
 		i := slices.IndexFunc(v.report.Jobs, func(ran report.Job) bool { return ran.ID == job.ID && ran.Status.OK() })
 		if i < 0 {
-			return nil, diag.Usage("%s has no packages of the job %s", v.opt.Out, job.ID).WithFix("run gdrstack build, or verify what was built with --only")
+			return nil, diag.Usage("%s has no packages of the job %s", v.opt.Out, job.ID).
+				WithFix("run gdrstack build, or verify what was built with --only")
 		}
 		var log strings.Builder
 		inputs, err := v.session.Inputs(ctx, job, &log)

@@ -90,12 +90,15 @@ func (c *checker) whyAbsent(m *module) (detail, fix string) {
 	}
 	if c.hasDKMS(m.name) {
 		if !c.Has("/lib/modules/" + c.Kernel + "/build") {
-			return "DKMS has the source of " + m.name + ", and kernel " + c.Kernel + " has no headers", "install the kernel's headers, then run dkms autoinstall"
+			return "DKMS has the source of " + m.name + ", and kernel " + c.Kernel + " has no headers",
+				"install the kernel's headers, then run dkms autoinstall"
 		}
-		return "DKMS has not built " + m.name + " for kernel " + c.Kernel, "run dkms autoinstall, and read the make.log that it names"
+		return "DKMS has not built " + m.name + " for kernel " + c.Kernel,
+			"run dkms autoinstall, and read the make.log that it names"
 	}
 	if others := c.otherKernelsWith(m.name); len(others) > 0 {
-		return m.name + " is installed for " + strings.Join(others, ", ") + ", and not for " + c.Kernel, "add kernel " + c.Kernel + " to the stack and install its module package, or boot one of those"
+		return m.name + " is installed for " + strings.Join(others, ", ") + ", and not for " + c.Kernel,
+			"add kernel " + c.Kernel + " to the stack and install its module package, or boot one of those"
 	}
 	return m.name + " is not installed", "install its package for kernel " + c.Kernel
 }
@@ -172,7 +175,8 @@ func (c *checker) problemOf(m *module) (problem, fix string) {
 	}
 	for _, symbol := range m.recipe.Imports {
 		if !slices.ContainsFunc(m.file.Imports, func(i kmod.Import) bool { return i.Name == symbol }) {
-			return "it is an empty shell that cannot load: it was built without " + symbol, "if this node needs it, install OFED and then " + rebuild
+			return "it is an empty shell that cannot load: it was built without " + symbol,
+				"if this node needs it, install OFED and then " + rebuild
 		}
 	}
 	var others []*kmod.Module
@@ -186,7 +190,8 @@ func (c *checker) problemOf(m *module) (problem, fix string) {
 		return ok
 	})
 	if m.peerMemory && !exported && c.module(c.Known.RDMA.CoreModules[0]).file != nil {
-		return "it needs " + c.Known.RDMA.PeerMemorySymbol + ", which this kernel's RDMA modules do not export", "install the OFED that it was built for, or use DMA-BUF"
+		return "it needs " + c.Known.RDMA.PeerMemorySymbol + ", which this kernel's RDMA modules do not export",
+			"install the OFED that it was built for, or use DMA-BUF"
 	}
 	if faults := kmod.CheckInstalled(m.file, others); len(faults) > 0 {
 		return faults[0].Problem, rebuild

@@ -107,7 +107,8 @@ func (c *checker) checkDriver() {
 		c.add("driver", Warning, "%s is loaded, and the next boot loads %s", c.Driver, release).
 			fix("reboot, or install the modules of %s again", c.Driver)
 	}
-	if firmware := path.Join(known.FirmwareDirs[0], release); c.flavorOf(installed) == spec.DefaultFlavor && !c.hasFirmware(release) {
+	if c.flavorOf(installed) == spec.DefaultFlavor && !c.hasFirmware(release) {
+		firmware := path.Join(known.FirmwareDirs[0], release)
 		c.add("driver", Failed, "the open modules start a GPU only with their own release's firmware, and %s has none", firmware).
 			fix("install the GSP firmware of exactly %s", release)
 	}
@@ -136,7 +137,8 @@ func (c *checker) checkRDMAPath() {
 	case c.Driver == "":
 		c.add(check, Skipped, "the driver is not loaded")
 	case len(c.Adapters) == 0:
-		c.add(check, Skipped, "there is no RDMA adapter; with one, %s", cmp.Or(noDMABuf, "the kernel, the driver and the GPU would allow DMA-BUF"))
+		c.add(check, Skipped, "there is no RDMA adapter; with one, %s",
+			cmp.Or(noDMABuf, "the kernel, the driver and the GPU would allow DMA-BUF"))
 	case len(loaded) > 1:
 		c.add(check, Warning, "both %s are loaded", strings.Join(loaded, " and ")).
 			fix("keep only the one that came with the driver")

@@ -20,7 +20,8 @@ func (c *checker) checkBAR1() {
 	case least.BAR1 == 0:
 		c.add(check, Skipped, "sysfs does not give its size")
 	case least.BAR1 <= small:
-		c.add(check, Warning, "the GPU at %s has %s, which bounds all the GPU memory that adapters and gdrcopy can map", least.Address, size).
+		c.add(check, Warning, "the GPU at %s has %s, which bounds all the GPU memory that adapters and gdrcopy can map",
+			least.Address, size).
 			fix("turn on Above 4G Decoding and Resizable BAR in the firmware, if this GPU has a larger BAR")
 	default:
 		c.add(check, OK, "%s or more on every GPU", size)
@@ -53,7 +54,9 @@ func (c *checker) checkPeerToPeer() {
 func (c *checker) checkIOMMU(devices []node.Device) {
 	const check = "iommu"
 	grouped := false
-	passThrough := slices.ContainsFunc(strings.Fields(c.Text("/proc/cmdline")), func(word string) bool { return word == "iommu=pt" || word == "iommu.passthrough=1" })
+	passThrough := slices.ContainsFunc(strings.Fields(c.Text("/proc/cmdline")), func(word string) bool {
+		return word == "iommu=pt" || word == "iommu.passthrough=1"
+	})
 	for _, device := range devices {
 		if !c.Has(device.Path("iommu_group")) {
 			continue

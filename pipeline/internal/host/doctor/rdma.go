@@ -32,7 +32,8 @@ func (c *checker) checkPorts() bool {
 		for _, port := range adapter.Ports {
 			if port.State == activeState {
 				status = Warning
-				c.add(check, OK, "%s port %s is active: %s, %s, %s", adapter.Name, port.Number, port.Layer, port.Rate, cmp.Or(c.OFED, "inbox drivers"))
+				c.add(check, OK, "%s port %s is active: %s, %s, %s", adapter.Name, port.Number, port.Layer, port.Rate,
+					cmp.Or(c.OFED, "inbox drivers"))
 			}
 		}
 	}

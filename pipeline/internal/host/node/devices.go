@@ -82,7 +82,8 @@ func (n *Node) readPCI() {
 
 func (n *Node) readGPU(device Device) GPU {
 	id := strings.TrimPrefix(n.Text(device.Path("device")), "0x")
-	gpu := GPU{Device: device, Model: cmp.Or(firstGroup(modelLine, n.Text("/proc/driver/nvidia/gpus/"+device.Address+"/information")), "NVIDIA device "+id)}
+	model := firstGroup(modelLine, n.Text("/proc/driver/nvidia/gpus/"+device.Address+"/information"))
+	gpu := GPU{Device: device, Model: cmp.Or(model, "NVIDIA device "+id)}
 	for _, known := range n.Known.GPUs {
 		if known.From <= id && id <= known.To {
 			gpu.Arch = known.Arch
@@ -136,7 +137,10 @@ func (n *Node) readAdapters() {
 	for _, dir := range n.Glob("/sys/class/infiniband/*") {
 		adapter := Adapter{Name: path.Base(dir)}
 		for _, port := range n.Glob(dir + "/ports/*") {
-			adapter.Ports = append(adapter.Ports, Port{path.Base(port), state(port + "/state"), state(port + "/phys_state"), n.Text(port + "/link_layer"), n.Text(port + "/rate")})
+			adapter.Ports = append(adapter.Ports, Port{
+				Number: path.Base(port), State: state(port + "/state"), Physical: state(port + "/phys_state"),
+				Layer: n.Text(port + "/link_layer"), Rate: n.Text(port + "/rate"),
+			})
 		}
 		n.Adapters = append(n.Adapters, adapter)
 	}

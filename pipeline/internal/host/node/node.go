@@ -79,7 +79,8 @@ var (
 )
 
 // libraryDirs are where distros, NVIDIA's installer and container runtimes put the driver's libraries.
-var libraryDirs = []string{"/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib/*-linux-gnu/nvidia/*", "/usr/local/nvidia/lib64", "/usr/local/nvidia/lib"}
+var libraryDirs = []string{"/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib/*-linux-gnu/nvidia/*",
+	"/usr/local/nvidia/lib64", "/usr/local/nvidia/lib"}
 
 func (n *Node) readDriver() {
 	banner := n.Text("/proc/driver/nvidia/version")
@@ -104,7 +105,8 @@ func (n *Node) readCUDA() {
 	}
 	for _, home := range append(homes, "/usr/local/cuda") {
 		if home != "" {
-			n.CUDA = cmp.Or(n.CUDA, firstGroup(toolkitJSON, n.Text(home+"/version.json")), firstGroup(toolkitText, n.Text(home+"/version.txt")), firstGroup(toolkitDir, n.Follow(home)))
+			n.CUDA = cmp.Or(n.CUDA, firstGroup(toolkitJSON, n.Text(home+"/version.json")),
+				firstGroup(toolkitText, n.Text(home+"/version.txt")), firstGroup(toolkitDir, n.Follow(home)))
 		}
 	}
 }

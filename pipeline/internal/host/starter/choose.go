@@ -13,7 +13,9 @@ import (
 
 // tryPlan plans a file, and returns its number of warnings, or why it is refused.
 func (w *writer) tryPlan(f file) (warnings int, err error) {
-	stack, catalog, err := spec.ParseStack("stack.yaml", []byte(f.String()), func([]spec.Text) (*spec.Catalog, error) { return w.catalog, nil })
+	stack, catalog, err := spec.ParseStack("stack.yaml", []byte(f.String()), func([]spec.Text) (*spec.Catalog, error) {
+		return w.catalog, nil
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -27,8 +29,7 @@ func (w *writer) tryPlan(f file) (warnings int, err error) {
 	return len(planned.Warnings), nil
 }
 
-// best returns the first of the values with the fewest warnings. If all are refused, it returns the first, and
-// why.
+// best returns the first of the values with the fewest warnings. If all are refused, it returns the first, and why.
 func (w *writer) best(values []string, with func(value string) file) (best string, err error) {
 	fewest := -1
 	for _, value := range values {

@@ -66,7 +66,8 @@ func Write(n *node.Node, catalog *spec.Catalog, opt Options) (string, error) {
 		w.file.setAxis(spec.DistroAxis, distro.Name, "")
 	case opt.Detect:
 		return "", diag.Usage("this node runs %s, which is not in the catalogue", n.OS.Name).
-			WithFix("run init without --detect and set the distro to one of: %s", strings.Join(vers.Sorted(catalog.DistroNames()), ", "))
+			WithFix("run init without --detect and set the distro to one of: %s",
+				strings.Join(vers.Sorted(catalog.DistroNames()), ", "))
 	default:
 		distro = catalog.Distros[w.defaults.DefaultDistro]
 		w.file.setAxis(spec.DistroAxis, distro.Name, "set this to what your nodes run")
@@ -89,7 +90,8 @@ func Write(n *node.Node, catalog *spec.Catalog, opt Options) (string, error) {
 }
 
 func (w *writer) unplannable(err error) error {
-	return diag.Usage("no stack plans for this machine: %v", err).WithFix("see gdrstack doctor, or start from an example in specs/stacks")
+	return diag.Usage("no stack plans for this machine: %v", err).
+		WithFix("see gdrstack doctor, or start from an example in specs/stacks")
 }
 
 func (w *writer) findDistro() (distro *spec.Distro, isClone bool) {
@@ -113,7 +115,8 @@ func (w *writer) chooseProviders(distro *spec.Distro) {
 	}
 	if w.opt.Bootstrap && distro.Bootstrap != nil && distro.Bootstrap.Mirror == w.defaults.BootstrapMirror {
 		w.mirror = distro.Bootstrap.Mirror
-		w.file.providers = append(w.file.providers, line{key: spec.RootInput, value: spec.BootstrapRoot, note: "made by mmdebstrap, so no image is pulled"})
+		w.file.providers = append(w.file.providers,
+			line{key: spec.RootInput, value: spec.BootstrapRoot, note: "made by mmdebstrap, so no image is pulled"})
 		if !w.opt.Detect {
 			add(w.defaults.WithMirror, "")
 		}
@@ -181,7 +184,8 @@ func (w *writer) ofed() (value, note string) {
 	}
 	// DOCA leaves the last part off the version of the MLNX_OFED inside it.
 	for _, known := range w.catalog.Known[spec.OFEDAxis] {
-		if inside, ok := known.Value.Get("mlnx"); ok && strings.HasPrefix(inside+".", strings.TrimPrefix(n.OFED, "OFED-internal-")+".") {
+		if inside, ok := known.Value.Get("mlnx"); ok &&
+			strings.HasPrefix(inside+".", strings.TrimPrefix(n.OFED, "OFED-internal-")+".") {
 			return known.Key, ""
 		}
 	}

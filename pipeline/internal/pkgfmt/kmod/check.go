@@ -75,13 +75,15 @@ func Check(modules []*Module, described []Description, target Target) []Finding 
 	symbols := resolve(providers)
 	for _, want := range described {
 		if !slices.ContainsFunc(modules, func(m *Module) bool { return m.Name == NameOf(want.Name) }) {
-			findings = append(findings, Finding{NameOf(want.Name), "the build did not make it", "look for its name in the job's log"})
+			findings = append(findings, Finding{NameOf(want.Name), "the build did not make it",
+				"look for its name in the job's log"})
 		}
 	}
 	for _, module := range modules {
 		c := &checker{module: module}
 		if index := slices.IndexFunc(described, func(w Description) bool { return NameOf(w.Name) == module.Name }); index < 0 {
-			c.add("the recipe does not list it, so it must not ship", "leave it out of the install step, or list it under the recipe's modules")
+			c.add("the recipe does not list it, so it must not ship",
+				"leave it out of the install step, or list it under the recipe's modules")
 		} else {
 			c.checkDescription(described[index])
 		}
@@ -123,8 +125,7 @@ type providedSymbol struct {
 	provider string
 }
 
-// resolve returns the symbols that are there once each provider has replaced the earlier modules of the same
-// names.
+// resolve returns the symbols that are there once each provider has replaced the earlier modules of the same names.
 func resolve(providers []Provider) map[string]providedSymbol {
 	symbols := map[string]providedSymbol{}
 	for _, provider := range providers {
@@ -152,7 +153,8 @@ func (c *checker) add(problem, fix string) {
 func (c *checker) checkDescription(want Description) {
 	m := c.module
 	if got := m.Field("version"); want.Version != "" && got != want.Version {
-		c.add(fmt.Sprintf("its version is %q, not %s", got, want.Version), "check that the source is the release that the stack names")
+		c.add(fmt.Sprintf("its version is %q, not %s", got, want.Version),
+			"check that the source is the release that the stack names")
 	}
 	for _, name := range want.Imports {
 		if !slices.ContainsFunc(m.Imports, func(i Import) bool { return i.Name == name }) {
@@ -180,8 +182,7 @@ func (c *checker) checkKernel(target Target) bool {
 
 var gccComment = regexp.MustCompile(`^GCC: \(.*?\) (\d+)\.`)
 
-// checkCompiler passes if any part was compiled by the kernel's gcc, since a module may also link a prebuilt
-// object.
+// checkCompiler passes if any part was compiled by the kernel's gcc, since a module may also link a prebuilt object.
 func (c *checker) checkCompiler(config Config) {
 	want := config.gccMajor()
 	var seen []string
@@ -191,7 +192,8 @@ func (c *checker) checkCompiler(config Config) {
 		}
 	}
 	if want != 0 && len(seen) > 0 && !slices.Contains(seen, strconv.Itoa(want)) {
-		c.add(fmt.Sprintf("it was compiled by gcc %s and the kernel by gcc %d", seen[0], want), fmt.Sprintf("install gcc %d in the build root", want))
+		c.add(fmt.Sprintf("it was compiled by gcc %s and the kernel by gcc %d", seen[0], want),
+			fmt.Sprintf("install gcc %d in the build root", want))
 	}
 }
 
@@ -231,10 +233,12 @@ func (c *checker) checkLicences(symbols map[string]providedSymbol) {
 	switch {
 	case gplOnly == nil:
 	case c.module.proprietary():
-		c.add(fmt.Sprintf("its licence is %q, so the kernel hides the GPL-only %s from it", c.module.Field("license"), some(gplOnly)),
+		c.add(fmt.Sprintf("its licence is %q, so the kernel hides the GPL-only %s from it", c.module.Field("license"),
+			some(gplOnly)),
 			"use a newer version, which has a GPL-compatible licence or avoids those symbols")
 	case proprietary != nil:
-		c.add(fmt.Sprintf("it mixes the GPL-only %s with a proprietary module's %s, which the kernel refuses", some(gplOnly), some(proprietary)),
+		c.add(fmt.Sprintf("it mixes the GPL-only %s with a proprietary module's %s, which the kernel refuses",
+			some(gplOnly), some(proprietary)),
 			"use flavor: open, or a version that avoids those symbols")
 	}
 }
@@ -257,11 +261,13 @@ func (c *checker) checkCRCs(symbols map[string]providedSymbol) {
 	var wrong []string
 	for _, name := range slices.Sorted(maps.Keys(c.module.Versions)) {
 		if symbol, found := symbols[name]; found && symbol.CRC != c.module.Versions[name] {
-			wrong = append(wrong, fmt.Sprintf("%s (0x%08x here, 0x%08x in %s of %s)", name, c.module.Versions[name], symbol.CRC, symbol.Module, symbol.provider))
+			wrong = append(wrong, fmt.Sprintf("%s (0x%08x here, 0x%08x in %s of %s)", name, c.module.Versions[name],
+				symbol.CRC, symbol.Module, symbol.provider))
 		}
 	}
 	if wrong != nil {
-		c.add("it disagrees about the version of "+some(wrong), "build against the same headers and Module.symvers as the module that the nodes load")
+		c.add("it disagrees about the version of "+some(wrong),
+			"build against the same headers and Module.symvers as the module that the nodes load")
 	}
 }
 

@@ -50,7 +50,8 @@ func (d DKMS) Files() []pkgfmt.File {
 	for i, module := range d.Modules {
 		// A node checks the imports again, because its OFED may differ from the one that was built against.
 		for _, symbol := range module.Imports {
-			build = append(build, fmt.Sprintf(`nm -u "$MODULES"/%s | grep -w %s || { echo %s >&2; exit 1; }`, shell.Quote(module.Name+".ko"),
+			build = append(build, fmt.Sprintf(`nm -u "$MODULES"/%s | grep -w %s || { echo %s >&2; exit 1; }`,
+				shell.Quote(module.Name+".ko"),
 				shell.Quote(symbol), shell.Quote("error: "+module.Name+" does not import "+symbol+", so it cannot work")))
 		}
 		conf = append(conf,

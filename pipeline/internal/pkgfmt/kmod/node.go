@@ -35,7 +35,8 @@ func (n Node) Files(packageName string) []pkgfmt.File {
 		// modprobe makes the node before it returns. udev also sees a module
 		// that insmod or the initramfs loaded.
 		modprobe = append(modprobe,
-			fmt.Sprintf("install %[1]s /sbin/modprobe --ignore-install %[1]s $CMDLINE_OPTS && %s add %s", device.Module, helper, device.Name),
+			fmt.Sprintf("install %[1]s /sbin/modprobe --ignore-install %[1]s $CMDLINE_OPTS && %s add %s", device.Module,
+				helper, device.Name),
 			fmt.Sprintf("remove %[1]s /sbin/modprobe -r --ignore-remove %[1]s && %s remove %s", device.Module, helper, device.Name))
 		udev = append(udev, fmt.Sprintf(`ACTION=="add|remove", SUBSYSTEM=="module", KERNEL=="%s", RUN+="%s $env{ACTION} %s"`,
 			NameOf(device.Module), helper, device.Name))
@@ -78,8 +79,7 @@ echo "$2 is not in /proc/devices, so $node was not made" >&2
 exit 1
 `
 
-// Unit returns a systemd unit that loads a module. It has the name of an upstream unit that sites already
-// enable.
+// Unit returns a systemd unit that loads a module. It has the name of an upstream unit that sites already enable.
 func Unit(name, module string) pkgfmt.File {
 	return textFile("/usr/lib/systemd/system/"+name+".service",
 		"[Unit]",

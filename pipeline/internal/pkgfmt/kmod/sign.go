@@ -174,7 +174,8 @@ func (m *Module) Verify(certificate *x509.Certificate) error {
 		return errors.New("its signature is not the PKCS#7 message of one signer")
 	}
 	signer := parsed.Content.Signers[0]
-	if !bytes.Equal(signer.Certificate.Issuer.FullBytes, certificate.RawIssuer) || signer.Certificate.Serial.Cmp(certificate.SerialNumber) != 0 {
+	if !bytes.Equal(signer.Certificate.Issuer.FullBytes, certificate.RawIssuer) ||
+		signer.Certificate.Serial.Cmp(certificate.SerialNumber) != 0 {
 		return fmt.Errorf("it is signed with another certificate than that of %s", certificate.Subject)
 	}
 	index := slices.IndexFunc(digests, func(d digest) bool { return d.oid.Equal(signer.Digest.Algorithm) })

@@ -53,8 +53,7 @@ func Open(location string, getenv func(string) string) (Backend, error) {
 	return openBucket(rest, getenv)
 }
 
-// A Group is files that must agree with each other. A back end replaces them in one step if it can, else in
-// order.
+// A Group is files that must agree with each other. A back end replaces them in one step if it can, else in order.
 type Group struct {
 	// Dir, if not empty, is a directory that holds all of the files.
 	Dir   string

@@ -41,7 +41,8 @@ type bucket struct {
 func openBucket(location string, getenv func(string) string) (Backend, error) {
 	name, prefix, _ := strings.Cut(strings.TrimRight(location, "/"), "/")
 	if s3utils.CheckValidBucketName(name) != nil || prefix != "" && !fs.ValidPath(prefix) {
-		return nil, diag.Usage("not a valid bucket and prefix").WithFix("write s3://BUCKET/PREFIX, and keep credentials in the AWS_ variables")
+		return nil, diag.Usage("not a valid bucket and prefix").
+			WithFix("write s3://BUCKET/PREFIX, and keep credentials in the AWS_ variables")
 	}
 	if getenv == nil {
 		getenv = func(string) string { return "" }
@@ -49,7 +50,8 @@ func openBucket(location string, getenv func(string) string) (Backend, error) {
 	endpoint, err := url.Parse(cmp.Or(getenv("AWS_ENDPOINT_URL_S3"), getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
 	if err != nil || endpoint.Host == "" || endpoint.User != nil || strings.Trim(endpoint.Path, "/") != "" ||
 		endpoint.Scheme != "https" && endpoint.Scheme != "http" {
-		return nil, diag.Usage("$AWS_ENDPOINT_URL is not a server's address").WithFix("write it as https://HOST or https://HOST:PORT")
+		return nil, diag.Usage("$AWS_ENDPOINT_URL is not a server's address").
+			WithFix("write it as https://HOST or https://HOST:PORT")
 	}
 	keys, err := findCredentials(getenv)
 	if err != nil {
@@ -78,7 +80,8 @@ func findCredentials(getenv func(string) string) (*credentials.Credentials, erro
 			return keys, nil
 		}
 	}
-	return nil, diag.Usage("no credentials for S3").WithFix("set $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY, or a profile in ~/.aws/credentials")
+	return nil, diag.Usage("no credentials for S3").
+		WithFix("set $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY, or a profile in ~/.aws/credentials")
 }
 
 func (b *bucket) String() string { return "s3://" + path.Join(b.name, b.prefix) }
@@ -153,7 +156,8 @@ func (b *bucket) Copy(ctx context.Context, from, to string, size int64) error {
 		defer content.Close()
 		return b.Put(ctx, to, content, size)
 	}
-	_, err := b.client.CopyObject(ctx, minio.CopyDestOptions{Bucket: b.name, Object: b.key(to)}, minio.CopySrcOptions{Bucket: b.name, Object: b.key(from)})
+	_, err := b.client.CopyObject(ctx, minio.CopyDestOptions{Bucket: b.name, Object: b.key(to)},
+		minio.CopySrcOptions{Bucket: b.name, Object: b.key(from)})
 	return b.wrapError(ctx, from, err)
 }
 

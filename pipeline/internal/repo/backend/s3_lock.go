@@ -88,8 +88,7 @@ func (l *lease) acquire(ctx context.Context, waiting func()) error {
 	}
 }
 
-// checkConditionalWrites refuses a server that ignores conditions, since two writers could then both take the
-// lock.
+// checkConditionalWrites refuses a server that ignores conditions, since two writers could then both take the lock.
 func (l *lease) checkConditionalWrites(ctx context.Context) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -107,7 +106,8 @@ func (l *lease) checkConditionalWrites(ctx context.Context) error {
 func (l *lease) renew(ctx context.Context) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	ctx, cancel := context.WithTimeoutCause(ctx, l.bucket.leaseTime/2, fmt.Errorf("%s: no answer while renewing the lock", l.bucket))
+	ctx, cancel := context.WithTimeoutCause(ctx, l.bucket.leaseTime/2,
+		fmt.Errorf("%s: no answer while renewing the lock", l.bucket))
 	defer cancel()
 	won, err := l.claim(ctx, l.etag)
 	if err == nil && !won {

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/deb"
 )
 
 // Packages is apt's index.
@@ -17,8 +18,8 @@ var Packages = Document{Name: "Packages", end: "\n\n"}
 var archiveFields = []string{"filename", "size", "md5sum", "sha1", "sha256", "sha512"}
 
 // DebEntry describes a deb that lies at location, relative to the apt root.
-func DebEntry(pkg *pkgfile.Package, location string) Entry {
-	fields := pkgfile.Paragraph{{Name: "Package", Value: pkg.Name}}
+func DebEntry(pkg *pkgfmt.Info, location string) Entry {
+	fields := deb.Paragraph{{Name: "Package", Value: pkg.Name}}
 	for _, field := range pkg.Control {
 		if name := strings.ToLower(field.Name); name != "package" && !slices.Contains(archiveFields, name) {
 			fields = append(fields, field)
@@ -31,7 +32,7 @@ func DebEntry(pkg *pkgfile.Package, location string) Entry {
 func ParsePackages(text []byte) ([]Blob, error) {
 	var files []Blob
 	for _, piece := range Packages.Split(text) {
-		fields, err := pkgfile.ParseParagraph(string(piece))
+		fields, err := deb.ParseParagraph(string(piece))
 		if err != nil {
 			return nil, err
 		}
@@ -64,7 +65,7 @@ SHA256:
 
 // ParseRelease returns the indexes that a Release file lists.
 func ParseRelease(text []byte) ([]Blob, error) {
-	fields, err := pkgfile.ParseParagraph(string(text))
+	fields, err := deb.ParseParagraph(string(text))
 	if err != nil {
 		return nil, err
 	}

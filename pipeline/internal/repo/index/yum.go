@@ -10,8 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
-	"gdrstack/pipeline/internal/pkgfmt/pkgver"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/rpm"
 )
 
 const (
@@ -25,7 +25,8 @@ const (
 
 // Yum lists yum's indexes, in the order of an Entry.
 var Yum = []Document{
-	{"primary", xmlHead + `<metadata xmlns="` + namespace + `common" ` + rpmNamespace + " packages=\"%d\">\n", "</metadata>\n", packageEnd},
+	{"primary", xmlHead + `<metadata xmlns="` + namespace + `common" ` + rpmNamespace + " packages=\"%d\">\n",
+		"</metadata>\n", packageEnd},
 	{"filelists", xmlHead + `<filelists xmlns="` + namespace + "filelists\" packages=\"%d\">\n", "</filelists>\n", packageEnd},
 	{"other", xmlHead + `<otherdata xmlns="` + namespace + "other\" packages=\"%d\">\n", "</otherdata>\n", packageEnd},
 }
@@ -44,7 +45,8 @@ func (m *xmlText) printf(format string, args ...any) {
 
 // escape drops what XML cannot hold, and reads bytes that are not UTF-8 as Latin-1.
 func escape(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '<' || r == '>' || r == '&' || r == '"' }) {
+	special := func(r rune) bool { return r < ' ' || r > '~' || r == '<' || r == '>' || r == '&' || r == '"' }
+	if !strings.ContainsFunc(text, special) {
 		return text
 	}
 	var clean []byte
@@ -64,7 +66,7 @@ func escape(text string) string {
 }
 
 // RPMEntry describes an rpm that lies at location, relative to its yum root.
-func RPMEntry(pkg *pkgfile.Package, location string) Entry {
+func RPMEntry(pkg *pkgfmt.Info, location string) Entry {
 	var filelists, other xmlText
 	for _, m := range []*xmlText{&filelists, &other} {
 		m.printf("<package pkgid=\"%s\" name=\"%s\" arch=\"%s\">\n", pkg.SHA256, pkg.Name, pkg.Arch)
@@ -78,14 +80,15 @@ func RPMEntry(pkg *pkgfile.Package, location string) Entry {
 	for i := min(len(pkg.RPM.Changelog), changelogLimit) - 1; i >= 0; i-- {
 		entry := pkg.RPM.Changelog[i]
 		date = max(entry.Time, date+1)
-		other.printf("  <changelog author=\"%s\" date=\"%d\">%s</changelog>\n", strings.TrimRight(entry.Author, " "), date, entry.Text)
+		other.printf("  <changelog author=\"%s\" date=\"%d\">%s</changelog>\n", strings.TrimRight(entry.Author, " "),
+			date, entry.Text)
 	}
 	return Entry{append(primary(pkg, location), packageEnd...), append(filelists, packageEnd...), append(other, packageEnd...)}
 }
 
-func primary(pkg *pkgfile.Package, location string) xmlText {
+func primary(pkg *pkgfmt.Info, location string) xmlText {
 	var m xmlText
-	rpm := pkg.RPM
+	info := pkg.RPM
 	m.printf("<package type=\"rpm\">\n  <name>%s</name>\n  <arch>%s</arch>\n", pkg.Name, pkg.Arch)
 	m.version(pkg)
 	// The file's time is given as the build time, which is the same in every copy.
@@ -104,18 +107,18 @@ func primary(pkg *pkgfile.Package, location string) xmlText {
   <rpm:buildhost>%s</rpm:buildhost>
   <rpm:sourcerpm>%s</rpm:sourcerpm>
   <rpm:header-range start="%d" end="%d"/>
-`, pkg.SHA256, rpm.Summary, rpm.Description, rpm.Packager, rpm.URL, rpm.BuildTime, rpm.BuildTime,
-		pkg.Size, rpm.InstalledSize, rpm.ArchiveSize, location,
-		rpm.License, rpm.Vendor, rpm.Group, rpm.BuildHost, rpm.SourceRPM, rpm.HeaderStart, rpm.HeaderEnd)
-	m.relations("provides", rpm.Provides)
-	m.relations("requires", externalRequires(rpm))
-	m.relations("conflicts", rpm.Conflicts)
-	m.relations("obsoletes", rpm.Obsoletes)
-	m.relations("suggests", rpm.Suggests)
-	m.relations("enhances", rpm.Enhances)
-	m.relations("recommends", rpm.Recommends)
-	m.relations("supplements", rpm.Supplements)
-	for _, file := range rpm.Files {
+`, pkg.SHA256, info.Summary, info.Description, info.Packager, info.URL, info.BuildTime, info.BuildTime,
+		pkg.Size, info.InstalledSize, info.ArchiveSize, location,
+		info.License, info.Vendor, info.Group, info.BuildHost, info.SourceRPM, info.HeaderStart, info.HeaderEnd)
+	m.relations("provides", info.Provides)
+	m.relations("requires", externalRequires(info))
+	m.relations("conflicts", info.Conflicts)
+	m.relations("obsoletes", info.Obsoletes)
+	m.relations("suggests", info.Suggests)
+	m.relations("enhances", info.Enhances)
+	m.relations("recommends", info.Recommends)
+	m.relations("supplements", info.Supplements)
+	for _, file := range info.Files {
 		if isPrimary(file.Path) {
 			m.file(file)
 		}
@@ -124,12 +127,12 @@ func primary(pkg *pkgfile.Package, location string) xmlText {
 	return m
 }
 
-func (m *xmlText) version(pkg *pkgfile.Package) {
-	epoch, version, release := pkgver.Split(pkg.Version)
+func (m *xmlText) version(pkg *pkgfmt.Info) {
+	epoch, version, release := pkgfmt.SplitVersion(pkg.Version)
 	m.printf("  <version epoch=\"%s\" ver=\"%s\" rel=\"%s\"/>\n", cmp.Or(epoch, "0"), version, release)
 }
 
-func (m *xmlText) file(file pkgfile.File) {
+func (m *xmlText) file(file rpm.File) {
 	switch {
 	case file.Dir:
 		m.printf("  <file type=\"dir\">%s</file>\n", file.Path)
@@ -142,7 +145,7 @@ func (m *xmlText) file(file pkgfile.File) {
 
 var flagNames = map[string]string{"<": "LT", "<=": "LE", "=": "EQ", ">=": "GE", ">": "GT"}
 
-func (m *xmlText) relations(kind string, relations []pkgfile.Relation) {
+func (m *xmlText) relations(kind string, relations []pkgfmt.Relation) {
 	if len(relations) == 0 {
 		return
 	}
@@ -150,7 +153,7 @@ func (m *xmlText) relations(kind string, relations []pkgfile.Relation) {
 	for _, relation := range relations {
 		m.printf("    <rpm:entry name=\"%s\"", relation.Name)
 		if relation.Op != "" && relation.Version != "" {
-			epoch, version, release := pkgver.Split(relation.Version)
+			epoch, version, release := pkgfmt.SplitVersion(relation.Version)
 			m.printf(" flags=\"%s\" epoch=\"%s\" ver=\"%s\"", flagNames[relation.Op], cmp.Or(epoch, "0"), version)
 			if release != "" {
 				m.printf(" rel=\"%s\"", release)
@@ -171,23 +174,23 @@ func isPrimary(path string) bool {
 
 // externalRequires leaves out the requirements that createrepo_c does: rpm's own
 // features, what the package itself meets, repeats, and all but the newest glibc.
-func externalRequires(rpm *pkgfile.RPM) []pkgfile.Relation {
+func externalRequires(info *rpm.Info) []pkgfmt.Relation {
 	type key struct {
 		name, op, version string
 		early             bool
 	}
 	met := map[key]bool{}
-	for _, provided := range rpm.Provides {
+	for _, provided := range info.Provides {
 		met[key{name: provided.Name, op: provided.Op, version: provided.Version}] = true
 	}
-	for _, file := range rpm.Files {
+	for _, file := range info.Files {
 		if isPrimary(file.Path) {
 			met[key{name: file.Path}] = true
 		}
 	}
-	var needs, libc []pkgfile.Relation
+	var needs, libc []pkgfmt.Relation
 	last := map[string]key{}
-	for _, need := range rpm.Requires {
+	for _, need := range info.Requires {
 		this := key{need.Name, need.Op, need.Version, need.Early}
 		switch {
 		case strings.HasPrefix(need.Name, "rpmlib("), last[need.Name] == this,
@@ -205,14 +208,16 @@ func externalRequires(rpm *pkgfile.RPM) []pkgfile.Relation {
 var libcNeed = regexp.MustCompile(`^libc\.so\.6(?:\((?:GLIBC_([0-9.]+))?\))?(\(64bit\))?$`)
 
 // newestLibc keeps one requirement for each word size.
-func newestLibc(needs []pkgfile.Relation) []pkgfile.Relation {
-	var newest []pkgfile.Relation
+func newestLibc(needs []pkgfmt.Relation) []pkgfmt.Relation {
+	var newest []pkgfmt.Relation
 	for _, need := range needs {
 		match := libcNeed.FindStringSubmatch(need.Name)
-		i := slices.IndexFunc(newest, func(kept pkgfile.Relation) bool { return libcNeed.FindStringSubmatch(kept.Name)[2] == match[2] })
+		i := slices.IndexFunc(newest, func(kept pkgfmt.Relation) bool {
+			return libcNeed.FindStringSubmatch(kept.Name)[2] == match[2]
+		})
 		if i < 0 {
 			newest = append(newest, need)
-		} else if pkgver.CompareRPM(match[1], libcNeed.FindStringSubmatch(newest[i].Name)[1]) > 0 {
+		} else if rpm.Compare(match[1], libcNeed.FindStringSubmatch(newest[i].Name)[1]) > 0 {
 			newest[i] = need
 		}
 	}
@@ -274,7 +279,8 @@ func ParseRepomd(text []byte) ([]Metadata, error) {
 	err := xml.Unmarshal(text, &repomd)
 	var indexes []Metadata
 	for _, data := range repomd.Data {
-		indexes = append(indexes, Metadata{data.Type, Blob{data.Location.Href, data.Size, data.Checksum.sha256()}, Blob{"", data.OpenSize, data.OpenChecksum.sha256()}})
+		indexes = append(indexes, Metadata{data.Type, Blob{data.Location.Href, data.Size, data.Checksum.sha256()},
+			Blob{"", data.OpenSize, data.OpenChecksum.sha256()}})
 	}
 	return indexes, err
 }

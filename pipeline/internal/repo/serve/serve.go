@@ -53,7 +53,8 @@ func Run(ctx context.Context, dir string, opt Options) error {
 	if opt.CertFile != "" || opt.KeyFile != "" {
 		certificate, err := tls.LoadX509KeyPair(opt.CertFile, opt.KeyFile)
 		if err != nil {
-			return diag.Usage("cannot load the TLS certificate: %v", err).WithFix("give the certificate and its key as two PEM files")
+			return diag.Usage("cannot load the TLS certificate: %v", err).
+				WithFix("give the certificate and its key as two PEM files")
 		}
 		scheme, secure = "https", &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	}

@@ -88,7 +88,8 @@ func (t Test) StageScript(out string) string {
 		names = append(append(names, module.Name), module.Needs...)
 	}
 	slices.Sort(names)
-	return "kernel=" + shell.Quote(t.Kernel) + " out=" + shell.Quote(out) + " modules=" + shell.Quote(shell.Join(slices.Compact(names)...)) + stageScript
+	return "kernel=" + shell.Quote(t.Kernel) + " out=" + shell.Quote(out) + " modules=" +
+		shell.Quote(shell.Join(slices.Compact(names)...)) + stageScript
 }
 
 // The index files are copied as the install scripts left them: running depmod

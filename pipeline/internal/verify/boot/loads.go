@@ -50,7 +50,8 @@ func planLoads(test Test, staged *os.Root) ([]load, error) {
 		}
 		l.depth = len(chain)
 		for _, other := range test.Modules {
-			if name := kmod.NameOf(other.Name); slices.ContainsFunc(chain[1:], func(file string) bool { return kmod.NameOf(file) == name }) {
+			name := kmod.NameOf(other.Name)
+			if slices.ContainsFunc(chain[1:], func(file string) bool { return kmod.NameOf(file) == name }) {
 				l.Needs = append(l.Needs, name)
 			}
 		}

@@ -64,7 +64,8 @@ func findQEMU(arch string) (string, error) {
 			return program, nil
 		}
 	}
-	return "", diag.WithFix(fmt.Errorf("%s is not installed", p.program), "install %s (Debian, Ubuntu) or qemu-kvm (EL)", p.debianPackage)
+	return "", diag.WithFix(fmt.Errorf("%s is not installed", p.program), "install %s (Debian, Ubuntu) or qemu-kvm (EL)",
+		p.debianPackage)
 }
 
 func kvmOpens() bool {

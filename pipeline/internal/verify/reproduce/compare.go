@@ -13,7 +13,6 @@ import (
 
 	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/pkgfmt"
-	"gdrstack/pipeline/internal/pkgfmt/pkgfile"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/verify"
 )
@@ -58,7 +57,7 @@ func unsignedDigest(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	pkg, err := pkgfile.Read(file, nil)
+	pkg, err := pkgfmt.Read(file, nil)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}

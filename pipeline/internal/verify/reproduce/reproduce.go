@@ -64,7 +64,8 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt buil
 	}
 	slices.SortStableFunc(results, func(a, b verify.Result) int { return strings.Compare(a.Node, b.Node) })
 	if differing := len(slices.DeleteFunc(slices.Clone(results), func(r verify.Result) bool { return r.Passed })); differing > 0 {
-		return results, fmt.Errorf("%d of %d packages came out differently; the second build is in %s", differing, len(results), opt.Out)
+		return results, fmt.Errorf("%d of %d packages came out differently; the second build is in %s", differing,
+			len(results), opt.Out)
 	}
 	if len(results) == 0 {
 		return nil, errors.New("the stack makes no package to compare")
