@@ -4,6 +4,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -58,12 +59,12 @@ func (env Env) cachePath() (string, error) {
 	return cache.DefaultDir()
 }
 
-func (env Env) openCache() (*cache.Store, error) {
+func (env Env) openCache(ctx context.Context) (*cache.Store, error) {
 	dir, err := env.cachePath()
 	if err != nil {
 		return nil, err
 	}
-	return cache.Open(dir)
+	return cache.OpenContext(ctx, dir)
 }
 
 // configDir is the user's config directory, or "" for a user with no home.

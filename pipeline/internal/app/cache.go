@@ -24,8 +24,8 @@ type CacheUsage struct {
 }
 
 // MeasureCache says what the cache holds.
-func MeasureCache(env Env) (usage CacheUsage, err error) {
-	usage.Dir, err = env.withExistingCache(func(store *cache.Store) (err error) {
+func MeasureCache(ctx context.Context, env Env) (usage CacheUsage, err error) {
+	usage.Dir, err = env.withExistingCache(ctx, func(store *cache.Store) (err error) {
 		usage.Kinds, err = store.Usage()
 		return err
 	})
@@ -34,7 +34,7 @@ func MeasureCache(env Env) (usage CacheUsage, err error) {
 }
 
 // withExistingCache calls use only if there is a cache, so that looking never makes one.
-func (env Env) withExistingCache(use func(*cache.Store) error) (dir string, err error) {
+func (env Env) withExistingCache(ctx context.Context, use func(*cache.Store) error) (dir string, err error) {
 	if dir, err = env.cachePath(); err != nil {
 		return "", err
 	}
@@ -42,7 +42,7 @@ func (env Env) withExistingCache(use func(*cache.Store) error) (dir string, err 
 		env.noticef("%s holds no cache", dir)
 		return dir, nil
 	}
-	store, err := env.openCache()
+	store, err := env.openCache(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -65,7 +65,7 @@ func ImportCache(ctx context.Context, env Env, opt ImportOptions) (summary trans
 	if err != nil {
 		return summary, err
 	}
-	store, err := env.openCache()
+	store, err := env.openCache(ctx)
 	if err != nil {
 		return summary, err
 	}
@@ -89,13 +89,13 @@ type PrunedCache struct {
 }
 
 // PruneCache removes what was used least recently.
-func PruneCache(env Env, opt PruneCacheOptions) (PrunedCache, error) {
+func PruneCache(ctx context.Context, env Env, opt PruneCacheOptions) (PrunedCache, error) {
 	result := PrunedCache{DryRun: opt.DryRun}
 	limits, err := opt.limits()
 	if err != nil {
 		return result, err
 	}
-	_, err = env.withExistingCache(func(store *cache.Store) (err error) {
+	_, err = env.withExistingCache(ctx, func(store *cache.Store) (err error) {
 		result.Pruned, err = store.Prune(limits)
 		return err
 	})

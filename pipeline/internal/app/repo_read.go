@@ -13,7 +13,6 @@ import (
 	"gdrstack/pipeline/internal/build"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo"
-	"gdrstack/pipeline/internal/repo/publish"
 	"gdrstack/pipeline/internal/repo/serve"
 )
 
@@ -23,7 +22,7 @@ func (env Env) repoLocation(named string) string {
 	return cmp.Or(named, filepath.Join(env.OutDir, build.RepoDir))
 }
 
-func openRepo(location string) (*repo.Repo, error) { return publish.Open(location, os.Getenv) }
+func openRepo(location string) (*repo.Repo, error) { return repo.Open(location, os.Getenv) }
 
 // RepoOptions name the repository of a command that has no other flags.
 type RepoOptions struct{ Repo string }

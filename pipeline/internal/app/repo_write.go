@@ -7,7 +7,6 @@ import (
 
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo"
-	"gdrstack/pipeline/internal/repo/publish"
 )
 
 // RepoWriteOptions are the flags of every command that changes a repository.
@@ -110,11 +109,15 @@ type RepoPublishOptions struct {
 
 // RepoPublish adds the repository to the one at a destination.
 func RepoPublish(ctx context.Context, env Env, opt RepoPublishOptions) (repo.Change, error) {
-	return env.writeRepo(opt.RepoWriteOptions, func(_ *repo.Repo, options repo.Options) (repo.Change, error) {
+	return env.writeRepo(opt.RepoWriteOptions, func(source *repo.Repo, options repo.Options) (repo.Change, error) {
 		if err := refuseKeyIn(opt.To, opt.KeyFile); err != nil {
 			return repo.Change{}, err
 		}
-		return publish.To(ctx, env.repoLocation(opt.Repo), opt.To, publish.Options{Options: options, Exact: opt.Exact, Getenv: os.Getenv})
+		target, err := openRepo(opt.To)
+		if err != nil {
+			return repo.Change{}, err
+		}
+		return target.Publish(ctx, source, opt.Exact, options)
 	})
 }
 

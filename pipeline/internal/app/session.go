@@ -44,7 +44,7 @@ func (env Env) withSession(ctx context.Context, p *project.Project, opt sessionO
 	if err != nil {
 		return err
 	}
-	store, err := env.openCache()
+	store, err := env.openCache(ctx)
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func Watch(ctx context.Context, env Env, opt WatchOptions) (*Watched, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := env.openCache()
+	store, err := env.openCache(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"time"
@@ -17,7 +18,7 @@ func (a *program) cacheCommand() *cobra.Command {
 		Short:   "Show the cache's size, prune it, or move it to another machine",
 		Example: "  gdrstack cache\n  gdrstack cache prune --older-than 30d",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return a.showCache() },
+		RunE:    func(command *cobra.Command, _ []string) error { return a.showCache(command.Context()) },
 	}
 	command.AddCommand(
 		a.cacheExportCommand(),
@@ -27,8 +28,8 @@ func (a *program) cacheCommand() *cobra.Command {
 	return command
 }
 
-func (a *program) showCache() error {
-	usage, err := app.MeasureCache(a.env())
+func (a *program) showCache(ctx context.Context) error {
+	usage, err := app.MeasureCache(ctx, a.env())
 	if err != nil {
 		return err
 	}
@@ -97,7 +98,7 @@ func (a *program) cachePruneCommand() *cobra.Command {
 			if command.Flags().Changed("older-than") {
 				opt.UnusedSince = time.Now().Add(-time.Duration(olderThan))
 			}
-			return a.pruneCache(opt)
+			return a.pruneCache(command.Context(), opt)
 		},
 	}
 	flags := command.Flags()
@@ -108,8 +109,8 @@ func (a *program) cachePruneCommand() *cobra.Command {
 	return command
 }
 
-func (a *program) pruneCache(opt app.PruneCacheOptions) error {
-	result, err := app.PruneCache(a.env(), opt)
+func (a *program) pruneCache(ctx context.Context, opt app.PruneCacheOptions) error {
+	result, err := app.PruneCache(ctx, a.env(), opt)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +10,6 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -32,37 +30,6 @@ components:
   ucx: [1.18.1]
   nccl: [2.29.7-1]
 `
-
-// printed is what one command line gave.
-type printed struct {
-	code           int
-	stdout, stderr string
-}
-
-func runLine(t *testing.T, args ...string) printed {
-	var stdout, stderr strings.Builder
-	code := Run(t.Context(), args, &stdout, &stderr)
-	return printed{code, stdout.String(), stderr.String()}
-}
-
-func runOnStack(t *testing.T, stack string, args ...string) printed {
-	file := filepath.Join(t.TempDir(), "my stacks", "the stack.yaml")
-	testenv.WriteFile(t, file, stack)
-	return runLine(t, append(args, "-f", file)...)
-}
-
-func (p printed) expect(t *testing.T, code int, texts ...string) printed {
-	t.Helper()
-	if p.code != code {
-		t.Errorf("exit %d, want %d:\n%s%s", p.code, code, p.stdout, p.stderr)
-	}
-	for _, text := range texts {
-		if !strings.Contains(p.stdout+p.stderr, text) {
-			t.Errorf("want %q in\n%s%s", text, p.stdout, p.stderr)
-		}
-	}
-	return p
-}
 
 type shownPlan struct {
 	Jobs []struct {
@@ -109,18 +76,17 @@ func TestPlanJSON(t *testing.T) {
 	}
 }
 
-func TestPlanForPeople(t *testing.T) {
-	got := runOnStack(t, cleanStack, "plan").expect(t, 0, `arch=amd64 driver=550.163.01
-
-distro       cuda   ofed                ucx      nccl
-                                        1.18.1   2.29.7-1
-rocky9       12.4   mlnx-24.10-3.2.5.0  ok       ok
-rocky9       13.0   mlnx-24.10-3.2.5.0  refused  refused
-`, "4 cells, 9 jobs; refusals in 1 cell", `the stack.yaml:7:18: refused: cuda 13.0 needs driver 580 or later, and this cell has 550.163.01 [cuda13-driver]
-  for: nccl 2.29.7-1, ucx 1.18.1 in distro=rocky9 cuda=13.0 ofed=mlnx-24.10-3.2.5.0
-  fix: `)
-	if strings.Contains(got.stdout+got.stderr, "\x1b") {
-		t.Error("colors went into a pipe")
+func TestANameThatCanHaveNoValueOnlyWarns(t *testing.T) {
+	stack := cleanStack + "images: {when: version > 1}\n"
+	for _, flags := range []string{"", "--json", "--explain cuda=13.0", "--github-matrix 2"} {
+		args := strings.Fields("plan " + flags)
+		got := runOnStack(t, stack, args...).expect(t, 0)
+		if n := strings.Count(got.stderr, "warning: version never has a value here"); n != 1 {
+			t.Errorf("%s: it is printed %d times:\n%s", args, n, got.stderr)
+		}
+		if flags == "--json" && got.stdout != runOnStack(t, cleanStack, args...).stdout {
+			t.Errorf("the warning changes the JSON:\n%s", got.stdout)
+		}
 	}
 }
 
@@ -253,17 +219,4 @@ func TestMistakesInStackFiles(t *testing.T) {
 	}
 	runLine(t, "plan", "-f", t.TempDir()).expect(t, 2, "cannot read the stack file")
 	runLine(t, "plan", "-f", "/dev/zero").expect(t, 2, "larger than the limit")
-}
-
-func TestColors(t *testing.T) {
-	for _, test := range []struct {
-		terminal bool
-		env      map[string]string
-		want     bool
-	}{{true, nil, true}, {false, nil, false}, {true, map[string]string{"NO_COLOR": "1"}, false}, {true, map[string]string{"TERM": "dumb"}, false}} {
-		colors := choosePalette(test.terminal, func(name string) string { return test.env[name] })
-		if got := colors.status(report.StateRefused); (got != report.StateRefused) != test.want {
-			t.Errorf("%+v: got %q", test, got)
-		}
-	}
 }

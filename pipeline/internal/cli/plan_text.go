@@ -103,10 +103,18 @@ const (
 // noteProblems prints a plan's warnings and refusals. It leaves out those that
 // p.Err gives, so call that next.
 func (a *program) noteProblems(p *plan.Plan) {
+	a.noteCatalogWarnings(p)
 	out, colors, varying := bufio.NewWriter(a.stderr), paletteFor(a.stderr), plan.VaryingAxes(p.Cells)
 	printProblems(out, colors.status(report.StateWarning), p.Warnings, varying)
 	printProblems(out, colors.status(report.StateRefused), p.RefusalsBesideErr(), varying)
 	_ = out.Flush() // a failure to write to stderr cannot be reported
+}
+
+// noteCatalogWarnings prints the names in recipes and in the stack file that can never have a value.
+func (a *program) noteCatalogWarnings(p *plan.Plan) {
+	for _, warning := range p.Catalog.Warnings(p.Stack) {
+		a.notice(spec.WarningText(warning))
+	}
 }
 
 func printProblems(w io.Writer, label string, problems []*plan.Problem, varying spec.AxisSet) {
@@ -148,6 +156,7 @@ func (a *program) explainCell(opt app.ExplainOptions) error {
 	if explained == nil {
 		return err
 	}
+	a.noteCatalogWarnings(explained.Plan)
 	cell, catalog := explained.Cell, explained.Plan.Catalog
 	if a.json {
 		return cmp.Or(writePlanJSON(a.stdout, explained.Jobs, cell.Refused, cell.Warnings), err)

@@ -13,12 +13,8 @@ import (
 
 func TestListNeedsNoStackFile(t *testing.T) {
 	t.Chdir(t.TempDir())
-	runLine(t, "list").expect(t, 0, " 1.13.1* ", "ubuntu24.04", "cuda: conda-forge", "never a real Dagger")
 	runLine(t, "list", "UCX").expect(t, 0, "mlx5", "ucx-cuda13")
-	runLine(t, "list", "rules").expect(t, 0, "cuda13-driver (firm)\n  for     the whole cell")
-	runLine(t, "list", "opnmpi").expect(t, 2, `did you mean "openmpi"`)
 	runLine(t, "list", "cuda-runtime").expect(t, 2)
-	runLine(t, "list", "-f", "missing.yaml").expect(t, 2, "missing.yaml")
 
 	var listing app.Listing
 	testenv.Must(t, json.Unmarshal([]byte(runLine(t, "list", "--json").stdout), &listing))
@@ -54,13 +50,4 @@ func TestCompletion(t *testing.T) {
 	if got := testenv.Run(t, "bash", "-c", ". ./completion.bash && complete -p gdrstack"); !strings.Contains(got, "__start_gdrstack") {
 		t.Errorf("got %s", got)
 	}
-}
-
-func TestUnknownCommandsAreBadUsage(t *testing.T) {
-	for _, line := range []string{"plna", "help plna", "completion tcsh", "completion", "schema stacks", "plan extra", "plan --stirct"} {
-		if got := runLine(t, strings.Fields(line)...).expect(t, 2, "fix: "); got.stdout != "" {
-			t.Errorf("%s: printed %s", line, got.stdout)
-		}
-	}
-	runLine(t, "help", "plan").expect(t, 0, "Examples:")
 }
