@@ -47,7 +47,8 @@ func (f *facts) Get(name string) string {
 	return f.cell[axis].facts[name]
 }
 
-// IsSet implements cond.Tester. To ask whether a cell has an axis is not to read it.
+// IsSet implements cond.Tester. A test for an axis alone does not count as reading its
+// value, so the result is reused whatever that value is.
 func (f *facts) IsSet(name string) bool {
 	if axis := slices.Index(spec.AxisNames[:], name); axis >= 0 {
 		return f.cell[axis] != nil

@@ -51,7 +51,7 @@ func (j *Job) IsPrebuiltModule() bool { return j.shipsModules() && j.Axes[spec.K
 
 func (j *Job) shipsModules() bool { return j.Spec.Module != nil && len(j.Spec.Module.Modules) > 0 }
 
-// ModuleSlot is the word that a job of the kernel side shares with those that it keeps off a node.
+// ModuleSlot is shared by the jobs of which a kernel can have only one installed.
 func (j *Job) ModuleSlot() string { return cmp.Or(j.Spec.Module.Exclusive, j.Recipe.Name) }
 
 // ReliesOn reports whether the cell's nodes get their modules from this job: a

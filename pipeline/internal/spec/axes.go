@@ -118,7 +118,7 @@ func (a Axes) Named() NamedAxes {
 // MarshalJSON writes Named.
 func (a Axes) MarshalJSON() ([]byte, error) { return json.Marshal(a.Named()) }
 
-// IsDefault reports whether an axis has the value that goes without saying.
+// IsDefault reports whether an axis has its default value, which names leave out.
 func (a Axes) IsDefault(axis Axis) bool {
 	return axis == FlavorAxis && a[axis] == DefaultFlavor || axis == OFEDAxis && a[axis] == DefaultOFED
 }

@@ -17,10 +17,12 @@ func (c *Catalog) check(errs *diag.List) {
 	}
 	for _, distro := range c.Distros {
 		if !validDistroName.MatchString(distro.Name) {
-			errs.Add(distro.Pos, "the distro name %q cannot go into a package's release", distro.Name).WithFix("use lower-case letters, digits and dots")
+			errs.Add(distro.Pos, "the distro name %q cannot go into a package's release", distro.Name).
+				WithFix("use lower-case letters, digits and dots")
 		}
 		if distro.Manager == "" || distro.Compression == "" || len(distro.Compilers) == 0 {
-			errs.Add(distro.Pos, "the distro %s needs a manager, a compression and compilers", distro.Name).WithFix("give them, or take them from another distro with like")
+			errs.Add(distro.Pos, "the distro %s needs a manager, a compression and compilers", distro.Name).
+				WithFix("give them, or take them from another distro with like")
 		}
 	}
 	for i := range c.Rules {
@@ -30,7 +32,8 @@ func (c *Catalog) check(errs *diag.List) {
 
 func (c *Catalog) checkRecipe(recipe *Recipe, errs *diag.List) {
 	if !validName.MatchString(recipe.Name) {
-		errs.Add(recipe.Pos, "the component name %q cannot go into a package name", recipe.Name).WithFix("use lower-case letters, digits and dashes")
+		errs.Add(recipe.Pos, "the component name %q cannot go into a package name", recipe.Name).
+			WithFix("use lower-case letters, digits and dashes")
 	}
 	if recipe.Internal && recipe.VersionFrom == "" {
 		errs.Add(recipe.Pos, "an internal recipe needs version_from, since no stack gives it a version")
@@ -50,7 +53,8 @@ func (c *Catalog) checkRecipe(recipe *Recipe, errs *diag.List) {
 		}
 		for _, use := range job.Uses {
 			if used := c.Recipes[use.Component]; used == nil {
-				errs.Add(use.Pos, "unknown component %q", use.Component).Suggest(use.Component, slices.Collect(maps.Keys(c.Recipes)))
+				errs.Add(use.Pos, "unknown component %q", use.Component).
+					Suggest(use.Component, slices.Collect(maps.Keys(c.Recipes)))
 			} else if used.Job(use.JobKind()) == nil {
 				errs.Add(use.Pos, "%s has no job of kind %q", use.Component, use.JobKind())
 			}
@@ -80,12 +84,13 @@ func (c *Catalog) reaches(from, goal *JobRecipe, seen map[*JobRecipe]bool) bool 
 func (c *Catalog) checkInputs(inputs []Text, errs *diag.List) {
 	for _, input := range inputs {
 		if c.Providers[input.Value] == nil {
-			errs.Add(input.Pos, "no provider supplies the input %q", input.Value).Suggest(input.Value, slices.Collect(maps.Keys(c.Providers)))
+			errs.Add(input.Pos, "no provider supplies the input %q", input.Value).
+				Suggest(input.Value, slices.Collect(maps.Keys(c.Providers)))
 		}
 	}
 }
 
-// checkRule catches a rule that could never hold, and so would protect nobody.
+// checkRule catches a rule that could never hold.
 func (c *Catalog) checkRule(rule *Rule, errs *diag.List) {
 	kinds := map[string]bool{}
 	for _, name := range rule.Components {
@@ -102,14 +107,16 @@ func (c *Catalog) checkRule(rule *Rule, errs *diag.List) {
 	}
 	for _, kind := range rule.Kinds {
 		if !kinds[kind] {
-			errs.Add(rule.Pos, "the rule %s names the unknown kind of job %q", rule.ID, kind).Suggest(kind, slices.Collect(maps.Keys(kinds)))
+			errs.Add(rule.Pos, "the rule %s names the unknown kind of job %q", rule.ID, kind).
+				Suggest(kind, slices.Collect(maps.Keys(kinds)))
 		}
 	}
 	if len(rule.Components) > 0 {
 		return
 	}
 	if len(rule.Kinds) > 0 {
-		errs.Add(rule.Pos, "the rule %s has kinds and no components", rule.ID).WithFix(`add components, or components: "*" for all`)
+		errs.Add(rule.Pos, "the rule %s has kinds and no components", rule.ID).
+			WithFix(`add components, or components: "*" for all`)
 	}
 	for _, name := range rule.When.Names() {
 		if c.names[name] && !isOfCell(name) {

@@ -72,7 +72,8 @@ func (f *Flag) complete(errs *diag.List) {
 	}
 	feature := cmp.Or(f.With, f.Enable, f.Define)
 	if feature != "" && !isFeatureName(feature) {
-		errs.Add(f.Pos, "%q is not the name of a feature", feature).WithFix("give the name alone, as gdrcopy for --with-gdrcopy")
+		errs.Add(f.Pos, "%q is not the name of a feature", feature).
+			WithFix("give the name alone, as gdrcopy for --with-gdrcopy")
 		return
 	}
 	if feature == "" || !f.When.IsZero() {

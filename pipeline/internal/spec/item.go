@@ -90,7 +90,8 @@ var loginInURL = regexp.MustCompile(`^[^/]*//[^/?#]*@`)
 // checkNoLogin guards an address that a lock or a log may repeat.
 func checkNoLogin(address Text, errs *diag.List) {
 	if loginInURL.MatchString(address.Value) {
-		errs.Add(address.Pos, "this address holds a login, which a lock or a log would show").WithFix("move it to credentials in the settings")
+		errs.Add(address.Pos, "this address holds a login, which a lock or a log would show").
+			WithFix("move it to credentials in the settings")
 	}
 }
 

@@ -48,10 +48,12 @@ func likeChain(recipe *Recipe, written map[string]*Recipe) ([]*Recipe, *diag.Err
 		}
 		switch {
 		case parent == nil && like.Value == last.Name:
+			others := slices.DeleteFunc(slices.Collect(maps.Keys(written)), func(name string) bool { return name == last.Name })
 			return nil, diag.At(like.Pos, "%s is like itself, and no earlier specs directory has a component of that name", last.Name).
-				Suggest(like.Value, slices.DeleteFunc(slices.Collect(maps.Keys(written)), func(name string) bool { return name == last.Name }))
+				Suggest(like.Value, others)
 		case parent == nil:
-			return nil, diag.At(like.Pos, "unknown component %q", like.Value).Suggest(like.Value, slices.Collect(maps.Keys(written)))
+			return nil, diag.At(like.Pos, "unknown component %q", like.Value).
+				Suggest(like.Value, slices.Collect(maps.Keys(written)))
 		case slices.Contains(chain, parent):
 			var names []string
 			for _, link := range append(chain, parent) {
@@ -128,7 +130,8 @@ func mergeJobs(parent *Recipe, own []JobRecipe, errs *diag.List) []JobRecipe {
 			jobs[i], merged[job.Kind] = job, true
 			continue
 		} else if i < 0 && job.Style == "" && job.Script == nil && job.Prepare == nil && job.Module == nil {
-			errs.Add(job.Given["kind"], "%s has no job of kind %q to change, and this one builds nothing", parent.Name, job.Kind).Suggest(job.Kind, kinds)
+			errs.Add(job.Given["kind"], "%s has no job of kind %q to change, and this one builds nothing", parent.Name, job.Kind).
+				Suggest(job.Kind, kinds)
 		}
 		jobs = append(jobs, job)
 	}

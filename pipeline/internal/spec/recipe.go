@@ -183,7 +183,7 @@ type Feature struct {
 	Expect cond.Template `yaml:"expect" help:"A regular expression that a line of its output must match"`
 }
 
-// Unlinks forbids some files to need some libraries.
+// Unlinks is one entry of must_not_need: files that may not link some libraries.
 type Unlinks struct {
 	Given     yamlfile.Given
 	When      cond.Expr `yaml:"when"`
@@ -191,7 +191,7 @@ type Unlinks struct {
 	Libraries Words     `yaml:"libraries,required"`
 }
 
-// A Part is one package of a job.
+// A Part is one entry of packages: one package of a job.
 type Part struct {
 	Pos        diag.Pos
 	Given      yamlfile.Given

@@ -70,7 +70,8 @@ func checkCondition(entry Condition, taken map[string]bool, errs *diag.List) boo
 	_, ofAxis := AxisOf(name)
 	switch {
 	case !cond.IsName(name):
-		errs.Add(entry.Pos, "%q cannot name a condition", name).WithFix("use lower-case letters, digits and _, and no word of the language")
+		errs.Add(entry.Pos, "%q cannot name a condition", name).
+			WithFix("use lower-case letters, digits and _, and no word of the language")
 	case taken[name] || slices.Contains(builtinNames, name):
 		errs.Add(entry.Pos, "%s is already the name of a value", name).WithFix("give the condition another name")
 	case ofAxis || strings.HasPrefix(name, "opt_") || strings.HasPrefix(name, "with_"):
@@ -108,8 +109,9 @@ func (r resolver) inline(expr cond.Expr, pos diag.Pos) cond.Expr {
 		r.errs.Add(pos, "%v", err)
 		return cond.Expr{}
 	}
-	// A fault inside a named condition has been told where that is defined.
-	r.checkNames(slices.DeleteFunc(slices.Clone(expr.Names()), func(name string) bool { return !slices.Contains(inlined.Names(), name) }), pos)
+	// Only its own names count: a fault inside a named condition is reported where that is defined.
+	wasReplaced := func(name string) bool { return !slices.Contains(inlined.Names(), name) }
+	r.checkNames(slices.DeleteFunc(slices.Clone(expr.Names()), wasReplaced), pos)
 	return inlined
 }
 
@@ -119,9 +121,11 @@ func (r resolver) checkNames(names []string, pos diag.Pos) {
 		switch {
 		case len(*r.errs) >= maxErrors:
 		case r.conditions[name] != nil:
-			r.errs.Add(pos, "%s is a condition, so it has no value to compare or fill in", name).WithFix("write it alone, as in when: %s", name)
+			r.errs.Add(pos, "%s is a condition, so it has no value to compare or fill in", name).
+				WithFix("write it alone, as in when: %s", name)
 		case !r.names[name]:
-			r.errs.Add(pos, "unknown name %q", name).Suggest(name, slices.AppendSeq(r.recipe.Conditions.Keys(), maps.Keys(r.names)))
+			r.errs.Add(pos, "unknown name %q", name).
+				Suggest(name, slices.AppendSeq(r.recipe.Conditions.Keys(), maps.Keys(r.names)))
 		}
 	}
 }
@@ -138,7 +142,8 @@ func (r resolver) fillRelations(items Words) {
 		}
 		list, ok := r.relations[input].Get(key)
 		if !ok {
-			r.errs.Add(item.Pos, "the providers of %s have no list %q under relations", input, key).Suggest(key, r.relations[input].Keys())
+			r.errs.Add(item.Pos, "the providers of %s have no list %q under relations", input, key).
+				Suggest(key, r.relations[input].Keys())
 		}
 		item.Text, item.Then = "", append(cloneItems(list), item.Then...)
 	}

@@ -88,14 +88,17 @@ func (c *Catalog) readStepFile(recipe *Recipe, step *Step, errs *diag.List) {
 	case step.Text != "":
 		errs.Add(step.Pos, "a step has text or a file, not both").WithFix("make each an item of its own")
 	case !fs.ValidPath(step.File):
-		errs.Add(pos, "%q is not a path inside components/%s/", step.File, recipe.Name).WithFix("put the file there, and give its name")
+		errs.Add(pos, "%q is not a path inside components/%s/", step.File, recipe.Name).
+			WithFix("put the file there, and give its name")
 	default:
 		file, err := c.findFile(recipe, step.File)
 		switch {
 		case err != nil:
-			errs.Add(pos, "cannot read components/%s/%s: %v", recipe.Name, step.File, err).WithFix("put the file there, in a specs directory")
+			errs.Add(pos, "cannot read components/%s/%s: %v", recipe.Name, step.File, err).
+				WithFix("put the file there, in a specs directory")
 		case len(file.Data) > maxScriptFile || !utf8.Valid(file.Data) || bytes.IndexByte(file.Data, 0) >= 0:
-			errs.Add(pos, "%s is not UTF-8 text of at most %d KiB", file.Path, maxScriptFile>>10).WithFix("add it to the source with a patch")
+			errs.Add(pos, "%s is not UTF-8 text of at most %d KiB", file.Path, maxScriptFile>>10).
+				WithFix("add it to the source with a patch")
 		case !slices.ContainsFunc(recipe.Beside, func(other File) bool { return other.Name == file.Name }):
 			recipe.Beside = append(recipe.Beside, file)
 		}

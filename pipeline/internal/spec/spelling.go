@@ -123,7 +123,8 @@ func complete(version Text, known []string) (string, *diag.Error) {
 		return matches[0], nil
 	}
 	slices.SortFunc(matches, vers.Compare)
-	return version.Value, diag.At(version.Pos, "%s could be several releases", version.Value).WithFix("use one of: %s", strings.Join(matches, ", "))
+	return version.Value, diag.At(version.Pos, "%s could be several releases", version.Value).
+		WithFix("use one of: %s", strings.Join(matches, ", "))
 }
 
 func trimV(version string) string {

@@ -71,7 +71,7 @@ func (v *AxisValues) On(axis Axis) []Text {
 	return [AxisCount][]Text{v.Distro, v.Arch, v.Kernel, v.Driver, v.Flavor, v.CUDA, v.OFED}[axis]
 }
 
-// A Component is a stack's wish for some versions of a recipe.
+// A Component is a stack's request for some versions of a recipe.
 type Component struct {
 	Pos       diag.Pos
 	Version   []Text             `yaml:"version,short"`
@@ -90,7 +90,7 @@ type Override struct {
 	Options yamlfile.Map[Text] `yaml:"options,required"`
 }
 
-// A Source is a stack's own word on where a component's source is.
+// A Source says where a component's source is, in place of the recipe's origins.
 type Source struct {
 	Pos    diag.Pos
 	Origin Text          `yaml:"origin,short" help:"One of the recipe's origins"`

@@ -114,7 +114,7 @@ func (c stackChecker) checkAxes(values *AxisValues, pos diag.Pos) (named int) {
 		}
 		for i, text := range texts {
 			if text.Pos.Line == 0 || c.full() {
-				continue // the decoder has refused it, or enough has been said
+				continue // the decoder has refused it, or there are too many errors
 			}
 			value, err := c.catalog.CanonicalValue(axis, text)
 			if err != nil {
@@ -152,7 +152,8 @@ func (c stackChecker) checkComponents() {
 			versions += max(len(component.Version), 1)
 		}
 		if versions > maxVersions {
-			c.errs.Add(entry.Pos, "%s is past the limit of %d versions", name, maxVersions).WithFix("list the versions that you run")
+			c.errs.Add(entry.Pos, "%s is past the limit of %d versions", name, maxVersions).
+				WithFix("list the versions that you run")
 			continue
 		}
 		for j := 0; j < len(entry.Value) && !c.full(); j++ {
@@ -183,7 +184,7 @@ func withoutRepeats(components []Component) (kept []Component) {
 	return kept
 }
 
-// full reports whether more errors would only bury the first.
+// full reports whether there are so many errors that checking should stop.
 func (c stackChecker) full() bool { return len(*c.errs) >= maxErrors }
 
 const (
@@ -230,7 +231,8 @@ func (c stackChecker) checkSource(recipe *Recipe, source *Source, versions int) 
 		source.URL, source.Origin = templateOf(source.Origin), Text{}
 	}
 	if names := c.catalog.originsFor(recipe); source.Origin.Value != "" && !slices.Contains(names, source.Origin.Value) {
-		c.errs.Add(source.Origin.Pos, "%s has no origin %q", recipe.Name, source.Origin.Value).Suggest(source.Origin.Value, names)
+		c.errs.Add(source.Origin.Pos, "%s has no origin %q", recipe.Name, source.Origin.Value).
+			Suggest(source.Origin.Value, names)
 	}
 	checkNoLogin(Text{Value: string(source.URL), Pos: source.Pos}, c.errs)
 	if source.URL != "" && source.Path != "" {
@@ -255,7 +257,8 @@ func (c stackChecker) checkOptions(recipe *Recipe, options yamlfile.Map[Text]) {
 		case option.IsSwitch():
 			options[i].Value.Value = strconv.FormatBool(on)
 		case len(option.Values) > 0 && !slices.Contains(option.Values, entry.Value.Value):
-			c.errs.Add(entry.Pos, "%q is not a value for the option %s", entry.Value.Value, entry.Key).Suggest(entry.Value.Value, option.Values)
+			c.errs.Add(entry.Pos, "%q is not a value for the option %s", entry.Value.Value, entry.Key).
+				Suggest(entry.Value.Value, option.Values)
 		}
 	}
 }
@@ -270,7 +273,8 @@ func (c stackChecker) checkMirrors() {
 			continue
 		}
 		if address.Value = strings.TrimRight(address.Value, "/"); !validMirror.MatchString(address.Value) {
-			c.errs.Add(address.Pos, "this is not an http, https or file address").WithFix("write it like https://mirror.example.org/path or file:///srv/mirror")
+			c.errs.Add(address.Pos, "this is not an http, https or file address").
+				WithFix("write it like https://mirror.example.org/path or file:///srv/mirror")
 		}
 		checkNoLogin(*address, c.errs)
 	}

@@ -24,7 +24,8 @@ func (c *Catalog) Warnings(stack *Stack) diag.List {
 	}
 	w.checkStackNames(stack)
 	slices.SortFunc(w.found, func(a, b *diag.Error) int {
-		return cmp.Or(strings.Compare(a.Pos.File, b.Pos.File), a.Pos.Line-b.Pos.Line, a.Pos.Column-b.Pos.Column, strings.Compare(a.Message, b.Message))
+		return cmp.Or(strings.Compare(a.Pos.File, b.Pos.File), a.Pos.Line-b.Pos.Line, a.Pos.Column-b.Pos.Column,
+			strings.Compare(a.Message, b.Message))
 	})
 	return slices.CompactFunc(w.found, func(a, b *diag.Error) bool { return *a == *b })
 }
@@ -99,13 +100,13 @@ func (w *warner) checkCatalogNames() {
 
 func (w *warner) checkRecipeNames(recipe *Recipe) {
 	// A condition that came with "like" may be false now because the site wants it so.
-	isSettled := func(at place) bool {
+	isOptionalAndInherited := func(at place) bool {
 		return at.conditional && slices.ContainsFunc(recipe.Written[1:], func(file File) bool { return file.Path == at.pos.File })
 	}
 	jobs := jobsOf(recipe)
 	whole := newScope(jobs...)
 	visit(recipe, func(value any, at place) {
-		if len(at.keys) > 0 && !at.under("jobs") && !at.under("conditions") && !isSettled(at) {
+		if len(at.keys) > 0 && !at.under("jobs") && !at.under("conditions") && !isOptionalAndInherited(at) {
 			w.check(whole, recipeView(at.keys[0]), value, at)
 		}
 	})
@@ -115,7 +116,7 @@ func (w *warner) checkRecipeNames(recipe *Recipe) {
 			if step, ok := value.(*Step); ok {
 				at.conditional = at.conditional || !step.When.IsZero()
 			}
-			if len(at.keys) > 0 && !isSettled(at) {
+			if len(at.keys) > 0 && !isOptionalAndInherited(at) {
 				w.check(own, jobView(j.job, at), value, at)
 			}
 		})

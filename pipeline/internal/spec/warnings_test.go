@@ -6,7 +6,10 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
+	"gdrstack/pipeline/internal/spec/cond"
 	"gdrstack/pipeline/internal/testkit/testenv"
 	"gdrstack/specs"
 )
@@ -112,6 +115,40 @@ components:
 	for _, want := range []string{"stack.yaml:4:16: warning: version ", "stack.yaml:9:45: warning: opt_fortran ", "stack.yaml:10:23: warning: gcc "} {
 		if !strings.Contains(got, want) || strings.Count(got, "warning:") != 3 {
 			t.Errorf("want %s, and two more, in:\n%s", want, got)
+		}
+	}
+}
+
+// The warnings keep their own account of what a key sees, which must not fall behind the planner's.
+func TestNoValueThatAJobReallyHasWouldDrawAWarning(t *testing.T) {
+	catalog := mustLoad(t)
+	for _, name := range []string{"stacks/reference.yaml", "stacks/current.yaml", "stacks/centos7-mlnx5.yaml"} {
+		text, err := specs.FS.ReadFile(name)
+		testenv.Must(t, err)
+		stack, _, err := spec.ParseStack(name, text, func([]spec.Text) (*spec.Catalog, error) { return catalog, nil })
+		testenv.Must(t, err)
+		planned, err := plan.New(stack, catalog, plan.Options{Arch: "amd64"})
+		testenv.Must(t, err)
+		for _, job := range planned.Jobs {
+			rendered := render.New(job, catalog)
+			for _, input := range rendered.Words(job.Spec.Inputs) {
+				rendered.Use(input, plan.Providers(stack, catalog, input, rendered.Values)[0])
+			}
+			if !job.Spec.NoSource {
+				rendered.From("upstream")
+			}
+			views := map[string]cond.Lookup{"linked": job.Vars, "script": rendered.Values}
+			if job.Spec.Module != nil {
+				views["module"] = rendered.OnNode(stack).Values
+				if views["module"].Get("node_driver_provider") == "" {
+					t.Errorf("%s: node_driver_provider has no value", job.ID)
+				}
+			}
+			for key, vars := range views {
+				if names := catalog.Unexpected(job.Recipe, job.Spec, key, vars); names != nil {
+					t.Errorf("%s: %s sees %v", job.ID, key, names)
+				}
+			}
 		}
 	}
 }

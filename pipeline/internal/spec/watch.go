@@ -74,7 +74,8 @@ var WatchedAxes = []Axis{KernelAxis, DriverAxis, OFEDAxis, CUDAAxis}
 func (c *Catalog) addFeeds(l *loader, layer Layer) {
 	for _, file := range readAll[FeedFile](l, layer, "feeds") {
 		if subjects := watchable(slices.Collect(maps.Keys(c.Recipes))); !slices.Contains(subjects, file.Watch) {
-			l.errs.Add(file.Pos, "%q is neither a component nor an axis with releases", file.Watch).Suggest(file.Watch, subjects)
+			l.errs.Add(file.Pos, "%q is neither a component nor an axis with releases", file.Watch).
+				Suggest(file.Watch, subjects)
 		}
 		for _, feed := range file.Feeds {
 			l.define("the "+file.Watch+" feed "+feed.Name, feed.Pos)
@@ -95,7 +96,8 @@ func watchable(components []string) []string {
 
 func (f Feed) check(errs *diag.List) {
 	if f.Match.NumSubexp() != 1 {
-		errs.Add(f.Pos, "the match of the feed %s has %d groups", f.Name, f.Match.NumSubexp()).WithFix("put ( ) around the version, and write other groups as (?: )")
+		errs.Add(f.Pos, "the match of the feed %s has %d groups", f.Name, f.Match.NumSubexp()).
+			WithFix("put ( ) around the version, and write other groups as (?: )")
 	}
 	if len(f.URL) == 0 && f.Mirror == "" {
 		errs.Add(f.Pos, "the feed %s needs a url or a mirror", f.Name)
@@ -115,12 +117,15 @@ func (c stackChecker) checkWatch() {
 		entry.Key = strings.ReplaceAll(strings.ToLower(entry.Key), "_", "-")
 		switch recipe := c.catalog.Recipes[entry.Key]; {
 		case !slices.Contains(subjects, entry.Key):
-			c.errs.Add(entry.Pos, "%q is neither a component of this stack nor an axis with releases", entry.Key).Suggest(entry.Key, subjects)
+			c.errs.Add(entry.Pos, "%q is neither a component of this stack nor an axis with releases", entry.Key).
+				Suggest(entry.Key, subjects)
 		case recipe != nil && recipe.VersionFrom != "":
 			axes := strings.Join(recipe.VersionFrom.Names(), ", ")
-			c.errs.Add(entry.Pos, "%s takes its version from %s in the matrix", entry.Key, axes).WithFix("watch %s instead", axes)
+			c.errs.Add(entry.Pos, "%s takes its version from %s in the matrix", entry.Key, axes).
+				WithFix("watch %s instead", axes)
 		case len(entry.Value) == 0 && c.decoded:
-			c.errs.Add(entry.Pos, "%s needs a range", entry.Key).WithFix("give the start of the versions to follow, or %s", AnyRelease)
+			c.errs.Add(entry.Pos, "%s needs a range", entry.Key).
+				WithFix("give the start of the versions to follow, or %s", AnyRelease)
 		}
 		for j := range entry.Value {
 			watched := &entry.Value[j]
@@ -140,6 +145,7 @@ func (c stackChecker) checkRange(text *Text) {
 	written := text.Value
 	text.Value = c.catalog.ofed.respell(anyTail.ReplaceAllString(trimV(strings.ToLower(strings.TrimSpace(written))), ""))
 	if text.Pos.Line > 0 && !c.catalog.ofed.watched.MatchString(text.Value) && !c.full() {
-		c.errs.Add(text.Pos, "%q is not a range", written).WithFix("give the leading parts of the versions, such as 580, 1.20 or doca-3.2")
+		c.errs.Add(text.Pos, "%q is not a range", written).
+			WithFix("give the leading parts of the versions, such as 580, 1.20 or doca-3.2")
 	}
 }

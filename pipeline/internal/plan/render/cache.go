@@ -18,7 +18,7 @@ var (
 const exportCache = "  export CCACHE_DIR=" + CacheMount + " CCACHE_COMPILERCHECK=content"
 
 // cacheFromStart returns the lines that put ccache before the compilers.
-// No two kernels or drivers share an object, so modules would only pay for its misses.
+// No two kernels or drivers share an object, so ccache would only slow modules down.
 func (j *Job) cacheFromStart() []string {
 	if j.Spec.Module != nil || len(j.varyingMacros()) > 0 {
 		return nil

@@ -52,16 +52,16 @@ func TestEveryRecipeVersionRendersValidShellWhereverItPlans(t *testing.T) {
 			versions = []string{""}
 		}
 		for _, version := range versions {
-			alone := s.render(name, wish(name, version, ""))
+			alone := s.render(name, request(name, version, ""))
 			if alone == 0 {
 				t.Errorf("%s %s plans nowhere", name, version)
 			}
 			jobs += alone
 		}
 		for _, version := range slices.Compact([]string{versions[0], versions[len(versions)-1]}) {
-			jobs += s.render(name, append(s.companions(recipe), wish(name, version, ""))...)
+			jobs += s.render(name, append(s.companions(recipe), request(name, version, ""))...)
 			for _, option := range otherOptions(recipe) {
-				jobs += s.render(name, wish(name, version, option))
+				jobs += s.render(name, request(name, version, option))
 			}
 		}
 	}
@@ -160,7 +160,7 @@ func syntaxError(t *testing.T, s script) string {
 	return string(output)
 }
 
-func wish(name, version, option string) string {
+func request(name, version, option string) string {
 	if version != "" {
 		version = "version: " + version + ", "
 	}
@@ -186,7 +186,7 @@ func otherOptions(recipe *spec.Recipe) []string {
 
 // companions lists the newest version of each component that the recipe can use.
 func (s survey) companions(recipe *spec.Recipe) []string {
-	wishes := map[string]bool{}
+	requests := map[string]bool{}
 	for _, job := range recipe.Jobs {
 		for _, use := range job.Uses {
 			used := s.catalog.Recipes[use.Component]
@@ -197,16 +197,16 @@ func (s survey) companions(recipe *spec.Recipe) []string {
 			if used.VersionFrom == "" {
 				version = used.Versions[len(used.Versions)-1].Key
 			}
-			wishes[wish(used.Name, version, "")] = true
+			requests[request(used.Name, version, "")] = true
 		}
 	}
-	return slices.Sorted(maps.Keys(wishes))
+	return slices.Sorted(maps.Keys(requests))
 }
 
 // render renders the jobs of one component and of the internal ones that it
 // uses, with each provider and origin, and returns how many there were.
-func (s survey) render(component string, wishes ...string) (jobs int) {
-	text := fmt.Sprintf(matrix, strings.Join(s.catalog.DistroNames(), ", "), strings.Join(wishes, ", "))
+func (s survey) render(component string, requests ...string) (jobs int) {
+	text := fmt.Sprintf(matrix, strings.Join(s.catalog.DistroNames(), ", "), strings.Join(requests, ", "))
 	p := planStack(s.T, s.catalog, "stack.yaml", text)
 	for _, planned := range p.Jobs {
 		if planned.Recipe.Name != component && !planned.Recipe.Internal {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gdrstack/pipeline/internal/base/shell"
@@ -35,7 +36,8 @@ func (j *Job) Compile(hasTree bool, patches []string) string {
 		lines = append(lines, phase("unpack"), "cp -dR --preserve=mode,timestamps "+SourceMount+"/. .", "chmod -R u+w .")
 	}
 	for _, patch := range patches {
-		lines = append(lines, phase("patch "+patch), "patch -p1 --forward --batch --no-backup-if-mismatch -i "+shell.Quote(path.Join(PatchesMount, patch)))
+		lines = append(lines, phase("patch "+patch),
+			"patch -p1 --forward --batch --no-backup-if-mismatch -i "+shell.Quote(path.Join(PatchesMount, patch)))
 	}
 	lines = append(lines, j.exports(j.Spec.Env)...)
 	lines = append(lines, j.Spec.Prepare.Select(j.Values)...)
@@ -52,7 +54,7 @@ func (j *Job) Compile(hasTree bool, patches []string) string {
 
 func phase(name string) string { return "echo " + shell.Quote(PhaseMark+name) }
 
-// environment returns the lines that put the compiler, the inputs and the used jobs in reach.
+// environment returns the lines that put the compiler, the inputs and the used jobs on the search paths.
 func (j *Job) environment() []string {
 	lines := []string{"export HOME=/build USER=gdrstack HOSTNAME=" + engine.Hostname, "mkdir -p /build/bin"}
 	if j.Compiler.Bin != "" {
@@ -79,7 +81,7 @@ func (j *Job) environment() []string {
 
 var assignment = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*=`)
 
-// Assignments decides a list of NAME=value words.
+// Assignments returns the NAME=value words whose conditions hold, filled in and split.
 func (j *Job) Assignments(words spec.Words) (pairs [][2]string) {
 	for _, word := range words.Texts(j.Values, &j.Errs) {
 		if !assignment.MatchString(word.Value) {
@@ -113,12 +115,13 @@ func (j *Job) styleCommands() []string {
 	switch j.Spec.Style {
 	case "autotools":
 		arguments := []string{"--prefix=" + j.Prefix, "--libdir=" + j.Prefix + "/lib", "--disable-dependency-tracking"}
-		lines = []string{phase("configure"), "./configure " + shell.Join(append(append(arguments, configure...), extra...)...)}
+		lines = []string{phase("configure"), "./configure " + shell.Join(slices.Concat(arguments, configure, extra)...)}
 	case "cmake":
 		arguments := []string{"-DCMAKE_INSTALL_PREFIX=" + j.Prefix, "-DCMAKE_INSTALL_LIBDIR=lib", "-DCMAKE_BUILD_TYPE=Release"}
-		lines = []string{phase("configure"), "mkdir -p /build/obj", "cd /build/obj", "cmake " + shell.Join(append(append(arguments, configure...), extra...)...) + " " + SourceDir}
+		lines = []string{phase("configure"), "mkdir -p /build/obj", "cd /build/obj",
+			"cmake " + shell.Join(slices.Concat(arguments, configure, extra)...) + " " + SourceDir}
 	case "make":
-		targets = append(append(targets, configure...), extra...)
+		targets = slices.Concat(targets, configure, extra)
 	default:
 		return nil
 	}

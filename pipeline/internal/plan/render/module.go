@@ -116,7 +116,8 @@ func (j *Job) OnNode(stack *spec.Stack) *Job {
 		if providers := plan.Providers(stack, j.Catalog, input, other.Values); len(providers) > 0 {
 			other.Use(input, providers[0])
 		} else {
-			other.Errs.Add(stack.Pos, "no provider of %s that the stack allows serves %s", input, j.Axes[spec.DistroAxis]).WithFix("add another under providers")
+			other.Errs.Add(stack.Pos, "no provider of %s that the stack allows serves %s", input, j.Axes[spec.DistroAxis]).
+				WithFix("add another under providers")
 		}
 	}
 	return other

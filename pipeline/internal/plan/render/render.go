@@ -74,7 +74,7 @@ func (l layered) Get(name string) string {
 	return l.base.Get(name)
 }
 
-// New starts on a job; Use and From then record the choices.
+// New prepares a job for rendering. Use and From then record its providers and its origin.
 func New(job *plan.Job, catalog *spec.Catalog) *Job {
 	chosen := cond.Vars{"destdir": OutDir + "/" + RootDir, "keep": OutDir + "/" + KeepDir}
 	for _, used := range job.Uses {
@@ -100,7 +100,7 @@ func (j *Job) From(origin string) {
 // Err returns the faults met so far.
 func (j *Job) Err() error { return j.Errs.Err() }
 
-// Words decides and fills in a list.
+// Words returns the words whose conditions hold, filled in.
 func (j *Job) Words(words spec.Words) []string { return words.Expand(j.Values, &j.Errs) }
 
 // Expand fills in a template.
@@ -108,7 +108,7 @@ func (j *Job) Expand(template cond.Template, pos diag.Pos) string {
 	return spec.Expand(template, pos, j.Values, &j.Errs)
 }
 
-// Packages decides a list of packages and gives them the distro's names.
+// Packages is Words for packages, with the distro's names for them.
 func (j *Job) Packages(words spec.Words) []string {
 	return j.Distro.PackageNames(j.Words(words), j.Values, &j.Errs)
 }
