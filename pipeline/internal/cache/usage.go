@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/docker/go-units"
-
 	"gdrstack/pipeline/internal/base/disk"
 )
 
@@ -106,10 +104,10 @@ func measure(path string) (bytes int64) {
 	return bytes
 }
 
-// FormatSize writes bytes for a person, in powers of 1024.
-func FormatSize(bytes int64) string {
-	return units.CustomSize("%.4g %s", float64(bytes), 1024, []string{"B", "KiB", "MiB", "GiB", "TiB"})
-}
+// FormatSize writes bytes for a person.
+//
+// SHIM: use disk.FormatSize
+func FormatSize(bytes int64) string { return disk.FormatSize(bytes) }
 
 // engineFiles returns the files in the top three levels of the engine's
 // directory, where its lock and its databases are.

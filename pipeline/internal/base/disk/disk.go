@@ -1,4 +1,4 @@
-// Package disk replaces files in one step, and waits for file locks.
+// Package disk replaces files in one step, waits for file locks, and formats sizes.
 package disk
 
 import (
@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/docker/go-units"
 	"github.com/google/renameio/v2"
 )
 
@@ -83,4 +84,9 @@ func IsLocked(path string) bool {
 	}
 	defer file.Close()
 	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// FormatSize writes bytes for a person, in powers of 1024.
+func FormatSize(bytes int64) string {
+	return units.CustomSize("%.4g %s", float64(bytes), 1024, []string{"B", "KiB", "MiB", "GiB", "TiB"})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/cache"
 )
 
@@ -49,7 +50,7 @@ type Summary struct {
 }
 
 func (s Summary) String() string {
-	return fmt.Sprintf("files: %d, trees: %d, records: %d; %s moved", s.Blobs, s.Trees, s.Records, cache.FormatSize(s.Bytes))
+	return fmt.Sprintf("files: %d, trees: %d, records: %d; %s moved", s.Blobs, s.Trees, s.Records, disk.FormatSize(s.Bytes))
 }
 
 type index struct {
