@@ -50,11 +50,6 @@ type Description struct {
 	Needs []string
 }
 
-// Want is the old name of Description.
-//
-// SHIM: use Description
-type Want = Description
-
 // A Finding is a reason why a module must not ship.
 type Finding struct {
 	Module  string
