@@ -17,14 +17,14 @@ const AnyRelease = "any"
 // A Range is a line of releases that a stack follows.
 type Range struct {
 	Pos     diag.Pos
-	Start   Text   `yaml:"range,required,short" help:"The leading parts of the versions to follow, such as 580 or doca-3.2; or any"`
+	Range   Text   `yaml:"range,required,short" help:"The leading parts of the versions to follow, such as 580 or doca-3.2; or any"`
 	Replace bool   `yaml:"replace" help:"A new release takes the place of the newest listed one, instead of joining it"`
 	Skip    []Text `yaml:"skip" help:"Releases, or ranges of them, never to take"`
 }
 
 // Holds reports whether a version lies in the range.
 func (r Range) Holds(version string) bool {
-	return r.Start.Value == AnyRelease || vers.CompareTo(version, r.Start.Value) == 0
+	return r.Range.Value == AnyRelease || vers.CompareTo(version, r.Range.Value) == 0
 }
 
 // Skips reports whether the stack has turned a release down.
@@ -129,10 +129,10 @@ func (c stackChecker) checkWatch() {
 		}
 		for j := range entry.Value {
 			watched := &entry.Value[j]
-			if text := strings.ToLower(watched.Start.Value); text == AnyRelease || text == "*" {
-				watched.Start.Value = AnyRelease
+			if text := strings.ToLower(watched.Range.Value); text == AnyRelease || text == "*" {
+				watched.Range.Value = AnyRelease
 			} else {
-				c.checkRange(&watched.Start)
+				c.checkRange(&watched.Range)
 			}
 			for k := range watched.Skip {
 				c.checkRange(&watched.Skip[k])

@@ -75,7 +75,7 @@ func watchedSeries(p *plan.Plan, locked map[string]string) ([]*series, error) {
 		for _, watched := range ranges {
 			found := seriesIn(watched)
 			if len(found) == 0 {
-				errs.Add(watched.Pos, "the stack has no %s in the range %s", subject, watched.Start.Value).
+				errs.Add(watched.Pos, "the stack has no %s in the range %s", subject, watched.Range.Value).
 					WithFix("list one release of that range, and newer ones will follow it; or correct the range")
 			}
 			all = append(all, found...)
@@ -105,7 +105,7 @@ func latestKernelSeries(p *plan.Plan, locked map[string]string) (all []*series) 
 	}
 	for _, target := range slices.Sorted(maps.Keys(cells)) {
 		all = append(all, &series{
-			subject: spec.KernelAxis.String(), axis: spec.KernelAxis, watched: spec.Range{Pos: p.Stack.Pos, Start: spec.Text{Value: spec.Latest}},
+			subject: spec.KernelAxis.String(), axis: spec.KernelAxis, watched: spec.Range{Pos: p.Stack.Pos, Range: spec.Text{Value: spec.Latest}},
 			current: locked[target], cells: []spec.Axes{cells[target]}, target: target,
 		})
 	}

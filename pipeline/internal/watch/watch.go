@@ -175,7 +175,7 @@ func (w *watcher) isValid(s *series, version string) bool {
 func (w *watcher) takeNewest(news *News, s *series, versions []string) error {
 	taken := false
 	for _, version := range slices.Backward(versions) {
-		release := Release{Watch: s.subject, Range: s.watched.Start.Value, Target: s.target, Version: version, After: s.current, Status: Superseded}
+		release := Release{Watch: s.subject, Range: s.watched.Range.Value, Target: s.target, Version: version, After: s.current, Status: Superseded}
 		if !taken {
 			next, err := w.withRelease(news.proposal, s, version)
 			if err != nil {
