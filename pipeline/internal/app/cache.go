@@ -8,6 +8,7 @@ import (
 	"github.com/docker/go-units"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/cache/transfer"
 	"gdrstack/pipeline/internal/input/fetch"
@@ -100,7 +101,7 @@ func PruneCache(ctx context.Context, env Env, opt PruneCacheOptions) (PrunedCach
 		return err
 	})
 	if err == nil && result.InUse != (cache.Usage{}) {
-		env.noticef("%s is in use by a running gdrstack, and stays", cache.FormatSize(result.InUse.Bytes()))
+		env.noticef("%s is in use by a running gdrstack, and stays", disk.FormatSize(result.InUse.Bytes()))
 	}
 	return result, err
 }

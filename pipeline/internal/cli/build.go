@@ -52,7 +52,8 @@ func (a *program) build(ctx context.Context, opt app.BuildOptions) error {
 
 func (a *program) printBuild(w io.Writer, r *app.Built) {
 	fmt.Fprintf(w, "%d built, %d cached, %d failed, %d skipped; %d packages in %s\n",
-		r.Count(report.Built), r.Count(report.Cached), r.Count(report.Failed), r.Count(report.Skipped), len(r.Packages()), filepath.Join(a.outDir, "packages"))
+		r.Count(report.Built), r.Count(report.Cached), r.Count(report.Failed), r.Count(report.Skipped),
+		len(r.Packages()), filepath.Join(a.outDir, "packages"))
 	if len(r.Setup) == 0 {
 		return
 	}

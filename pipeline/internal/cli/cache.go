@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gdrstack/pipeline/internal/app"
-	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/base/disk"
 )
 
 func (a *program) cacheCommand() *cobra.Command {
@@ -35,14 +35,14 @@ func (a *program) showCache(ctx context.Context) error {
 	}
 	return showRows(a, usage, func(w io.Writer) {
 		row := func(kind string, amount app.CacheAmount, holds string) {
-			fmt.Fprintf(w, "%s\t%d\t%s\t%s\n", kind, amount.Count, cache.FormatSize(amount.Bytes), holds)
+			fmt.Fprintf(w, "%s\t%d\t%s\t%s\n", kind, amount.Count, disk.FormatSize(amount.Bytes), holds)
 		}
 		fmt.Fprintf(w, "%s\n\nKIND\tCOUNT\tSIZE\tHOLDS\n", usage.Dir)
 		row("files", usage.Kinds.Blobs, "downloads, base roots, packages")
 		row("trees", usage.Kinds.Trees, "what jobs built or unpacked")
 		row("records", usage.Kinds.Records, "which inputs gave which results")
 		row("engine", usage.Kinds.Engine, "the embedded engine's layers")
-		fmt.Fprintf(w, "total\t\t%s\n", cache.FormatSize(usage.Bytes))
+		fmt.Fprintf(w, "total\t\t%s\n", disk.FormatSize(usage.Bytes))
 	})
 }
 
@@ -119,7 +119,7 @@ func (a *program) pruneCache(ctx context.Context, opt app.PruneCacheOptions) err
 		if result.DryRun {
 			verb = "would remove"
 		}
-		fmt.Fprintf(w, "%s %s (files: %d, trees: %d, records: %d, engine: %d), leaving %s\n", verb, cache.FormatSize(removed.Bytes()),
-			removed.Blobs.Count, removed.Trees.Count, removed.Records.Count, removed.Engine.Count, cache.FormatSize(result.Left.Bytes()))
+		fmt.Fprintf(w, "%s %s (files: %d, trees: %d, records: %d, engine: %d), leaving %s\n", verb, disk.FormatSize(removed.Bytes()),
+			removed.Blobs.Count, removed.Trees.Count, removed.Records.Count, removed.Engine.Count, disk.FormatSize(result.Left.Bytes()))
 	})
 }

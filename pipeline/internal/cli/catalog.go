@@ -106,7 +106,8 @@ func printComponent(w io.Writer, c *app.ListedComponent) {
 
 	versions := [][]string{{"VERSION", "CHECKSUM FOR", "PROOF"}}
 	for _, release := range c.Versions {
-		versions = append(versions, []string{release.Version, orDash(strings.Join(release.Pinned, ", ")), withNote(release.Level, release.Proof)})
+		pinned := orDash(strings.Join(release.Pinned, ", "))
+		versions = append(versions, []string{release.Version, pinned, withNote(release.Level, release.Proof)})
 	}
 	options := [][]string{{"OPTION", "DEFAULT"}}
 	for _, option := range c.Options {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gdrstack/pipeline/internal/app"
-	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/spec"
 )
 
@@ -33,12 +33,14 @@ func (a *program) imageCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringSliceVar(&opt.Kinds, "kind", nil, "runtime, devel or modules (default: images.kinds in the stack, else runtime and devel)")
-	flags.StringVar(&opt.Cell, "cell", "", "only the cells with these values, such as distro=rocky9,cuda=12.8 (default: those of images.when in the stack)")
+	flags.StringVar(&opt.Cell, "cell", "",
+		"only the cells with these values, such as distro=rocky9,cuda=12.8 (default: those of images.when in the stack)")
 	flags.StringVar(&opt.Repository, "repository", "", "the images' name without a tag (default: images.repository in the stack)")
 	flags.BoolVar(&opt.Push, "push", false, "push the images in place of writing them, with a login from the settings or from Docker")
 	flags.BoolVar(&opt.Layout, "layout", false, "write each image as an OCI layout directory, not as a .tar")
 	command.MarkFlagsMutuallyExclusive("push", "layout")
-	_ = command.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(spec.ImageKinds, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+	_ = command.RegisterFlagCompletionFunc("kind", // The flag exists.
+		cobra.FixedCompletions(spec.ImageKinds, cobra.ShellCompDirectiveNoFileComp))
 	fromFlag(command, &opt.From)
 	engineFlags(command, &opt.Engines)
 	return command
@@ -50,6 +52,6 @@ func printImages(w io.Writer, images []app.Image) {
 		if one.Path != "" {
 			where = "in " + one.Path
 		}
-		fmt.Fprintf(w, "%s\n  %s, %s\n  %s\n", one.Reference, cache.FormatSize(one.Size), where, one.Digest)
+		fmt.Fprintf(w, "%s\n  %s, %s\n  %s\n", one.Reference, disk.FormatSize(one.Size), where, one.Digest)
 	}
 }

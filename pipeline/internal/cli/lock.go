@@ -34,7 +34,8 @@ func (a *program) lockCommand() *cobra.Command {
 			})
 		},
 	}
-	command.Flags().StringArrayVar(&opt.Update, "update", nil, "pin afresh the inputs with this word: all, root, kernel, packages, cuda, a component, a distro")
+	command.Flags().StringArrayVar(&opt.Update, "update", nil,
+		"pin afresh the inputs with this word: all, root, kernel, packages, cuda, a component, a distro")
 	keyFlag(command, &opt.KeyFile)
 	engineFlags(command, &opt.Engines)
 	return command

@@ -66,12 +66,12 @@ func TestPlanJSON(t *testing.T) {
 	}
 	runOnStack(t, cleanStack, "plan", "--json", "--strict").expect(t, 2, "--strict allows no refusal").asPlan(t)
 
-	hopeless := strings.NewReplacer("12.4, ", "", "12.10", "13.1").Replace(cleanStack)
-	shown = runOnStack(t, hopeless, "plan", "--json").expect(t, 2, "refused everywhere (ucx 1.18.1, nccl 2.29.7-1): cuda 13.0 needs driver 580").asPlan(t)
+	allRefused := strings.NewReplacer("12.4, ", "", "12.10", "13.1").Replace(cleanStack)
+	shown = runOnStack(t, allRefused, "plan", "--json").expect(t, 2, "refused everywhere (ucx 1.18.1, nccl 2.29.7-1): cuda 13.0 needs driver 580").asPlan(t)
 	if shown.Jobs == nil || len(shown.Jobs) != 0 || len(shown.Refused) != 4 {
 		t.Errorf("got %+v", shown)
 	}
-	if got := runOnStack(t, hopeless, "plan", "--github-matrix", "2").expect(t, 2); got.stdout != "" {
+	if got := runOnStack(t, allRefused, "plan", "--github-matrix", "2").expect(t, 2); got.stdout != "" {
 		t.Errorf("a refused plan has shards: %s", got.stdout)
 	}
 }
@@ -96,6 +96,9 @@ func TestARefusalThatEndsThePlanIsPrintedOnce(t *testing.T) {
 	if n := strings.Count(got.stderr, "needs the driver axis"); n != 1 {
 		t.Errorf("it is printed %d times:\n%s", n, got.stderr)
 	}
+	// The error names one version of a component that follows the driver, so the others must still be shown.
+	several := strings.NewReplacer("latest", "latest, driver: [580.95.05, 580.105.08]", "nvidia-open", "nvidia-peermem").Replace(stack)
+	runOnStack(t, several, "plan").expect(t, 2, "refused everywhere (nvidia-peermem 580.95.05)", "for: nvidia-peermem 580.105.08")
 }
 
 func TestManyRefusalsStayReadable(t *testing.T) {

@@ -67,7 +67,8 @@ func (r *repoCommands) diffCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "diff --repo DIR FROM [TO]",
 		Short: "Show the packages that come and go between two states",
-		Long:  "A state is @REVISION, a snapshot's name, or another repository, written with a slash.\nTO is by default the repository as it is now.",
+		Long: "A state is @REVISION, a snapshot's name, or another repository, written with a slash.\n" +
+			"TO is by default the repository as it is now.",
 		Example: `  gdrstack repo diff --repo /srv/repo week-12
   gdrstack repo diff --repo /srv/testing /srv/stable`,
 		Args: cobra.RangeArgs(1, 2),

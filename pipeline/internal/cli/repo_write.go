@@ -75,7 +75,8 @@ func (r *repoCommands) publishCommand() *cobra.Command {
 	}, func(ctx context.Context, args []string) (repo.Change, error) {
 		return app.RepoPublish(ctx, r.env(), app.RepoPublishOptions{RepoWriteOptions: r.opt, To: args[0], Exact: exact})
 	})
-	command.Flags().BoolVar(&exact, "exact", false, "make the destination list just what this repository does, undoing any rollback or prune there")
+	command.Flags().BoolVar(&exact, "exact", false,
+		"make the destination list just what this repository does, undoing any rollback or prune there")
 	return command
 }
 

@@ -76,7 +76,8 @@ func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
 func printNews(w io.Writer, news *app.Watched) {
 	for _, r := range news.Releases {
-		fmt.Fprintf(w, "%-10s  %s %s (%s, after %s)\n", r.Status, r.Watch, r.Version, plan.Label(r.Range, r.Target), cmp.Or(r.After, "no locked one"))
+		fmt.Fprintf(w, "%-10s  %s %s (%s, after %s)\n",
+			r.Status, r.Watch, r.Version, plan.Label(r.Range, r.Target), cmp.Or(r.After, "no locked one"))
 		if len(r.Reasons) > 0 {
 			fmt.Fprintf(w, "    %s\n", strings.Join(plan.Abridge(r.Reasons, maxPerRule), "\n    "))
 		}

@@ -57,7 +57,8 @@ func (jr *jobResolver) decide() *outcome {
 	case !hasCompiler:
 		names := jr.kind.Compiler.Names()
 		jr.refuse(refusal{
-			reason: fmt.Sprintf("%s has no compiler that %s accepts%s", jr.vars.cell.text(spec.DistroAxis), jr.request.recipe.Name, jr.describe(names)),
+			reason: fmt.Sprintf("%s has no compiler that %s accepts%s",
+				jr.vars.cell.text(spec.DistroAxis), jr.request.recipe.Name, jr.describe(names)),
 			advice: "use a release that accepts one of the distro's compilers, or another distro", names: append(slices.Clone(names), "distro"),
 		})
 	case jr.checkInputs():
@@ -123,7 +124,8 @@ func (jr *jobResolver) describe(names []string) string {
 func (jr *jobResolver) checkInputs() bool {
 	for _, input := range jr.kind.Inputs.Texts(&jr.vars, &jr.errs) {
 		if len(jr.catalog.Providers[input.Value]) == 0 {
-			jr.errs.Add(input.Pos, "no provider supplies the input %q", input.Value).Suggest(input.Value, slices.Collect(maps.Keys(jr.catalog.Providers)))
+			jr.errs.Add(input.Pos, "no provider supplies the input %q", input.Value).
+				Suggest(input.Value, slices.Collect(maps.Keys(jr.catalog.Providers)))
 			return false
 		}
 		allowed := jr.providers[input.Value]

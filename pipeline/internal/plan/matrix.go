@@ -75,7 +75,9 @@ func expand(stack *spec.Stack, values *valueTable, opt Options) ([]point, []*Pro
 		e.cross(point{block: block}, 0, exclusions)
 		for _, excluded := range exclusions {
 			if !excluded.used {
-				unused = append(unused, &Problem{Pos: excluded.pos, Reason: "this exclusion matches no cell of its block", Fix: "correct it, or remove it"})
+				unused = append(unused, &Problem{
+					Pos: excluded.pos, Reason: "this exclusion matches no cell of its block", Fix: "correct it, or remove it",
+				})
 			}
 		}
 	}

@@ -76,18 +76,30 @@ func (p *Plan) Err(strict bool) error {
 	return errs.Err()
 }
 
-// RefusalsBesideErr returns the refusals whose message Err does not already give.
+// RefusalsBesideErr returns the refusals that add something to what Err says. It leaves out those
+// that Err gives and, unless their cause also refuses another version, their repeats for other kinds and cells.
 func (p *Plan) RefusalsBesideErr() []*Problem {
+	if len(p.RefusedEverywhere) == 0 {
+		return p.Refused
+	}
+	cause := func(refusal *Problem) diag.Error { return diag.Error{Pos: refusal.Pos, Message: refusal.Reason} }
 	message := func(refusal *Problem) Problem {
 		m := *refusal
 		m.Kind, m.Axes = "", spec.Axes{}
 		return m
 	}
-	inErr := map[Problem]bool{}
+	inErr, saysMore := map[Problem]bool{}, map[diag.Error]bool{}
 	for _, refusal := range p.RefusedEverywhere {
 		inErr[message(refusal)] = true
 	}
-	return slices.DeleteFunc(slices.Clone(p.Refused), func(refusal *Problem) bool { return inErr[message(refusal)] })
+	for _, refusal := range p.Refused {
+		if !inErr[message(refusal)] {
+			saysMore[cause(refusal)] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(p.Refused), func(refusal *Problem) bool {
+		return !saysMore[cause(refusal)] || slices.Contains(p.RefusedEverywhere, refusal)
+	})
 }
 
 // Abridge shortens a list of a plan's values to limit entries, of which the last is "+N more".

@@ -23,7 +23,10 @@ type request struct {
 func listRequests(stack *spec.Stack, catalog *spec.Catalog) (listed []*request, byName map[string][]*request) {
 	byName = map[string][]*request{}
 	add := func(recipe *spec.Recipe, component *spec.Component, version spec.Text) *request {
-		req := &request{recipe: recipe, component: component, version: version.Value, versionAxes: axesRead(recipe.VersionFrom.Names()), pos: version.Pos}
+		req := &request{
+			recipe: recipe, component: component, version: version.Value, pos: version.Pos,
+			versionAxes: axesRead(recipe.VersionFrom.Names()),
+		}
 		for i := range recipe.Jobs {
 			if !recipe.Jobs[i].OnDemand {
 				req.kinds = append(req.kinds, &recipe.Jobs[i])

@@ -15,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/plan"
 )
 
@@ -34,7 +34,7 @@ var (
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	funcs := template.FuncMap{
 		"axes": axesText, "axesOf": plan.AxesOf, "firstCells": firstCells,
-		"link": localLink, "size": cache.FormatSize, "counted": Counted,
+		"link": localLink, "size": disk.FormatSize, "counted": Counted,
 	}
 	return template.Must(template.New("report.html").Funcs(funcs).ParseFS(pageFiles, "page/report.html"))
 })

@@ -27,7 +27,8 @@ func ReadOutputs(dirs ...string) (Outputs, error) {
 				return nil, err
 			}
 			if len(outputs) > 0 && (r.Stack != outputs[0].Stack || r.Key != outputs[0].Key) {
-				return nil, diag.Usage("%s and %s differ in their stack or their signing key", outputs[0].Dir, found).WithFix("give the shards of one build")
+				return nil, diag.Usage("%s and %s differ in their stack or their signing key", outputs[0].Dir, found).
+					WithFix("give the shards of one build")
 			}
 			outputs = append(outputs, Output{found, r})
 		}

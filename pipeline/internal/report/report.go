@@ -12,9 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/moby/sys/atomicwriter"
-
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/plan"
 )
 
@@ -207,14 +206,14 @@ func (r *Report) Write(outDir string) error {
 	if err != nil {
 		return err
 	}
-	if err := atomicwriter.WriteFile(filepath.Join(outDir, File), append(data, '\n'), 0o644); err != nil {
+	if err := disk.WriteFile(filepath.Join(outDir, File), append(data, '\n'), 0o644); err != nil {
 		return err
 	}
 	view := newOverview(r)
 	for name, render := range map[string]func() ([]byte, error){HTMLFile: view.html, MarkdownFile: view.markdown, JUnitFile: view.junit} {
 		data, err := render()
 		if err == nil {
-			err = atomicwriter.WriteFile(filepath.Join(outDir, name), data, 0o644)
+			err = disk.WriteFile(filepath.Join(outDir, name), data, 0o644)
 		}
 		if err != nil {
 			return fmt.Errorf("writing %s: %w", name, err)
