@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # The embedded engine needs root. Go and the conda client stay on PATH.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo) env "PATH=$(PATH)" CGO_ENABLED=0
 
-.PHONY: build install demo test test-full lint bench clean
+.PHONY: build install demo test test-race test-full lint bench clean
 
 build:
 	go build -ldflags '-s -w' -o bin/gdrstack ./cmd/gdrstack
@@ -25,6 +25,11 @@ demo:
 test:
 	@scripts/setup.sh test
 	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 go test -timeout 40m ./...
+
+# The race detector needs cgo.
+test-race:
+	@scripts/setup.sh test
+	CGO_ENABLED=1 go test -race -short -timeout 20m ./pipeline ./pipeline/internal/... ./pipeline/tests/locks
 
 test-full:
 	@scripts/setup.sh test

@@ -29,7 +29,7 @@ func TestTheGoAPILocksBuildsShardsAndVerifies(t *testing.T) {
 
 	checks, err := stack.Verify(ctx, pipeline.VerifyOptions{Out: s.path("out"), Cache: s.cache, Engines: engines})
 	greets := func(check pipeline.Check) bool {
-		return check.Job == greeterJob && check.Name == "it greets" && check.Passed
+		return check.Job == greeterJob && check.Name == "it greets, after env.sh" && check.Passed
 	}
 	if err != nil || !slices.ContainsFunc(checks, greets) {
 		t.Fatalf("Verify gave %+v, %v", checks, err)
