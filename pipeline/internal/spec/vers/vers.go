@@ -6,38 +6,17 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-
-	goversion "github.com/hashicorp/go-version"
 )
 
 // Compare orders two versions by their runs of digits and of letters. If one is
 // the start of the other it is the older (2.4 before 2.4.1), unless the rest is
 // a pre-release (2.4rc1 before 2.4).
 func Compare(a, b string) int {
-	if order, ok := compareReleases(a, b); ok {
-		return order
-	}
 	order, restA, restB := compareShared(a, b)
 	if order != 0 {
 		return order
 	}
 	return cmp.Compare(extension(restA), extension(restB))
-}
-
-// compareReleases orders versions that are only numbers and dots. go-version
-// cannot order the rest: it takes 3.0.6-4 and 6.1.0-50-amd64 for pre-releases.
-func compareReleases(a, b string) (order int, ok bool) {
-	const releaseChars = "0123456789."
-	if strings.Trim(a, releaseChars) != "" || strings.Trim(b, releaseChars) != "" {
-		return 0, false
-	}
-	releaseA, errA := goversion.NewVersion(a)
-	releaseB, errB := goversion.NewVersion(b)
-	if errA != nil || errB != nil {
-		return 0, false
-	}
-	// To go-version 2.4 equals 2.4.0; here the shorter is the older.
-	return cmp.Or(releaseA.Compare(releaseB), cmp.Compare(strings.Count(a, "."), strings.Count(b, "."))), true
 }
 
 // CompareTo is Compare at the precision of bound: 1.18.1 equals the bound 1.18.
