@@ -37,7 +37,10 @@ type Result struct {
 
 // Build builds the stack. When some jobs fail, the results come back beside the error.
 func (s *Stack) Build(ctx context.Context, opt BuildOptions) (results []Result, err error) {
-	env := s.env(opt.Out, opt.Cache, opt.Progress)
+	env, err := s.env(opt.Out, opt.Cache, opt.Progress)
+	if err != nil {
+		return nil, err
+	}
 	built, err := app.Build(ctx, env, app.BuildOptions{
 		Only: opt.Only, Shard: opt.Shard, Jobs: max(opt.Jobs, 0), Strict: opt.Strict, Locked: opt.Locked, Offline: opt.Offline,
 		CacheFrom: opt.CacheFrom, CacheTo: opt.CacheTo, KeyFile: opt.KeyFile, Engines: engines(opt.Engines, opt.TLS), Events: eventLines(env),

@@ -28,7 +28,11 @@ type LockResult struct {
 
 // Lock pins every input and counts releases, in a lock beside the stack file. It compiles nothing.
 func (s *Stack) Lock(ctx context.Context, opt LockOptions) (LockResult, error) {
-	locked, err := app.Lock(ctx, s.env("", opt.Cache, opt.Progress), app.LockOptions{
+	env, err := s.env("", opt.Cache, opt.Progress)
+	if err != nil {
+		return LockResult{}, err
+	}
+	locked, err := app.Lock(ctx, env, app.LockOptions{
 		Update: opt.Update, KeyFile: opt.KeyFile, Engines: engines(opt.Engines, opt.TLS),
 	})
 	return LockResult{File: locked.Lock, Changed: locked.Changed, Changes: locked.Changes}, err

@@ -52,8 +52,8 @@ type Problem struct {
 // Plan needs no network and no engine. When a listed version is refused
 // everywhere, the plan comes back beside the error.
 func (s *Stack) Plan() (*Plan, error) {
-	planned, err := s.project.Plan()
-	if err != nil {
+	planned, err := app.Plan(app.Env{Project: s.project}, app.PlanOptions{})
+	if planned == nil {
 		return nil, err
 	}
 	p := &Plan{}
@@ -66,7 +66,7 @@ func (s *Stack) Plan() (*Plan, error) {
 	for _, warning := range planned.Warnings {
 		p.Warnings = append(p.Warnings, problemOf(warning))
 	}
-	return p, planned.Err(false)
+	return p, err
 }
 
 func problemOf(w *plan.Problem) Problem {
@@ -80,11 +80,14 @@ func engines(addresses []string, tls TLS) app.Engines {
 	return app.Engines{Addresses: addresses, TLSCA: tls.CA, TLSCert: tls.Cert, TLSKey: tls.Key}
 }
 
-func (s *Stack) env(out, cache string, progress func(string)) app.Env {
+func (s *Stack) env(out, cache string, progress func(string)) (app.Env, error) {
 	if progress == nil {
 		progress = func(string) {}
 	}
-	return app.Env{Project: s.project, OutDir: cmp.Or(out, "out"), CacheDir: cache, Notice: progress}
+	// An earlier call may have changed the lock.
+	current := *s.project
+	err := current.ReadLock()
+	return app.Env{Project: &current, OutDir: cmp.Or(out, "out"), CacheDir: cache, Notice: progress}, err
 }
 
 // eventLines passes on each step of a job as a line of progress.

@@ -32,7 +32,10 @@ type Check struct {
 // Verify installs a build from its signed repository in clean containers, and
 // runs its checks. When some fail, all come back beside the error.
 func (s *Stack) Verify(ctx context.Context, opt VerifyOptions) ([]Check, error) {
-	env := s.env(opt.Out, opt.Cache, opt.Progress)
+	env, err := s.env(opt.Out, opt.Cache, opt.Progress)
+	if err != nil {
+		return nil, err
+	}
 	verified, err := app.Verify(ctx, env, app.VerifyOptions{
 		Only: opt.Only, Boot: opt.Boot, DKMS: opt.DKMS, Reproduce: opt.Reproduce,
 		KeyFile: opt.KeyFile, Engines: engines(opt.Engines, opt.TLS), Events: eventLines(env),

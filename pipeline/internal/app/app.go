@@ -35,13 +35,11 @@ type Env struct {
 
 func (env Env) noticef(format string, args ...any) { env.Notice(fmt.Sprintf(format, args...)) }
 
-// project returns the stack, with its lock as it is now.
 func (env Env) project() (*project.Project, error) {
-	if env.Project == nil {
-		return project.Load(env.StackFile)
+	if env.Project != nil {
+		return env.Project, nil
 	}
-	current := *env.Project
-	return &current, current.ReadLock()
+	return project.Load(env.StackFile)
 }
 
 // catalog returns the stack file's catalogue, or the built-in one where there is no stack file.

@@ -16,7 +16,6 @@ import (
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/repo"
-	"gdrstack/pipeline/internal/repo/publish"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
 )
@@ -106,7 +105,7 @@ func destinations(loaded *project.Project, keyFile string) ([]spec.Destination, 
 				check(to.Pos, refuseKeyIn(to.Value, loaded.Path(named)))
 			}
 		}
-		_, err := publish.Open(to.Value, os.Getenv)
+		_, err := repo.Open(to.Value, os.Getenv)
 		check(to.Pos, err)
 		if url.Value != "" {
 			check(url.Pos, repo.CheckURL(url.Value))
@@ -139,7 +138,7 @@ func (env Env) publishAll(ctx context.Context, source string, places []spec.Dest
 	var failures []error
 	for _, place := range places {
 		opt.BaseURL = place.URL.Value
-		change, err := publish.To(ctx, source, place.To.Value, publish.Options{Options: opt, Exact: place.Exact, Getenv: os.Getenv})
+		change, err := publishTo(ctx, source, place, opt)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("publishing to %s: %w", place.To.Value, err))
 			continue
@@ -150,4 +149,12 @@ func (env Env) publishAll(ctx context.Context, source string, places []spec.Dest
 		result.Destinations = append(result.Destinations, Published{place.To.Value, change})
 	}
 	return result, errors.Join(failures...)
+}
+
+func publishTo(ctx context.Context, source string, place spec.Destination, opt repo.Options) (repo.Change, error) {
+	target, err := repo.Open(place.To.Value, os.Getenv)
+	if err != nil {
+		return repo.Change{}, err
+	}
+	return target.Publish(ctx, repo.InDir(source), place.Exact, opt)
 }

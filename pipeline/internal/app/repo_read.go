@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/build/output"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/repo/serve"
@@ -19,7 +19,7 @@ import (
 // repoLocation returns the directory or s3://BUCKET/PREFIX that an option's Repo
 // field names. When that is empty, it is the repository in the output directory.
 func (env Env) repoLocation(named string) string {
-	return cmp.Or(named, filepath.Join(env.OutDir, build.RepoDir))
+	return cmp.Or(named, filepath.Join(env.OutDir, output.RepoDir))
 }
 
 func openRepo(location string) (*repo.Repo, error) { return repo.Open(location, os.Getenv) }

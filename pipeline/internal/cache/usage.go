@@ -104,11 +104,6 @@ func measure(path string) (bytes int64) {
 	return bytes
 }
 
-// FormatSize writes bytes for a person.
-//
-// SHIM: use disk.FormatSize
-func FormatSize(bytes int64) string { return disk.FormatSize(bytes) }
-
 // engineFiles returns the files in the top three levels of the engine's
 // directory, where its lock and its databases are.
 func (s *Store) engineFiles() []string {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/build"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/spec/yamlfile"
@@ -21,7 +20,7 @@ type Choice struct {
 // A Request is an image to make.
 type Request struct {
 	Kind spec.ImageKind
-	build.Set
+	plan.Set
 }
 
 // Tag depends on the image alone, so that it stays the same when the matrix grows.
@@ -62,9 +61,9 @@ func Choose(p *plan.Plan, choice Choice) ([]Request, error) {
 		if slices.Contains(kinds[:i], kind) {
 			continue
 		}
-		sets, what := build.UserSpaces, "user space"
+		sets, what := (*plan.Plan).UserSpaces, "user space"
 		if spec.ImageKind(kind) == spec.ModulesImage {
-			sets, what = build.ModuleSets, "prebuilt kernel module"
+			sets, what = (*plan.Plan).ModuleSets, "prebuilt kernel module"
 		}
 		before := len(requests)
 		for _, set := range sets(p) {
@@ -80,6 +79,6 @@ func Choose(p *plan.Plan, choice Choice) ([]Request, error) {
 }
 
 // belongsTo compares the jobs as well as the axes. By axes alone, a set without CUDA would match a cell with it.
-func belongsTo(set build.Set, cell *plan.Cell) bool {
+func belongsTo(set plan.Set, cell *plan.Cell) bool {
 	return set.Axes.Within(cell.Axes) && !slices.ContainsFunc(set.Jobs, func(job *plan.Job) bool { return !slices.Contains(cell.Jobs, job) })
 }

@@ -13,7 +13,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
-	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/build/output"
 	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
@@ -149,7 +149,7 @@ func (b *imageBuild) userSpace(ctx context.Context, base *container.System, log 
 		if slices.Contains(repos, pkg.outDir) {
 			continue
 		}
-		ours, mount, err := build.OwnRepo(pkg.outDir, b.distro, b.Axes[spec.ArchAxis], pkgfmt.Format(pkg.Format))
+		ours, mount, err := output.OwnRepo(pkg.outDir, b.distro, b.Axes[spec.ArchAxis], pkgfmt.Format(pkg.Format))
 		if err != nil {
 			return add, err
 		}

@@ -32,7 +32,7 @@ func (c *Catalog) Warnings(stack *Stack) diag.List {
 
 // WarningText returns one of Warnings as people read it.
 func WarningText(warning *diag.Error) string {
-	return fmt.Sprintf("%s: warning: %s\n  fix: %s", warning.Pos, warning.Message, warning.Fix)
+	return fmt.Sprintf("%s: warning: %s%s", warning.Pos, warning.Message, diag.FixLine(warning.Fix))
 }
 
 type warner struct {

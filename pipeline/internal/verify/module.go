@@ -9,7 +9,6 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
-	"gdrstack/pipeline/internal/build"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/plan"
@@ -155,10 +154,10 @@ func (m moduleTest) metaNames() []string {
 		if inSet && m.role == report.Module {
 			// A series package follows the newest kernel, which may not be this one.
 			newer := func(p report.Package) bool { return vers.Compare(p.Version, own) > 0 }
-			if slices.ContainsFunc(m.metas(build.SeriesPackage(job)), newer) {
+			if slices.ContainsFunc(m.metas(job.SeriesPackage()), newer) {
 				return nil
 			}
-			names = append(names, build.SeriesPackage(job))
+			names = append(names, job.SeriesPackage())
 		}
 		if !job.Aliased || !inSet && (job.Spec.Module != nil || m.role != report.Module) {
 			continue

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/build/output"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/pkgmgr"
@@ -79,7 +79,7 @@ func (n *node) runStep(ctx context.Context, do step) error {
 	if system, err = n.session.Runner.Extend(ctx, system, "verify", tools, sources, n.log); err != nil {
 		return err
 	}
-	ours, mount, err := build.OwnRepo(n.opt.Out, first.Distro, first.Axes[spec.ArchAxis], pkgfmt.Format(n.format))
+	ours, mount, err := output.OwnRepo(n.opt.Out, first.Distro, first.Axes[spec.ArchAxis], pkgfmt.Format(n.format))
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"gdrstack/pipeline/internal/base/shell"
-	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/build/userspace"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
@@ -33,11 +33,11 @@ func (v *verifier) installAndRemove(ctx context.Context, n *node, packages []str
 		leftovers += " " + shell.Quote(path.Join(dir, stack))
 	}
 	var allowed []string
-	for _, soname := range build.DriverLibraries {
+	for _, soname := range userspace.DriverLibraries {
 		allowed = append(allowed, "-e", soname)
 	}
 	resolves := jobProbe{probe: render.Probe{
-		Name: "every library resolves, but the driver's", Reject: "not found", Expect: "=>",
+		Name: "every library resolves, but the driver's", Reject: "not found", Expect: "=>|statically linked",
 		Script: fmt.Sprintf(`find %s -type f \( -name '*.so*' -o -perm -u+x \) ! -name '*.debug' -exec ldd {} + 2>&1 | grep -vF %s || true`,
 			root, shell.Join(allowed...)),
 	}}
@@ -69,7 +69,7 @@ func (v *verifier) runChecks(ctx context.Context, n *node, packages []string) er
 	var mounts []engine.Mount
 	for _, b := range n.group {
 		preludes := [][2]string{
-			{"module load", fmt.Sprintf(loadModule, shell.Quote(build.ModuleName(v.plan.Stack, b.Job)))},
+			{"module load", fmt.Sprintf(loadModule, shell.Quote(b.Job.Modulefile(v.plan.Stack)))},
 			{"env.sh", ". " + shell.Quote(b.Prefix+"/env.sh")},
 		}
 		for _, check := range b.inputs.Checks() {

@@ -12,7 +12,8 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/build/output"
+	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/provision"
@@ -120,7 +121,7 @@ func (v *verifier) readBuild(ctx context.Context) (built []builtJob, err error) 
 	if v.report, err = report.Read(v.opt.Out); err != nil {
 		return nil, err
 	}
-	if err := build.CheckListed(ctx, report.Output{Dir: v.opt.Out, Report: v.report}); err != nil {
+	if err := output.CheckListed(ctx, report.Output{Dir: v.opt.Out, Report: v.report}); err != nil {
 		return nil, err
 	}
 	// A shard's output holds all that its jobs need, so it is verified alone.
@@ -169,7 +170,7 @@ func groupBy(built []builtJob, set spec.AxisSet) [][]builtJob {
 
 // onEachNode calls check with a clean node for each package format of a group.
 func (v *verifier) onEachNode(group []builtJob, purpose string, check func(*node) error) error {
-	for _, format := range build.Formats(v.plan.Stack, group[0].Distro) {
+	for _, format := range packaging.Formats(v.plan.Stack, group[0].Distro) {
 		n := &node{verifier: v, group: group, format: string(format)}
 		words := []string{plan.Target(group[0].Axes), n.format}
 		for _, b := range group {

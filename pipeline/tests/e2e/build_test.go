@@ -235,3 +235,10 @@ func TestBuildLeavesANewerReportAlone(t *testing.T) {
 		t.Errorf("the new report has the jobs %v", jobs)
 	}
 }
+
+func TestVerifyPassesALibraryThatNeedsNoOther(t *testing.T) {
+	s := fixtureSite(t)
+	s.edit("stack.yaml", "[deb, rpm]", "deb")
+	s.build("--only", "libgreet")
+	s.run("verify", "--only", "libgreet").says("ok   every library resolves")
+}

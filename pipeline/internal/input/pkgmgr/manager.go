@@ -57,17 +57,6 @@ func For(name string) Manager {
 	return dnf{program: name}
 }
 
-// Online is Configure with its error left to the step.
-//
-// SHIM: use Configure
-func Online(manager Manager, repos []Repo, user settings.Settings) (prelude string, files []engine.Secret) {
-	prelude, files, err := Configure(manager, repos, nil, user)
-	if err != nil {
-		return "echo " + shell.Quote(err.Error()) + " >&2; exit 1", nil
-	}
-	return prelude, files
-}
-
 // Configure returns the shell and the files that let a step reach repositories.
 // mirrors are the addresses that MoveMirror gives the root's own sources.
 func Configure(manager Manager, repos []Repo, mirrors []string, user settings.Settings) (prelude string, files []engine.Secret, err error) {

@@ -92,7 +92,7 @@ func Preview(ctx context.Context, p *project.Project, job *plan.Job) (*Inputs, e
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	scratch, err := cache.Open(dir)
+	scratch, err := cache.OpenContext(ctx, dir)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt buil
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	if opt.Fresh, err = cache.Open(filepath.Join(scratch, "cache")); err != nil {
+	if opt.Fresh, err = cache.OpenContext(ctx, filepath.Join(scratch, "cache")); err != nil {
 		return nil, err
 	}
 	defer opt.Fresh.Close()
