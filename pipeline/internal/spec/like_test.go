@@ -120,7 +120,7 @@ func TestFaultsInLike(t *testing.T) {
 	wantRefused(t, like("a", "uxc", ""), "a.yaml:3:7: unknown component \"uxc\"\n  fix: did you mean \"ucx\"?")
 	wantRefused(t, like("uxc", "uxc", ""), "uxc.yaml:3:7: uxc is like itself, and no earlier specs directory has a component of that name\n  fix: did you mean \"ucx\"?")
 	wantRefused(t, like("a", "ucx", "").with("components/ucx.yaml", "{format: 1, name: ucx, like: a}"), "a.yaml:3:7: following like from a goes round in a circle: a, ucx, a")
-	wantRefused(t, like("ucx", "ucx", "jobs: {kind: libary, seconds: 1}"), "ucx.yaml:4:14: ucx has no job of kind \"libary\" to change")
+	wantRefused(t, like("ucx", "ucx", "jobs: {kind: librarz, seconds: 1}"), "ucx.yaml:4:14: ucx has no job of kind \"librarz\" to change")
 	wantRefused(t, like("ucx", "ucx", "jobs: [{kind: library}, {kind: library}]"), "no other job of ucx has")
 	wantRefused(t, like("ucx", "ucx", "jobs: {kind: library, when: has_plugin}"), "site/components/ucx.yaml:4:29: unknown name \"has_plugin\"\n  fix: did you mean \"has_plugins\"?")
 }

@@ -69,7 +69,7 @@ func (v *verifier) runChecks(ctx context.Context, n *node, packages []string) er
 	var mounts []engine.Mount
 	for _, b := range n.group {
 		preludes := [][2]string{
-			{"module load", fmt.Sprintf(loadModule, shell.Quote(b.Job.Modulefile(v.plan.Stack)))},
+			{"module load", fmt.Sprintf(loadModule, shell.Quote(b.Modulefile(v.plan.Stack)))},
 			{"env.sh", ". " + shell.Quote(b.Prefix+"/env.sh")},
 		}
 		for _, check := range b.inputs.Checks() {

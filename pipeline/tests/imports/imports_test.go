@@ -36,7 +36,7 @@ var allowed = map[string]string{
 	"app":    "spec plan input build repo verify image watch report host cache engine pkgfmt",
 	// The command line and the public API import the others only for the types of results.
 	"cli": "app spec plan report repo",
-	"":    "app cli plan report",
+	"":    "app cli plan report input",
 }
 
 // confined names the only folder that may import a library.

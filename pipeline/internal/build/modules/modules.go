@@ -26,7 +26,7 @@ type packager struct {
 
 // description is all that the recipe and the stack put into the package.
 type description struct {
-	Modules       []kmod.Description
+	Modules     []kmod.Description
 	Node        kmod.Node
 	Relations   pkgfmt.Package
 	DKMSBuild   string

@@ -60,7 +60,7 @@ func (f *Fetcher) Do(ctx context.Context, r Request) error {
 			return wait
 		},
 	}
-	_, err = client.Do(request) // The handler has closed the body.
+	_, err = client.Do(request) //nolint:bodyclose // The handler has closed it.
 	return err
 }
 
