@@ -63,6 +63,8 @@ type Job struct {
 	Tag string
 	// Aliased is set on the jobs that the upstream package names stand for.
 	Aliased bool
+	// SideBySide is set on prebuilt modules that a node may have in several releases, of which it chooses one.
+	SideBySide bool
 
 	Recipe *spec.Recipe
 	Spec   *spec.JobRecipe
@@ -155,5 +157,6 @@ func New(stack *spec.Stack, catalog *spec.Catalog, opt Options) (*Plan, error) {
 	slices.SortFunc(p.Jobs, func(a, b *Job) int { return strings.Compare(a.ID, b.ID) })
 	p.Jobs = Closure(p.Jobs...)
 	p.chooseAliased()
+	p.markSideBySide()
 	return p, nil
 }

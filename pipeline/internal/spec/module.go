@@ -49,6 +49,8 @@ type KernelModule struct {
 	Device   string   `yaml:"device" help:"A character device that it registers, to be made under /dev"`
 	NoDevice string   `yaml:"no_device" help:"What it logs when it finds no hardware"`
 	Needs    []string `yaml:"needs" help:"Modules of other packages that it cannot load without"`
+
+	ListOptions yamlfile.Map[string] `yaml:"list_options" help:"For each option whose value is a list, the text between its items"`
 }
 
 // An Alias is a package with a name that admins already type.
@@ -67,6 +69,7 @@ type ModuleSettings struct {
 	Aliases    bool        `yaml:"aliases" help:"Also build packages with upstream's names, such as gdrcopy-kmod"`
 	SecureBoot *SecureBoot `yaml:"secure_boot" help:"Sign every prebuilt module"`
 
+	Options yamlfile.Map[[]Text]    `yaml:"options" help:"For each module, its parameters as NAME=value"`
 	Kernels yamlfile.Map[OldKernel] `yaml:"kernels" help:"By release: where the packages are of a kernel that has left the distro's repositories"`
 }
 
@@ -86,6 +89,7 @@ type PackageFile struct {
 var snapshotForm = regexp.MustCompile(`^\d{8}T\d{6}Z$`)
 
 func (m ModuleSettings) check(errs *diag.List) {
+	m.checkOptions(errs)
 	for _, entry := range m.Kernels {
 		if form := axisForms[KernelAxis]; entry.Key == Latest || !form.pattern.MatchString(entry.Key) {
 			errs.Add(entry.Pos, "%q is not a kernel release", entry.Key).WithFix("write it as uname -r prints it")

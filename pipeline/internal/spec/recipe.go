@@ -146,8 +146,9 @@ type JobRecipe struct {
 	Set         Words     `yaml:"set" help:"NAME=value for env.sh and the modulefile"`
 	Checks      []Check   `yaml:"checks" help:"What verify runs on the installed packages"`
 
-	Module  *Module `yaml:"module" help:"Makes this a job of the kernel side"`
-	Aliases []Alias `yaml:"aliases" help:"Built when the stack sets modules.aliases"`
+	Module  *Module     `yaml:"module" help:"Makes this a job of the kernel side"`
+	Driver  *DriverPart `yaml:"driver" help:"Makes this job a part of the driver, which a node links while it runs that release"`
+	Aliases []Alias     `yaml:"aliases" help:"Built when the stack sets modules.aliases"`
 }
 
 // MainKind is the kind of job that carries the component's plain name.

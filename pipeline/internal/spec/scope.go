@@ -38,7 +38,7 @@ func jobView(job *JobRecipe, at place) view {
 		return choosingJob | seesCompiler
 	case "inputs", "linked":
 		return planned
-	case "aliases":
+	case "aliases", "driver":
 		return planned | seesFormat
 	case "set", "prepend":
 		return building | seesFormat

@@ -25,6 +25,7 @@ type Stack struct {
 	Sign      Sign                  `yaml:"sign"`
 	Watch     yamlfile.Map[[]Range] `yaml:"watch" help:"For an axis or a component, the ranges in which gdrstack watch looks for releases"`
 	Modules   ModuleSettings        `yaml:"modules" help:"How the nodes get their driver and load our modules"`
+	Nodes     NodeSettings          `yaml:"nodes" help:"How the nodes take upgrades"`
 	Images    Images                `yaml:"images" help:"What gdrstack image makes"`
 	Publish   []Destination         `yaml:"publish" help:"Where gdrstack repo publish sends a build"`
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/pkgfmt"
@@ -33,16 +34,22 @@ func (m *Package) ID() string {
 	return strings.TrimSuffix(strings.Join(words, "-"), "-")
 }
 
+func (m *Package) limitTo(format pkgfmt.Format) *Package {
+	m.only, m.Formats = format, []pkgfmt.Format{format}
+	return m
+}
+
 // ForPlan returns a plan's meta packages, with no release yet. The pinner holds the choices that they make.
 func ForPlan(p *plan.Plan, pinner *pinning.Pinner) ([]*Package, error) {
 	l := lister{p, pinner}
-	modules, err := l.forModules()
-	if err != nil {
+	var errs diag.List
+	modules, nodes := l.forModules(&errs), l.forNodes(&errs)
+	if err := errs.Err(); err != nil {
 		return nil, err
 	}
 	var all []*Package
 	seen := map[string]bool{}
-	for _, m := range slices.Concat(l.forSets(), l.shortNames(), modules) {
+	for _, m := range slices.Concat(l.forSets(), l.shortNames(), modules, nodes) {
 		if !seen[m.ID()] {
 			seen[m.ID()], all = true, append(all, m)
 		}
@@ -71,10 +78,22 @@ var setSummaries = map[plan.SetRole]string{plan.UserSpaceSet: "All user space", 
 // forSets returns, for each cell, <name>-userspace-<axes> and <name>-stack-<axes>, which adds the modules.
 func (l lister) forSets() []*Package {
 	var metas []*Package
+	// Only the driver package links the driver's parts, and has the modules' options.
+	configured := map[spec.Axes]*plan.Node{}
+	for _, n := range l.plan.Nodes() {
+		if len(n.Driver) > 0 || len(l.plan.Stack.Modules.Options) > 0 {
+			configured[n.Axes] = n
+		}
+	}
 	for _, set := range l.plan.Sets() {
 		m := l.newPackage(set.Name, "1", setSummaries[set.Role]+" for "+set.Axes.String(), set.Axes, set.Jobs...)
 		for _, job := range set.Jobs {
 			m.Depends = append(m.Depends, pkgfmt.Relation{Name: wholePackage(job)})
+		}
+		axes := set.Axes
+		axes[spec.CUDAAxis] = ""
+		if n := configured[axes]; n != nil {
+			m.Depends = append(m.Depends, atLeast(l.plan.DriverPackage(n), n)...)
 		}
 		slices.SortFunc(m.Depends, func(a, b pkgfmt.Relation) int { return strings.Compare(a.Name, b.Name) })
 		metas = append(metas, m)

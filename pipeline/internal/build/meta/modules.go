@@ -17,19 +17,21 @@ import (
 	"gdrstack/pipeline/internal/spec/vers"
 )
 
+// aliasesInput is the lock's name for the choices that short names stand for.
+const aliasesInput = "aliases"
+
 // forModules returns the packages that follow kernel updates, and the aliases.
-func (l lister) forModules() ([]*Package, error) {
+func (l lister) forModules(errs *diag.List) []*Package {
 	var metas []*Package
-	var errs diag.List
 	for _, job := range l.plan.Jobs {
 		if job.IsPrebuiltModule() {
 			metas = append(metas, l.forSeries(job))
 		}
 	}
 	for _, format := range []pkgfmt.Format{pkgfmt.Deb, pkgfmt.RPM} {
-		metas = append(metas, l.aliases(format, &errs)...)
+		metas = append(metas, l.aliases(format, errs)...)
 	}
-	return metas, errs.Err()
+	return metas
 }
 
 // forSeries returns one version of the package for a kernel series. Each newer kernel gives a higher one.
@@ -53,8 +55,8 @@ func (l lister) aliases(format pkgfmt.Format, errs *diag.List) []*Package {
 		for _, alias := range job.Spec.Aliases {
 			if alias.When.Holds(vars) {
 				m := l.alias(job, alias, vars, errs)
-				m.only, m.Formats, companions[m] = format, []pkgfmt.Format{format}, alias.With.Expand(vars, errs)
-				metas = append(metas, m)
+				companions[m] = alias.With.Expand(vars, errs)
+				metas = append(metas, m.limitTo(format))
 			}
 		}
 	}
@@ -79,7 +81,7 @@ func (l lister) alias(job *plan.Job, alias spec.Alias, vars cond.Lookup, errs *d
 	m := l.newPackage(alias.Name, version, job.Recipe.Summary+": the name that upstream uses", job.Axes, job)
 	if driver := job.Axes[spec.DriverAxis]; driver != "" {
 		driver = strings.TrimSpace(driver + " " + job.Axes[spec.FlavorAxis])
-		if locked := l.pinner.Hold("aliases", alias.Name+" "+plan.Target(job.Axes), driver); locked != driver {
+		if locked := l.pinner.Hold(aliasesInput, alias.Name+" "+plan.Target(job.Axes), driver); locked != driver {
 			errs.Add(l.plan.Stack.Pos, "nodes that installed %s have driver %s, and an upgrade would now move them to %s", alias.Name, locked, driver).
 				WithFix("keep that driver first in the matrix, or allow the move with gdrstack lock --update aliases")
 		}

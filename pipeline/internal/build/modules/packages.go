@@ -26,7 +26,7 @@ func (p *packager) generated(format pkgfmt.Format, built ...kmod.File) ([]pkgfmt
 	if p.job.Inputs.ForDKMS() {
 		return p.dkms().Files(), p.dkms().Scripts(format)
 	}
-	prebuilt := kmod.Prebuilt{Package: p.job.Package, Kernel: p.job.Axes[spec.KernelAxis], Modules: built, Certificate: p.shipped.Certificate, Node: p.shipped.Node}
+	prebuilt := kmod.Prebuilt{Package: p.job.Package, Kernel: p.job.Axes[spec.KernelAxis], Modules: built, Certificate: p.shipped.Certificate, Node: p.shipped.Node, SideBySide: p.job.SideBySide}
 	return prebuilt.Files(format), prebuilt.Scripts(format)
 }
 

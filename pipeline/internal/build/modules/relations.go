@@ -32,7 +32,13 @@ func (p *packager) relations(job *render.Job) pkgfmt.Package {
 		own := slot + plan.PackageWord(job.Axes[spec.KernelAxis])
 		pkg.Depends = slices.Concat(parseRelations(job, spec.Words{{Pos: recipe.Pos, Text: "${image_relation}"}}), packaging.Relations("kmod"), pkg.Depends)
 		pkg.Provides = append(pkg.Provides, packaging.Relations(own, slot+"one-kernel")...)
-		pkg.Conflicts = append(pkg.Conflicts, packaging.Relations(own)...)
+		if p.job.SideBySide {
+			// A plain upgrade removes nothing, so another release or version must fit beside this one.
+			pkg.Provides = append(pkg.Provides, p.componentInKernel(job.Recipe.Name))
+			pkg.Conflicts = append(pkg.Conflicts, p.otherComponents(job)...)
+		} else {
+			pkg.Conflicts = append(pkg.Conflicts, packaging.Relations(own)...)
+		}
 	} else {
 		pkg.Depends = append(packaging.Relations("dkms", "make", "gcc"), pkg.Depends...)
 		pkg.Provides = append(pkg.Provides, packaging.Relations(slot+"every-kernel")...)
@@ -41,16 +47,24 @@ func (p *packager) relations(job *render.Job) pkgfmt.Package {
 	return pkg
 }
 
-func parseRelations(job *render.Job, words spec.Words) []pkgfmt.Relation {
-	var list []pkgfmt.Relation
-	for _, text := range words.Texts(job.Values, &job.Errs) {
-		relation, err := pkgfmt.ParseRelation(text.Value)
-		if err != nil {
-			job.Errs.Add(text.Pos, "%v", err).WithFix("write it as: a (>= 1) | b")
+// otherComponents returns a relation to each other component that puts the same module in the job's kernel.
+func (p *packager) otherComponents(job *render.Job) (list []pkgfmt.Relation) {
+	for _, name := range job.Catalog.ComponentNames() {
+		if name != job.Recipe.Name && slices.ContainsFunc(job.Catalog.Recipes[name].Jobs, func(other spec.JobRecipe) bool {
+			return other.Module != nil && other.Module.Exclusive == job.ModuleSlot()
+		}) {
+			list = append(list, p.componentInKernel(name))
 		}
-		list = append(list, relation)
 	}
 	return list
+}
+
+func (p *packager) componentInKernel(component string) pkgfmt.Relation {
+	return pkgfmt.Relation{Name: p.job.Stack.Name.Value + "-" + component + "-in-" + plan.PackageWord(p.job.Axes[spec.KernelAxis])}
+}
+
+func parseRelations(job *render.Job, words spec.Words) []pkgfmt.Relation {
+	return packaging.ParseRelations(words.Texts(job.Values, &job.Errs), &job.Errs)
 }
 
 // foundDepends returns what the used jobs learned only as they ran, such as the exact OFED package.

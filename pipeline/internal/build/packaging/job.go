@@ -186,3 +186,16 @@ func Relations(names ...string) []pkgfmt.Relation {
 	}
 	return list
 }
+
+// ParseRelations reads relations that the catalogue has written.
+func ParseRelations(texts []spec.Text, errs *diag.List) []pkgfmt.Relation {
+	var list []pkgfmt.Relation
+	for _, text := range texts {
+		relation, err := pkgfmt.ParseRelation(text.Value)
+		if err != nil {
+			errs.Add(text.Pos, "%v", err).WithFix("write it as: a (>= 1) | b")
+		}
+		list = append(list, relation)
+	}
+	return list
+}

@@ -17,6 +17,8 @@ type Prebuilt struct {
 	// Certificate is the DER certificate of the key that signed them, if any did.
 	Certificate []byte
 	Node        Node
+	// SideBySide leaves loading to the driver package, which knows the release that the node wants.
+	SideBySide bool
 }
 
 // A File is a module under its file name, such as nvidia-uvm.ko.xz.
@@ -25,12 +27,17 @@ type File struct {
 	Content []byte
 }
 
+// Subdir returns where a package's modules lie, below their kernel's directory.
+func Subdir(packageName string, format pkgfmt.Format) string {
+	if format == pkgfmt.RPM {
+		return "extra/" + packageName
+	}
+	return "updates/" + packageName
+}
+
 // Files returns all that the package installs.
 func (p Prebuilt) Files(format pkgfmt.Format) []pkgfmt.File {
-	subdir := "updates/" + p.Package
-	if format == pkgfmt.RPM {
-		subdir = "extra/" + p.Package
-	}
+	subdir := Subdir(p.Package, format)
 	dir := path.Join("/lib/modules", p.Kernel, subdir)
 	files := []pkgfmt.File{{Path: dir, Kind: pkgfmt.Dir, Mode: 0o755}}
 	// Each module overrides others of its name, such as the nvidia-peermem that comes with a site's own driver.
@@ -60,7 +67,10 @@ if [ -e "/lib/modules/$kernel/modules.order" ]; then
 	depmod -a "$kernel" || echo "depmod failed for $kernel; run it again by hand" >&2
 fi
 `
-	install := depmod + p.Node.loadNow(`[ "$(uname -r)" = "$kernel" ]`)
+	install := depmod
+	if !p.SideBySide {
+		install += p.Node.loadNow(`[ "$(uname -r)" = "$kernel" ]`)
+	}
 	if format == pkgfmt.RPM {
 		return pkgfmt.Scripts{PostTransaction: script(install), PostRemove: script(depmod)}
 	}

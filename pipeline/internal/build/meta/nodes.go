@@ -1,0 +1,66 @@
+package meta
+
+import (
+	"slices"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/build/node"
+	"gdrstack/pipeline/internal/build/packaging"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/spec"
+)
+
+// forNodes returns each node's driver package and node package, and their short names.
+func (l lister) forNodes(errs *diag.List) []*Package {
+	var metas []*Package
+	stack := l.plan.Stack.Name.Value
+	for _, n := range l.plan.Nodes() {
+		kernelSide := slices.Concat(n.Modules, n.Driver)
+		for _, format := range packaging.Formats(l.plan.Stack, n.Modules[0].Distro) {
+			m := l.newPackage(l.plan.DriverPackage(n), n.Version, "The kernel and the whole GPU driver for "+n.Axes.String(), n.Axes, kernelSide...)
+			m.Description = "This package installs a kernel with its GPU modules and driver, and moves them together."
+			node.Describe(&m.Package.Package, l.plan, n, format, errs)
+			metas = append(metas, m.limitTo(format))
+			if node.HasPin(l.plan, n, format) {
+				release := n.Axes[spec.DriverAxis]
+				m := l.newPackage(l.plan.PinPackage(n), release, "Keeps the GPU driver at "+release, n.Axes.Only(spec.TargetAxes.With(spec.DriverAxis)))
+				m.Description = "This package tells apt to take the GPU driver of the kernel modules' release."
+				node.DescribePin(&m.Package.Package, l.plan, n, errs)
+				metas = append(metas, m.limitTo(format))
+			}
+		}
+
+		whole := l.newPackage(l.plan.NodePackage(n), n.Version, "A whole GPU node for "+n.Axes.String(), n.Axes, n.Jobs()...)
+		whole.Depends = atLeast(l.plan.DriverPackage(n), n)
+		for _, job := range n.UserSpace {
+			whole.Depends = append(whole.Depends, pkgfmt.Relation{Name: wholePackage(job)})
+		}
+		metas = append(metas, whole)
+
+		if !n.First {
+			continue
+		}
+		if locked := l.pinner.Hold(aliasesInput, stack+"-node "+plan.Target(n.Axes), n.Tag); locked != n.Tag {
+			errs.Add(l.plan.Stack.Pos, "nodes that installed %s-node or %[1]s-driver have %s, and an upgrade would now move them to %s", stack, locked, n.Tag).
+				WithFix("keep that choice first in the matrix, or allow the move with gdrstack lock --update aliases")
+		}
+		metas = append(metas, l.shortName("driver", l.plan.DriverPackage(n), n, kernelSide)...)
+		metas = append(metas, l.shortName("node", l.plan.NodePackage(n), n, n.Jobs())...)
+	}
+	return metas
+}
+
+func atLeast(name string, n *plan.Node) []pkgfmt.Relation {
+	return []pkgfmt.Relation{{Name: name, Op: ">=", Version: n.Version}}
+}
+
+// shortName returns <name>-<word>, unless a site's component has had that name all along.
+func (l lister) shortName(word, long string, n *plan.Node, jobs []*plan.Job) []*Package {
+	if _, taken := l.plan.Stack.Components.Get(word); taken {
+		return nil
+	}
+	m := l.newPackage(l.plan.Stack.Name.Value+"-"+word, n.Version, "The stack's first choice of "+word+": "+long, n.Axes, jobs...)
+	m.Depends = atLeast(long, n)
+	return []*Package{m}
+}

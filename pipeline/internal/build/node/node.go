@@ -1,0 +1,240 @@
+// Package node describes the driver package: the one that holds a node's kernel,
+// modules and driver together, and the scripts with which it does that.
+package node
+
+import (
+	_ "embed"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/build/packaging"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/plan/render"
+	"gdrstack/pipeline/internal/spec"
+	"gdrstack/pipeline/internal/spec/cond"
+	"gdrstack/pipeline/internal/spec/yamlfile"
+)
+
+var (
+	//go:embed files/common.sh
+	commonScript string
+	//go:embed files/select.sh
+	selectScript string
+	//go:embed files/apt.sh
+	aptScript string
+	//go:embed files/plugin.py
+	dnfPlugin string
+)
+
+const unitDir = "/usr/lib/systemd/system"
+
+// A driver is the driver package of one node in one format.
+type driver struct {
+	plan   *plan.Plan
+	node   *plan.Node
+	format pkgfmt.Format
+	// name is shared by the stack's driver packages, of which a node has one. It names their files.
+	name string
+	errs *diag.List
+}
+
+// Describe gives a driver package its relations, files and scripts.
+func Describe(pkg *pkgfmt.Package, p *plan.Plan, n *plan.Node, format pkgfmt.Format, errs *diag.List) {
+	d := driver{plan: p, node: n, format: format, name: p.Stack.Name.Value + "-driver", errs: errs}
+	d.relate(pkg)
+	pkg.Files, pkg.Scripts = d.files(), d.scripts()
+}
+
+// HasPin reports whether apt needs the pin package to get the node's driver from its vendor.
+func HasPin(p *plan.Plan, n *plan.Node, format pkgfmt.Format) bool {
+	return format == pkgfmt.Deb && len(vendorList(p, n, spec.PinnedList, new(diag.List))) > 0
+}
+
+// DescribePin gives a pin package its relations and its file. It is a package of its own
+// because apt must have read the pin before it can choose the driver package's dependencies.
+func DescribePin(pkg *pkgfmt.Package, p *plan.Plan, n *plan.Node, errs *diag.List) {
+	stack, release := p.Stack.Name.Value, n.Axes[spec.DriverAxis]
+	pkg.Provides = packaging.Relations(stack + "-pin")
+	pkg.Conflicts, pkg.Replaces = pkg.Provides, pkg.Provides
+	// Above 1000, it also takes a node back from a newer release.
+	text := fmt.Sprintf(`# The kernel modules are %[1]s, and the driver's user space must be too.
+Package: %[2]s
+Pin: version %[1]s-*
+Pin-Priority: 1001
+
+Package: %[3]s-driver %[3]s-driver-* %[3]s-node %[3]s-node-*
+Pin: version %[1]s+*
+Pin-Priority: 1001
+`, release, strings.Join(yamlfile.Values(vendorList(p, n, spec.PinnedList, errs)), " "), stack)
+	pkg.Files = []pkgfmt.File{{Path: "/etc/apt/preferences.d/" + stack + "-pin", Content: []byte(text)}}
+}
+
+// cellValues returns the node's values, with those of its driver's and its kernel's providers.
+func cellValues(p *plan.Plan, n *plan.Node, errs *diag.List) cond.Lookup {
+	chosen := cond.Vars{}
+	values := render.Layered(chosen, plan.Facts(p.Stack, p.Catalog, n.Axes))
+	for _, input := range []string{spec.NodeDriverInput, spec.KernelImageInput} {
+		// The module jobs have reported an input with no provider.
+		if providers := plan.Providers(p.Stack, p.Catalog, input, values); len(providers) > 0 {
+			for _, entry := range providers[0].Vars {
+				chosen[entry.Key] = spec.Expand(entry.Value, entry.Pos, values, errs)
+			}
+		}
+	}
+	return values
+}
+
+// vendorList returns a list of the vendor's packages. It is empty when the stack builds the driver itself.
+func vendorList(p *plan.Plan, n *plan.Node, key string, errs *diag.List) []spec.Text {
+	if len(n.Driver) > 0 {
+		return nil
+	}
+	return p.Catalog.Relations(spec.NodeDriverInput, key).Texts(cellValues(p, n, errs), errs)
+}
+
+func (d driver) valuesOf(job *plan.Job) cond.Lookup {
+	return render.Layered(cond.Vars{"format": string(d.format)}, job.Vars)
+}
+
+func (d driver) isPrebuilt() bool {
+	return slices.ContainsFunc(d.node.Modules, (*plan.Job).IsPrebuiltModule)
+}
+
+// members returns the packages of the node's modules and driver parts.
+func (d driver) members() (names []string) {
+	for _, job := range slices.Concat(d.node.Modules, d.node.Driver) {
+		names = append(names, job.Package)
+	}
+	return names
+}
+
+func (d driver) relate(pkg *pkgfmt.Package) {
+	image := spec.Words{{Pos: d.plan.Stack.Pos, Text: "${image_relation}"}}.Texts(cellValues(d.plan, d.node, d.errs), d.errs)
+	pkg.Depends = slices.Concat(
+		packaging.ParseRelations(image, d.errs),
+		packaging.Relations(append(d.members(), "kmod")...),
+		packaging.ParseRelations(vendorList(d.plan, d.node, spec.UserSpaceList, d.errs), d.errs))
+	if HasPin(d.plan, d.node, d.format) {
+		pkg.Depends = append(pkg.Depends, pkgfmt.Relation{Name: d.plan.PinPackage(d.node)})
+	}
+	// Installing one of another branch removes this one.
+	pkg.Provides = packaging.Relations(d.name + "-choice")
+	pkg.Conflicts = packaging.Relations(d.name + "-choice")
+	for _, job := range d.node.Driver {
+		part, values := job.Spec.Driver, d.valuesOf(job)
+		pkg.Provides = append(pkg.Provides, packaging.ParseRelations(part.Provides.Texts(values, d.errs), d.errs)...)
+		pkg.Conflicts = append(pkg.Conflicts, packaging.ParseRelations(part.Replaces.Texts(values, d.errs), d.errs)...)
+	}
+	pkg.Replaces = pkg.Conflicts
+}
+
+func (d driver) program(name string) string { return path.Join("/usr/libexec", d.name, name) }
+
+func (d driver) files() []pkgfmt.File {
+	stack := d.plan.Stack.Name.Value
+	script := func(name, body string) pkgfmt.File {
+		head := fmt.Sprintf("#!/bin/sh\nstack=%s name=%s\n", shell.Quote(stack), shell.Quote(d.name))
+		return pkgfmt.File{Path: d.program(name), Mode: 0o755, Content: []byte(head + commonScript + "\n" + body)}
+	}
+	files := []pkgfmt.File{
+		{Path: d.program(""), Kind: pkgfmt.Dir},
+		script("select", selectScript),
+		{Path: "/usr/share/" + d.name, Kind: pkgfmt.Dir},
+		{Path: "/usr/share/" + d.name + "/set", Content: d.set()},
+	}
+	if d.format == pkgfmt.Deb {
+		files = append(files, script("apt", aptScript), pkgfmt.File{Path: "/etc/apt/apt.conf.d/50" + d.name, Content: d.aptConfig()})
+	} else {
+		plugin := fmt.Appendf(nil, "NAME, STACK = %q, %q\n%s", d.name, stack, dnfPlugin)
+		files = append(files, pkgfmt.File{Path: d.program("dnf-plugin.py"), Content: plugin})
+	}
+	if options := d.options(); len(options) > 0 {
+		files = append(files, pkgfmt.File{Path: "/usr/lib/modprobe.d/60-" + d.name + ".conf", Content: options})
+	}
+	if len(d.node.Driver) > 0 {
+		files = append(files, enabledUnit(d.name, "sysinit", fmt.Sprintf(selectUnit, d.program("select")))...)
+	}
+	for _, unit := range d.units() {
+		files = append(files, enabledUnit(unit.name, "multi-user", unit.text)...)
+	}
+	return files
+}
+
+const selectUnit = `[Unit]
+Description=Link the user space of the running GPU driver
+DefaultDependencies=no
+After=local-fs.target systemd-modules-load.service
+Before=sysinit.target
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+ExecStart=%s
+`
+
+// enabledUnit enables a unit by a link that the package owns, so that it holds in an image too. systemctl mask turns it off.
+func enabledUnit(name, target, text string) []pkgfmt.File {
+	name += ".service"
+	return []pkgfmt.File{
+		{Path: path.Join(unitDir, name), Content: []byte(text)},
+		{Path: path.Join(unitDir, target+".target.wants", name), Kind: pkgfmt.Symlink, Target: "../" + name},
+	}
+}
+
+type unit struct{ name, text string }
+
+var unitName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
+
+func (d driver) units() (units []unit) {
+	for _, job := range d.node.Driver {
+		for _, u := range job.Spec.Driver.Units {
+			if !unitName.MatchString(u.Name) {
+				d.errs.Add(u.Pos, "%q cannot name a unit", u.Name).WithFix("use letters, digits, ., - and _")
+			} else if values := d.valuesOf(job); u.When.Holds(values) {
+				units = append(units, unit{u.Name, spec.Expand(u.Text, u.Pos, values, d.errs)})
+			}
+		}
+	}
+	return units
+}
+
+// aptConfig runs the hooks. They cannot fail apt, also while the package is half removed.
+func (d driver) aptConfig() []byte {
+	hook := func(verb string) string {
+		return fmt.Sprintf("[ ! -x %[1]s ] || %[1]s %[2]s || true", d.program("apt"), verb)
+	}
+	return fmt.Appendf(nil, `APT::Update::Post-Invoke:: "%[1]s";
+DPkg::Post-Invoke:: "%[1]s";
+APT::Install::Pre-Invoke:: "%[2]s";
+// A new kernel arrives with the driver package, so unattended upgrades must be allowed that.
+Unattended-Upgrade::Origins-Pattern:: "origin=%[3]s";
+`, hook("refresh"), hook("tell"), d.plan.Stack.Name.Value)
+}
+
+// scripts never fail a transaction. A driver package of another branch may take over the same files in it.
+func (d driver) scripts() pkgfmt.Scripts {
+	selectTool := d.program("select")
+	forget := fmt.Sprintf("[ -e %s ] || rm -rf /var/lib/%s\n", selectTool, d.name)
+	script := func(guard, body string) string { return "#!/bin/sh\n" + guard + " || exit 0\n" + body + "exit 0\n" }
+	if d.format == pkgfmt.Deb {
+		return pkgfmt.Scripts{
+			PostInstall: script(`[ "$1" != triggered ]`, fmt.Sprintf("%s installed\n%s refresh\n", selectTool, d.program("apt"))),
+			PreRemove:   script(`[ "$1" = remove ]`, selectTool+" removed\n"),
+			PostRemove:  script(`[ "$1" = purge ]`, forget),
+		}
+	}
+	// Only dnf knows which Python it runs on.
+	plugin := fmt.Sprintf(`dnf=$(command -v dnf) && python=$(sed -n '1s/^#! *//p' "$dnf") &&
+	plugins=$($python -c 'import dnf.const; print(dnf.const.PLUGINPATH)') && plugin=$plugins/%s.py`, d.name)
+	return pkgfmt.Scripts{
+		PostTransaction: script("true", fmt.Sprintf("%s installed\n%s &&\n\tmkdir -p \"$plugins\" && ln -sfn %s \"$plugin\"\n", selectTool, plugin, d.program("dnf-plugin.py"))),
+		PreRemove:       script(`[ "$1" = 0 ]`, fmt.Sprintf("%s removed\n%s && rm -f \"$plugin\"\n", selectTool, plugin)),
+		PostRemove:      script(`[ "$1" = 0 ]`, forget),
+	}
+}
