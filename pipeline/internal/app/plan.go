@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/build/meta"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
 )
@@ -23,6 +24,24 @@ type PlanOptions struct {
 type Planned struct {
 	*plan.Plan
 	Selected []*plan.Job
+}
+
+// A Meta is one version of a package that installs others.
+type Meta struct {
+	Name    string         `json:"name"`
+	Version string         `json:"version"`
+	Role    meta.Kind      `json:"role"`
+	Axes    spec.NamedAxes `json:"axes"`
+}
+
+// Metas lists the meta packages of the whole plan.
+func (p *Planned) Metas() ([]Meta, error) {
+	packages, err := meta.Names(p.Plan)
+	metas := make([]Meta, len(packages))
+	for i, m := range packages {
+		metas[i] = Meta{m.Name, m.Version, m.Kind, m.Axes.Named()}
+	}
+	return metas, err
 }
 
 // Plan applies the rules to the stack's matrix, with no network and no engine.

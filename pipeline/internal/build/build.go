@@ -97,6 +97,9 @@ func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt 
 	if b.release, err = release.Pin(ctx, session, p, pinning); err != nil {
 		return nil, err
 	}
+	for _, warning := range modules.UncheckedOptions(p) {
+		session.Notice(warning)
+	}
 	for _, job := range b.release.Jobs {
 		t := tasks[job.ID]
 		t.job, t.steps = job, &packaging.Steps{Session: session, Results: b.packer.Results, Job: job, Log: t.log}

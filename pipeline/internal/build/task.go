@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/base/digest"
+	"gdrstack/pipeline/internal/build/modules"
 	"gdrstack/pipeline/internal/build/pack"
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/build/release"
@@ -51,6 +52,9 @@ func (t *task) run(ctx context.Context) {
 	job := t.job
 	if job.Err == nil {
 		job.Err = t.compileAndInspect(ctx)
+	}
+	if job.Err == nil {
+		job.Err = modules.CheckOptions(job)
 	}
 	t.unusable = job.Err != nil
 	close(t.inspected)

@@ -55,12 +55,14 @@ func (a *program) runPlan(flags planFlags, given func(flag string) bool) error {
 	if planned == nil {
 		return err
 	}
+	metas, metasErr := planned.Metas()
+	err = cmp.Or(err, metasErr)
 	if a.json {
 		a.noteProblems(planned.Plan)
-		return cmp.Or(writePlanJSON(a.stdout, planned.Selected, planned.Refused, planned.Warnings), err)
+		return cmp.Or(writePlanJSON(a.stdout, planned.Selected, planned.Refused, planned.Warnings, metas), err)
 	}
 	defer a.noteProblems(planned.Plan) // below the matrix, where they are seen
-	return cmp.Or(a.printPlan(planned.Plan, planned.Selected), err)
+	return cmp.Or(a.printPlan(planned.Plan, planned.Selected, metas), err)
 }
 
 // printGitHubMatrix prints nothing for a plan that must not be built, so that no shard starts.

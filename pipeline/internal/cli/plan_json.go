@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 
+	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
 )
@@ -29,13 +30,18 @@ func jobOf(job *plan.Job) plannedJob {
 }
 
 // writePlanJSON streams one entry a line, since a large plan is hundreds of megabytes.
-func writePlanJSON(w io.Writer, jobs []*plan.Job, refused, warnings []*plan.Problem) error {
+// One cell has no metas, and gives nil.
+func writePlanJSON(w io.Writer, jobs []*plan.Job, refused, warnings []*plan.Problem, metas []app.Meta) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	jobsErr := writeJSONArray(out, "{\n  \"jobs\": ", jobs, jobOf)
 	refusedErr := writeJSONArray(out, ",\n  \"refused\": ", refused, func(p *plan.Problem) plan.Problem { return *p })
 	warningsErr := writeJSONArray(out, ",\n  \"warnings\": ", warnings, func(p *plan.Problem) plan.Problem { return *p })
+	var metasErr error
+	if metas != nil {
+		metasErr = writeJSONArray(out, ",\n  \"metas\": ", metas, func(m app.Meta) app.Meta { return m })
+	}
 	_, _ = out.WriteString("\n}\n") // Flush reports a failed write
-	return errors.Join(jobsErr, refusedErr, warningsErr, out.Flush())
+	return errors.Join(jobsErr, refusedErr, warningsErr, metasErr, out.Flush())
 }
 
 func writeJSONArray[T, Entry any](out *bufio.Writer, head string, values []T, entry func(T) Entry) error {

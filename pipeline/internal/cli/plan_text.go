@@ -23,11 +23,12 @@ const (
 	maxJobRows    = 60
 )
 
-func (a *program) printPlan(p *plan.Plan, jobs []*plan.Job) error {
+func (a *program) printPlan(p *plan.Plan, jobs []*plan.Job, metas []app.Meta) error {
 	out := bufio.NewWriter(a.stdout)
 	printMatrix(out, p, paletteFor(a.stdout))
 	fmt.Fprintln(out)
 	printJobs(out, jobs)
+	printMetas(out, metas)
 	refusedCells := 0
 	for _, cell := range p.Cells {
 		refusedCells += min(len(cell.Refused), 1)
@@ -159,7 +160,7 @@ func (a *program) explainCell(opt app.ExplainOptions) error {
 	a.noteCatalogWarnings(explained.Plan)
 	cell, catalog := explained.Cell, explained.Plan.Catalog
 	if a.json {
-		return cmp.Or(writePlanJSON(a.stdout, explained.Jobs, cell.Refused, cell.Warnings), err)
+		return cmp.Or(writePlanJSON(a.stdout, explained.Jobs, cell.Refused, cell.Warnings, nil), err)
 	}
 	out, colors := bufio.NewWriter(a.stdout), paletteFor(a.stdout)
 	fmt.Fprintln(out, cell.Axes)
@@ -205,5 +206,27 @@ func explainProblems(w io.Writer, catalog *spec.Catalog, label string, problems 
 				[]string{"  source", rule.Source})
 		}
 		printTable(w, rows, nil)
+	}
+}
+
+// printMetas names the packages that an admin installs, one role a line.
+func printMetas(w io.Writer, metas []app.Meta) {
+	const shown = 4
+	names, seen := map[string][]string{}, map[string]bool{}
+	var roles []string
+	for _, m := range metas {
+		role := string(m.Role)
+		if names[role] == nil {
+			roles = append(roles, role)
+		}
+		if !seen[m.Name] {
+			seen[m.Name], names[role] = true, append(names[role], m.Name)
+		}
+	}
+	if len(roles) > 0 {
+		fmt.Fprintln(w, "\nmeta packages")
+	}
+	for _, role := range roles {
+		fmt.Fprintf(w, "  %-10s %s\n", role, diag.SomeInLine(names[role], shown))
 	}
 }

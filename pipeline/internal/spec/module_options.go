@@ -15,7 +15,7 @@ type ModuleOption struct {
 var (
 	moduleName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]*$`)
 	// A value may be in double quotes, as people copy it from a modprobe.d file.
-	optionForm = regexp.MustCompile(`^([A-Za-z0-9_-]+)\s*=\s*(?:"([^"\\\pC]*)"|([^"\\\pC]*))$`)
+	optionForm = regexp.MustCompile(`^([A-Za-z0-9_-]+)\s*=\s*(?:"([^"\\\pC]*)"|([^"\\\pC\s]*))$`)
 )
 
 func (m ModuleSettings) checkOptions(errs *diag.List) {
@@ -25,7 +25,7 @@ func (m ModuleSettings) checkOptions(errs *diag.List) {
 		}
 		for _, text := range entry.Value {
 			if !optionForm.MatchString(text.Value) {
-				errs.Add(text.Pos, "%q is not NAME=value", text.Value).WithFix("give one option in each item, with no backslash and no quote inside its value")
+				errs.Add(text.Pos, "%q is not NAME=value", text.Value).WithFix("give one option in each item, and put a value with spaces in double quotes; it can hold no backslash and no other quote")
 			}
 		}
 	}

@@ -15,7 +15,7 @@ func (e *Error) Suggest(word string, known []string) *Error {
 	best, bestDistance := "", max(2, len(word)/3)+1
 	if len(word) <= longestWord {
 		for _, candidate := range known {
-			if d := levenshtein.Distance(strings.ToLower(word), candidate, nil); d < bestDistance && d < len(word) {
+			if d := levenshtein.Distance(strings.ToLower(word), strings.ToLower(candidate), nil); d < bestDistance && d < len(word) {
 				best, bestDistance = candidate, d
 			}
 		}

@@ -15,9 +15,31 @@ import (
 	"gdrstack/pipeline/internal/spec"
 )
 
+// A Kind tells what a meta package installs.
+type Kind string
+
+// The kinds of meta package, beside the roles of plan's sets.
+const (
+	// Node is a Driver and all user space.
+	Node Kind = "node"
+	// Driver is a kernel with its modules and the whole driver.
+	Driver Kind = "driver"
+	// Pin makes apt take a vendor's driver of one release.
+	Pin Kind = "pin"
+	// Component is the newest build of one.
+	Component Kind = "component"
+	// Series is a module for the newest kernel of a series.
+	Series Kind = "series"
+	// Alias has one of upstream's names.
+	Alias Kind = "alias"
+)
+
 // A Package belongs to no one job.
 type Package struct {
 	packaging.Package
+	Kind Kind
+	// Axes are those that it stands for.
+	Axes   spec.Axes
 	Distro *spec.Distro
 	// Formats are those that it is written in.
 	Formats []pkgfmt.Format
@@ -41,31 +63,58 @@ func (m *Package) limitTo(format pkgfmt.Format) *Package {
 
 // ForPlan returns a plan's meta packages, with no release yet. The pinner holds the choices that they make.
 func ForPlan(p *plan.Plan, pinner *pinning.Pinner) ([]*Package, error) {
-	l := lister{p, pinner}
+	return lister{plan: p, nodes: p.Nodes(), pinner: pinner}.list()
+}
+
+// Names is ForPlan with each name and version once, for a caller that needs no contents and has no lock.
+func Names(p *plan.Plan) ([]*Package, error) {
+	all, err := lister{plan: p, nodes: p.Nodes()}.list()
+	seen := map[[4]string]bool{}
+	return slices.DeleteFunc(all, func(m *Package) bool {
+		id := [4]string{m.Name, m.Version, m.Distro.Name, m.Arch}
+		defer func() { seen[id] = true }()
+		return seen[id]
+	}), err
+}
+
+type lister struct {
+	plan  *plan.Plan
+	nodes []*plan.Node
+	// pinner is nil when only names are wanted.
+	pinner *pinning.Pinner
+}
+
+func (l lister) list() ([]*Package, error) {
 	var errs diag.List
-	modules, nodes := l.forModules(&errs), l.forNodes(&errs)
+	nodes, modules := l.forNodes(&errs), l.forModules(&errs)
 	if err := errs.Err(); err != nil {
 		return nil, err
 	}
 	var all []*Package
 	seen := map[string]bool{}
 	for _, m := range slices.Concat(l.forSets(), l.shortNames(), modules, nodes) {
-		if !seen[m.ID()] {
-			seen[m.ID()], all = true, append(all, m)
+		if id := m.ID(); !seen[id] {
+			seen[id], all = true, append(all, m)
 		}
 	}
 	return all, nil
 }
 
-type lister struct {
-	plan   *plan.Plan
-	pinner *pinning.Pinner
+// aliasesInput is the lock's name for the choices that short names stand for.
+const aliasesInput = "aliases"
+
+// hold returns the choice that the lock has for a name, which is the given one unless the stack has changed it.
+func (l lister) hold(name string, target spec.Axes, choice string) string {
+	if l.pinner == nil {
+		return choice
+	}
+	return l.pinner.Hold(aliasesInput, name+" "+plan.Target(target), choice)
 }
 
-func (l lister) newPackage(name, version, summary string, axes spec.Axes, jobs ...*plan.Job) *Package {
+func (l lister) newPackage(kind Kind, name, version, summary string, axes spec.Axes, jobs ...*plan.Job) *Package {
 	distro := l.plan.Catalog.Distros[axes[spec.DistroAxis]]
 	return &Package{
-		Distro: distro, Formats: packaging.Formats(l.plan.Stack, distro), Jobs: jobs,
+		Kind: kind, Axes: axes, Distro: distro, Formats: packaging.Formats(l.plan.Stack, distro), Jobs: jobs,
 		Package: packaging.Package{Role: report.Meta, Package: pkgfmt.Package{
 			Name: name, Version: packaging.Version(version), Arch: axes[spec.ArchAxis], Summary: summary,
 			Description: "This package holds nothing; it installs others.", License: "CC0-1.0", Maintainer: packaging.Maintainer(l.plan.Stack),
@@ -80,13 +129,13 @@ func (l lister) forSets() []*Package {
 	var metas []*Package
 	// Only the driver package links the driver's parts, and has the modules' options.
 	configured := map[spec.Axes]*plan.Node{}
-	for _, n := range l.plan.Nodes() {
+	for _, n := range l.nodes {
 		if len(n.Driver) > 0 || len(l.plan.Stack.Modules.Options) > 0 {
 			configured[n.Axes] = n
 		}
 	}
 	for _, set := range l.plan.Sets() {
-		m := l.newPackage(set.Name, "1", setSummaries[set.Role]+" for "+set.Axes.String(), set.Axes, set.Jobs...)
+		m := l.newPackage(Kind(set.Role), set.Name, "1", setSummaries[set.Role]+" for "+set.Axes.String(), set.Axes, set.Jobs...)
 		for _, job := range set.Jobs {
 			m.Depends = append(m.Depends, pkgfmt.Relation{Name: wholePackage(job)})
 		}
@@ -130,7 +179,7 @@ func (l lister) shortNames() []*Package {
 	var metas []*Package
 	for _, f := range families {
 		job := newest[f]
-		m := l.newPackage(l.plan.Stack.Name.Value+"-"+f.name, job.Version, job.Recipe.Summary+": the newest build", job.Axes, job)
+		m := l.newPackage(Component, l.plan.Stack.Name.Value+"-"+f.name, job.Version, job.Recipe.Summary+": the newest build", job.Axes, job)
 		m.Depends = packaging.Relations(wholePackage(job))
 		metas = append(metas, m)
 	}

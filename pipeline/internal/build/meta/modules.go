@@ -17,9 +17,6 @@ import (
 	"gdrstack/pipeline/internal/spec/vers"
 )
 
-// aliasesInput is the lock's name for the choices that short names stand for.
-const aliasesInput = "aliases"
-
 // forModules returns the packages that follow kernel updates, and the aliases.
 func (l lister) forModules(errs *diag.List) []*Package {
 	var metas []*Package
@@ -37,7 +34,7 @@ func (l lister) forModules(errs *diag.List) []*Package {
 // forSeries returns one version of the package for a kernel series. Each newer kernel gives a higher one.
 func (l lister) forSeries(job *plan.Job) *Package {
 	series, version := vers.KernelSeries(job.Axes[spec.KernelAxis])
-	m := l.newPackage(job.SeriesPackage(), version, job.Recipe.Summary+": for the newest "+series+" kernel", job.Axes, job)
+	m := l.newPackage(Series, job.SeriesPackage(), version, job.Recipe.Summary+": for the newest "+series+" kernel", job.Axes, job)
 	m.Depends = packaging.Relations(job.Package)
 	return m
 }
@@ -78,10 +75,10 @@ func (l lister) alias(job *plan.Job, alias spec.Alias, vars cond.Lookup, errs *d
 		_, update := vers.KernelSeries(kernel)
 		version += "+" + update
 	}
-	m := l.newPackage(alias.Name, version, job.Recipe.Summary+": the name that upstream uses", job.Axes, job)
+	m := l.newPackage(Alias, alias.Name, version, job.Recipe.Summary+": the name that upstream uses", job.Axes, job)
 	if driver := job.Axes[spec.DriverAxis]; driver != "" {
 		driver = strings.TrimSpace(driver + " " + job.Axes[spec.FlavorAxis])
-		if locked := l.pinner.Hold(aliasesInput, alias.Name+" "+plan.Target(job.Axes), driver); locked != driver {
+		if locked := l.hold(alias.Name, job.Axes, driver); locked != driver {
 			errs.Add(l.plan.Stack.Pos, "nodes that installed %s have driver %s, and an upgrade would now move them to %s", alias.Name, locked, driver).
 				WithFix("keep that driver first in the matrix, or allow the move with gdrstack lock --update aliases")
 		}

@@ -37,6 +37,9 @@ func (p *packager) Inspect(context.Context, *packaging.Steps) (result packaging.
 	if err := p.check(built, nil); err != nil {
 		return result, err
 	}
+	if result.Parameters, err = parameters(built); err != nil {
+		return result, err
+	}
 	result.Checks = []string{
 		"holds exactly the recipe's modules, in their versions", "built for this kernel, with its compiler",
 		"every import resolves, with the right CRC", "no GPL-only symbol is hidden from a module",

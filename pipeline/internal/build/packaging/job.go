@@ -84,6 +84,8 @@ type Inspection struct {
 	Parts []string
 	// SystemPackages are the distro's that its debs depend on.
 	SystemPackages []string
+	// Parameters holds the names of each kernel module's options.
+	Parameters map[string][]string
 }
 
 // InspectionError returns the error of an inspection that found problems, or nil.
