@@ -75,9 +75,8 @@ func (j Job) split(tree *inspect.Tree) (map[string][]inspect.Entry, error) {
 		}
 	}
 	if len(unpackaged) > 0 {
-		return nil, fmt.Errorf("%s installed files that are in no package:\n  %s\n"+
-			"fix: add a glob for them to a package of the recipe, or remove them after installing",
-			j.Base.Name, strings.Join(diag.Some(unpackaged, maxListed), "\n  "))
+		err := fmt.Errorf("%s installed files that are in no package:%s", j.Base.Name, diag.Below(diag.Some(unpackaged, maxListed)))
+		return nil, diag.WithFix(err, "add a glob for them to a package of the recipe, or remove them after installing")
 	}
 	if len(entries) == 0 {
 		return nil, fmt.Errorf("%s installed no file; check that its install step uses DESTDIR", j.Base.Name)
