@@ -8,6 +8,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/build/meta"
 	"gdrstack/pipeline/internal/build/output"
 	"gdrstack/pipeline/internal/cache/transfer"
 	"gdrstack/pipeline/internal/input/pinning"
@@ -15,6 +16,7 @@ import (
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/report"
+	"gdrstack/pipeline/internal/verify"
 )
 
 // An Event is a step in a job's life.
@@ -42,8 +44,11 @@ type BuildOptions struct {
 // A Built is the result of a build.
 type Built struct {
 	*report.Report
-	// Setup holds the lines that add the repository to a node. It is empty if there is none to recommend.
+	// Setup holds the lines that add the repository to a node, and install its node package.
+	// It is empty if there is no repository to recommend.
 	Setup []string
+	// Examples are packages to install where there is no node package.
+	Examples []string
 }
 
 // Build builds the stack into the output directory. When jobs fail, the result comes back beside the error.
@@ -88,7 +93,10 @@ func Build(ctx context.Context, env Env, opt BuildOptions) (built *Built, err er
 		}
 		built = &Built{Report: record}
 		if record.Count(report.Failed) == 0 {
-			built.Setup, _ = repo.Instructions(filepath.Join(env.OutDir, output.RepoDir)) // a stack of tarballs has no repository
+			// A stack of tarballs has no repository.
+			setup, _ := repo.InDir(filepath.Join(env.OutDir, output.RepoDir)).Setup(ctx, "", verify.Managers(planned.Catalog))
+			metas, _ := meta.ForPlan(planned, session.Pinner) // Prepare has reported its faults
+			built.Setup, built.Examples = setup.Lines, verify.Examples(record, setup, metas)
 		}
 		if opt.CacheTo == "" || ctx.Err() != nil {
 			return err

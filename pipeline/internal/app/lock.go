@@ -10,6 +10,7 @@ import (
 	"gdrstack/pipeline/internal/input/lock"
 	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/input/stock"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/plan"
 )
@@ -44,6 +45,9 @@ func Lock(ctx context.Context, env Env, opt LockOptions) (result Locked, err err
 		}
 		key, err := configuredKey(p, opt.KeyFile)
 		if err != nil && !errors.Is(err, sign.ErrNoKey) {
+			return err
+		}
+		if err := stock.CheckDrivers(ctx, session, planned, len(opt.Update) > 0); err != nil {
 			return err
 		}
 		if _, err := pinAll(ctx, session, planned, key); err != nil {

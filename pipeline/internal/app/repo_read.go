@@ -11,9 +11,11 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build/output"
+	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/repo/serve"
+	"gdrstack/pipeline/internal/verify"
 )
 
 // repoLocation returns the directory or s3://BUCKET/PREFIX that an option's Repo
@@ -158,8 +160,21 @@ type Serving struct {
 // RepoServe serves a repository's directory over HTTP until the context ends.
 func RepoServe(ctx context.Context, env Env, opt RepoServeOptions) error {
 	dir := env.repoLocation(opt.Repo)
+	managers, err := builtInManagers()
+	if err != nil {
+		return err
+	}
 	return serve.Run(ctx, dir, serve.Options{
-		Address: opt.Listen, CertFile: opt.TLSCert, KeyFile: opt.TLSKey,
+		Address: opt.Listen, CertFile: opt.TLSCert, KeyFile: opt.TLSKey, Managers: managers,
 		Listening: func(url string) { opt.Listening(Serving{dir, url}) },
 	})
+}
+
+// builtInManagers serves the repository's commands, which read no stack file.
+func builtInManagers() (repo.Managers, error) {
+	catalog, err := project.Catalog()
+	if err != nil {
+		return nil, err
+	}
+	return verify.Managers(catalog), nil
 }

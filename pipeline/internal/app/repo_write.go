@@ -134,11 +134,15 @@ func RepoSnapshot(ctx context.Context, env Env, opt RepoSnapshotOptions) (repo.C
 		if opt.Delete {
 			return target.DeleteSnapshot(ctx, opt.Snapshot, options)
 		}
+		managers, err := builtInManagers()
+		if err != nil {
+			return repo.Change{}, err
+		}
 		change, err := target.Snapshot(ctx, opt.Snapshot, options)
 		if err != nil {
 			return repo.Change{}, err
 		}
-		setup, err := target.InSnapshot(opt.Snapshot).Setup(ctx, "")
+		setup, err := target.InSnapshot(opt.Snapshot).Setup(ctx, "", managers)
 		for _, line := range setup.Lines {
 			env.Notice(line)
 		}

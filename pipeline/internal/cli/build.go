@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -61,15 +60,8 @@ func (a *program) printBuild(w io.Writer, r *app.Built) {
 	for _, line := range r.Setup {
 		fmt.Fprintln(w, line)
 	}
-	const shown = 6
-	var names []string
-	for _, pkg := range r.Metas {
-		if pkg.Role == report.Meta && !slices.Contains(names, pkg.Name) && len(names) < shown {
-			names = append(names, pkg.Name)
-		}
-	}
-	if len(names) > 0 {
-		fmt.Fprintf(w, "\nThen install, for example, one of:\n  %s\n", strings.Join(names, "\n  "))
+	if len(r.Examples) > 0 {
+		fmt.Fprintf(w, "\nThen install, for example, one of:\n  %s\n", strings.Join(r.Examples, "\n  "))
 	}
 	fmt.Fprintln(w, "\nNodes that cannot read that directory need gdrstack repo serve, or gdrstack repo publish.")
 }

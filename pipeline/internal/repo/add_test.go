@@ -49,10 +49,10 @@ func TestNodesInstallThroughTheReadyFiles(t *testing.T) {
 		node.Install("tool", "1")
 	}
 
-	lines, err := Instructions(s.dir)
+	setup, err := s.Setup(t.Context(), "", nil)
 	testenv.Must(t, err)
-	if want := "sudo cp '" + s.dir + "/site-os1.repo' /etc/yum.repos.d/site-os1.repo"; !slices.Contains(lines, want) {
-		t.Errorf("no %q in %q", want, lines)
+	if want := "sudo cp '" + s.dir + "/site-os1.repo' /etc/yum.repos.d/site-os1.repo"; !slices.Contains(setup.Lines, want) {
+		t.Errorf("no %q in %q", want, setup.Lines)
 	}
 }
 

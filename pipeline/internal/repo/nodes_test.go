@@ -91,7 +91,7 @@ func TestNodesInstallWhilePublishersAreKilled(t *testing.T) {
 func publishUnderNodes(t *testing.T, publishes int) {
 	apt, pinned, moving := repotest.Apt(t), repotest.Dnf(t), repotest.Dnf(t)
 	destination := t.TempDir()
-	files := serve.Handler(destination)
+	files := serve.Handler(destination, nil)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		files.ServeHTTP(statusRecorder{w, func(status int) {
 			if status >= http.StatusBadRequest && status != http.StatusRequestedRangeNotSatisfiable {
@@ -183,7 +183,7 @@ func TestNodesLiveThroughAKeyRotation(t *testing.T) {
 
 func rotateUnder(t *testing.T, nodes ...*repotest.Node) {
 	dir, ctx, opt := t.TempDir(), t.Context(), options(t)
-	server := httptest.NewServer(serve.Handler(dir))
+	server := httptest.NewServer(serve.Handler(dir, nil))
 	defer server.Close()
 	target, old, next := repo.InDir(dir), opt.Key, repotest.Key(t, "other")
 	opt.BaseURL = server.URL

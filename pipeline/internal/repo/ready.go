@@ -2,14 +2,11 @@ package repo
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo/backend"
@@ -73,54 +70,6 @@ func (c *catalog) rootFiles(keys sign.Keyring, address string) []backend.File {
 		files = append(files, backend.File{Name: c.readyFile(a), Content: c.sourceEntry(a, address, key)})
 	}
 	return files
-}
-
-// Setup is what a node needs to use a repository.
-type Setup struct {
-	Name string
-	// Lines are shell commands and comments.
-	Lines []string
-	// Files are the public keys and the ready files.
-	Files        []backend.File
-	Fingerprints []string
-	Snapshots    []Snapshot
-}
-
-// Setup tells how a node adds the repository. address, if not empty, is where
-// it is found when it remembers no URL of its own.
-func (r *Repo) Setup(ctx context.Context, address string) (Setup, error) {
-	s, err := r.load(ctx)
-	if err != nil {
-		return Setup{}, err
-	}
-	address = cmp.Or(s.BaseURL, address, r.url(s.catalog))
-	setup := Setup{Name: s.Name, Files: s.rootFiles(s.keys, address), Snapshots: s.snapshots()}
-	for _, key := range s.keys {
-		setup.Fingerprints = append(setup.Fingerprints, key.Fingerprint())
-	}
-	for _, a := range s.areas() {
-		from := address + "/" + s.readyFile(a)
-		fetch := shell.Join("sudo", "curl", "-fsSL", "-o", s.nodePath(a), from)
-		if parsed, err := url.Parse(from); err == nil && parsed.Scheme == "file" {
-			fetch = shell.Join("sudo", "cp", parsed.Path, s.nodePath(a))
-		}
-		tool, refresh := "dnf", "makecache"
-		if a.format == pkgfmt.Deb {
-			tool, refresh = "apt-get", "update"
-		}
-		setup.Lines = append(setup.Lines, fmt.Sprintf("# %s, with %s", a.distro, strings.TrimSuffix(tool, "-get")), fetch,
-			shell.Join("sudo", tool, refresh))
-		if s.Release != nil {
-			setup.Lines = append(setup.Lines, shell.Join("sudo", tool, "install", s.releaseName()))
-		}
-	}
-	return setup, nil
-}
-
-// Instructions returns the shell lines with which a node adds the repository in dir.
-func Instructions(dir string) ([]string, error) {
-	setup, err := InDir(dir).Setup(context.Background(), "")
-	return setup.Lines, err
 }
 
 // IsPublic reports whether a name is one that a repository offers to nodes.

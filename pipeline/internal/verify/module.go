@@ -10,6 +10,7 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/input/container"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
@@ -77,7 +78,9 @@ func (m moduleTest) prepare() (tools []string, err error) {
 	}
 	// The packages' own dependencies are installed beforehand, as a layer that the engine can cache.
 	compiles := m.role == report.DKMS && m.hasModules
-	add(spec.NodeDriverInput, false)
+	if !slices.ContainsFunc(m.cellJobs, (*plan.Job).IsDriverPart) {
+		add(spec.NodeDriverInput, false)
+	}
 	add(spec.KernelImageInput, m.role == report.Module || m.machine != nil)
 	add(spec.KernelAxis.String(), compiles)
 	// A node's own OFED and driver may be DKMS packages, which need headers to build their modules.
@@ -124,14 +127,14 @@ func (m moduleTest) run(ctx context.Context) error {
 		}
 	}
 	typed := append(m.metaNames(), packages...)
-	lines := []string{m.manager().Install(typed...)}
+	lines := append(m.pinLines(), m.manager().Install(typed...))
 	for i, p := range installed {
 		lines = append(lines, p.command(i))
 	}
 	if m.machine != nil {
 		lines = append(lines, "(\n"+m.bootTest().StageScript(render.OutDir+"/"+bootDir)+")")
 	}
-	gone := m.removedProbe(packages)
+	gone := removedProbe(packages)
 	lines = append(lines, m.manager().Remove(typed...), gone.command(len(installed)))
 
 	name := fmt.Sprintf("install and remove %s, with signatures checked", strings.Join(typed, ", "))
@@ -144,6 +147,24 @@ func (m moduleTest) run(ctx context.Context) error {
 	}})
 }
 
+// pinLines gives the node the pin of its driver, as the printed lines do.
+func (m moduleTest) pinLines() (lines []string) {
+	name := m.plan.PinPackage(&plan.Node{Axes: m.cell})
+	if len(m.listed(name)) > 0 {
+		return []string{m.manager().Install(name)}
+	}
+	// Only the first shard has the package, so the others get its files.
+	for _, pin := range m.metas {
+		if m.report.Shard == "" || pin.Name != name || pin.Distro != m.group[0].Distro || !slices.Contains(pin.Formats, pkgfmt.Format(m.format)) {
+			continue
+		}
+		for _, file := range pin.Files {
+			lines = append(lines, "printf %s "+shell.Quote(string(file.Content))+" | install -D -m 644 /dev/stdin "+shell.Quote(file.Path))
+		}
+	}
+	return lines
+}
+
 // metaNames returns the aliases and the kernel series packages that install this set, as an admin would type
 // them. It returns none if they could install anything else.
 func (m moduleTest) metaNames() []string {
@@ -154,7 +175,7 @@ func (m moduleTest) metaNames() []string {
 		if inSet && m.role == report.Module {
 			// A series package follows the newest kernel, which may not be this one.
 			newer := func(p report.Package) bool { return vers.Compare(p.Version, own) > 0 }
-			if slices.ContainsFunc(m.metas(job.SeriesPackage()), newer) {
+			if slices.ContainsFunc(m.listed(job.SeriesPackage()), newer) {
 				return nil
 			}
 			names = append(names, job.SeriesPackage())
@@ -173,11 +194,11 @@ func (m moduleTest) metaNames() []string {
 	if m.report.Shard != "" || slices.ContainsFunc(m.built, notAliased) {
 		return nil
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return len(m.metas(name)) == 0 })
+	return slices.DeleteFunc(names, func(name string) bool { return len(m.listed(name)) == 0 })
 }
 
-// metas returns the versions of a meta package that this node can install.
-func (m moduleTest) metas(name string) []report.Package {
+// listed returns the versions of a meta package that this node can install.
+func (m moduleTest) listed(name string) []report.Package {
 	return slices.DeleteFunc(slices.Clone(m.report.Metas), func(p report.Package) bool {
 		return p.Name != name || p.Format != m.format || p.Distro != m.cell[spec.DistroAxis] || p.Arch != m.cell[spec.ArchAxis]
 	})
@@ -206,7 +227,7 @@ func (m moduleTest) installedProbe(job *render.Job) jobProbe {
 }
 
 // removedProbe looks for files left behind. Every path of a module package holds the package's name.
-func (m moduleTest) removedProbe(packages []string) jobProbe {
+func removedProbe(packages []string) jobProbe {
 	var script string
 	for _, name := range packages {
 		script += fmt.Sprintf("find /lib/modules/ /etc /usr/lib /usr/libexec /usr/share /usr/src /var/lib/dkms -name %s 2>/dev/null || true\n",

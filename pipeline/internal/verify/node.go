@@ -94,7 +94,7 @@ func (n *node) runStep(ctx context.Context, do step) error {
 		command = container.Shell(render.Script(n.plan.Catalog, first.inputs.Values, lines...))
 		command.Secrets = secrets
 	} else {
-		sources.Ready = []pkgmgr.Repo{ours}
+		sources.Ready, sources.Stock = []pkgmgr.Repo{ours}, true
 		if command, err = n.session.Runner.Online(ctx, system, sources, n.log, do.lines...); err != nil {
 			return err
 		}
@@ -115,12 +115,12 @@ func (n *node) vendorSources() container.Sources {
 
 // withRPM adds dnf to a Debian root, and the system packages that the rpms need,
 // since dnf has no repository to take those from.
-func (n *node) withRPM(ctx context.Context, system *container.System, sources container.Sources) (*container.System, error) {
+func (n *node) withRPM(ctx context.Context, system *container.System, sources container.Sources, more ...string) (*container.System, error) {
 	system, err := n.session.Runner.Extend(ctx, system, "verify", []string{"dnf", "rpm"}, container.Sources{}, n.log)
 	if err != nil {
 		return nil, err
 	}
-	var needed []string
+	needed := slices.Clone(more)
 	for _, job := range n.report.Jobs {
 		if slices.ContainsFunc(n.group, func(b builtJob) bool { return b.ID == job.ID }) {
 			needed = append(needed, job.SystemPackages...)
@@ -144,7 +144,7 @@ const describeRootToRPM = `mkdir -p /tmp/root-rpm
 } >/tmp/root-rpm/root.spec
 rpmbuild --quiet -bb --define '_topdir /tmp/root-rpm' /tmp/root-rpm/root.spec
 rpm -i /tmp/root-rpm/RPMS/*/*.rpm
-mkdir -p /etc/dnf/vars
+mkdir -p /etc/dnf/vars /etc/yum.repos.d
 echo 1 >/etc/dnf/vars/releasever`
 
 // packageNames returns the distro's own names for packages.

@@ -65,44 +65,54 @@ func (v *verifier) runChecks(ctx context.Context, n *node, packages []string) er
 	if err != nil {
 		return err
 	}
+	do := step{name: "run the recipes' checks", tools: tools, lines: []string{n.manager().Install(packages...)}}
 	var probes []jobProbe
-	var mounts []engine.Mount
 	for _, b := range n.group {
+		// Only the driver package puts a part where programs find it, so its checks run on a whole node.
+		if b.IsDriverPart() {
+			continue
+		}
 		preludes := [][2]string{
 			{"module load", fmt.Sprintf(loadModule, shell.Quote(b.Modulefile(v.plan.Stack)))},
 			{"env.sh", ". " + shell.Quote(b.Prefix+"/env.sh")},
 		}
-		for _, check := range b.inputs.Checks() {
-			tools = append(tools, check.Tools...)
-			for _, input := range b.inputs.Providers {
-				if slices.Contains(check.Inputs, input.Name) {
-					tools = append(tools, b.inputs.Packages(input.Packages)...)
-				}
-			}
-			more, err := v.session.TreeMounts(ctx, b.inputs, check.Inputs...)
-			if err != nil {
-				return err
-			}
-			mounts = append(mounts, slices.DeleteFunc(more, func(m engine.Mount) bool { return slices.Contains(mounts, m) })...)
+		checks, err := n.checksOf(ctx, b, &do)
+		if err != nil {
+			return err
+		}
+		for _, check := range checks {
 			for _, prelude := range preludes {
-				probe := check.Probe
+				probe := check
 				probe.Name += ", after " + prelude[0]
 				probes = append(probes, jobProbe{b.ID, probe, prelude[1]})
 			}
-		}
-		if err := b.inputs.Err(); err != nil {
-			return err
 		}
 	}
 	if len(probes) == 0 {
 		return nil
 	}
-	lines := []string{n.manager().Install(packages...)}
 	for i, p := range probes {
-		lines = append(lines, p.command(i))
+		do.lines = append(do.lines, p.command(i))
 	}
-	return n.runStep(ctx, step{
-		name: "run the recipes' checks", tools: tools, lines: lines, mounts: mounts,
-		read: func(outDir string) error { return n.recordProbes(outDir, probes) },
-	})
+	do.read = func(outDir string) error { return n.recordProbes(outDir, probes) }
+	return n.runStep(ctx, do)
+}
+
+// checksOf returns a job's checks, and adds their tools and mounts to a step.
+func (n *node) checksOf(ctx context.Context, b builtJob, do *step) (probes []render.Probe, err error) {
+	for _, check := range b.inputs.Checks() {
+		do.tools = append(do.tools, check.Tools...)
+		for _, input := range b.inputs.Providers {
+			if slices.Contains(check.Inputs, input.Name) {
+				do.tools = append(do.tools, b.inputs.Packages(input.Packages)...)
+			}
+		}
+		more, err := n.session.TreeMounts(ctx, b.inputs, check.Inputs...)
+		if err != nil {
+			return nil, err
+		}
+		do.mounts = append(do.mounts, slices.DeleteFunc(more, func(m engine.Mount) bool { return slices.Contains(do.mounts, m) })...)
+		probes = append(probes, check.Probe)
+	}
+	return probes, b.inputs.Err()
 }

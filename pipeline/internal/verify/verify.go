@@ -12,11 +12,13 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/build/meta"
 	"gdrstack/pipeline/internal/build/output"
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/provision"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
@@ -73,6 +75,8 @@ type verifier struct {
 	plan    *plan.Plan
 	opt     Options
 	report  *report.Report
+	// metas are those that the plan calls for.
+	metas   []*meta.Package
 	results []Result
 }
 
@@ -87,6 +91,9 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 	if len(built) == 0 && v.report.Shard != "" {
 		session.Notice("the shard " + v.report.Shard + " has no job to verify")
 		return []Result{}, nil
+	}
+	if v.metas, err = meta.ForPlan(p, session.Pinner); err != nil {
+		return nil, err
 	}
 	var userSpace, modules []builtJob
 	for _, b := range built {
@@ -104,6 +111,11 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 	}
 	if err := v.modules(ctx, modules); err != nil {
 		return v.results, err
+	}
+	if len(v.results) > 0 {
+		if err := v.advertised(ctx, built); err != nil {
+			return v.results, err
+		}
 	}
 	failed := len(slices.DeleteFunc(slices.Clone(v.results), func(r Result) bool { return r.Passed }))
 	switch {
@@ -171,33 +183,38 @@ func groupBy(built []builtJob, set spec.AxisSet) [][]builtJob {
 // onEachNode calls check with a clean node for each package format of a group.
 func (v *verifier) onEachNode(group []builtJob, purpose string, check func(*node) error) error {
 	for _, format := range packaging.Formats(v.plan.Stack, group[0].Distro) {
-		n := &node{verifier: v, group: group, format: string(format)}
-		words := []string{plan.Target(group[0].Axes), n.format}
-		for _, b := range group {
-			if ofed := b.Axes[spec.OFEDAxis]; ofed != "" && ofed != spec.DefaultOFED && !slices.Contains(words, ofed) {
-				words = append(words, ofed)
-			}
-		}
-		n.name = strings.Join(words, " ")
-		v.session.Notice(fmt.Sprintf("verifying %s on %s", purpose, n.name))
-
-		file := strings.NewReplacer("/", "-", " ", "-").Replace("verify " + purpose + " " + n.name)
-		n.logPath = filepath.Join(v.opt.Out, "logs", file+".log")
-		err := os.MkdirAll(filepath.Dir(n.logPath), 0o755)
-		if err == nil {
-			n.log, err = os.Create(n.logPath)
-		}
-		if err != nil {
-			return err
-		}
-		err = check(n)
-		if exit := new(engine.ExitError); errors.As(err, &exit) {
-			n.record(Result{Check: exit.Step, Detail: fmt.Sprintf("exit status %d", exit.Code), Output: n.excerpt()})
-			err = nil
-		}
-		if err = errors.Join(err, n.log.Close()); err != nil {
+		if err := v.onNode(group, format, purpose, check); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// onNode calls check with a clean node. A command that fails there is a failed check, and no error.
+func (v *verifier) onNode(group []builtJob, format pkgfmt.Format, purpose string, check func(*node) error) error {
+	n := &node{verifier: v, group: group, format: string(format)}
+	words := []string{plan.Target(group[0].Axes), n.format}
+	for _, b := range group {
+		if ofed := b.Axes[spec.OFEDAxis]; ofed != "" && ofed != spec.DefaultOFED && !slices.Contains(words, ofed) {
+			words = append(words, ofed)
+		}
+	}
+	n.name = strings.Join(words, " ")
+	v.session.Notice(fmt.Sprintf("verifying %s on %s", purpose, n.name))
+
+	file := strings.NewReplacer("/", "-", " ", "-").Replace("verify " + purpose + " " + n.name)
+	n.logPath = filepath.Join(v.opt.Out, "logs", file+".log")
+	err := os.MkdirAll(filepath.Dir(n.logPath), 0o755)
+	if err == nil {
+		n.log, err = os.Create(n.logPath)
+	}
+	if err != nil {
+		return err
+	}
+	err = check(n)
+	if exit := new(engine.ExitError); errors.As(err, &exit) {
+		n.record(Result{Check: exit.Step, Detail: fmt.Sprintf("exit status %d", exit.Code), Output: n.excerpt()})
+		err = nil
+	}
+	return errors.Join(err, n.log.Close())
 }

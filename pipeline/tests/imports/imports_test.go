@@ -30,7 +30,7 @@ var allowed = map[string]string{
 	"input":  "spec plan cache engine pkgfmt",
 	"repo":   "pkgfmt",
 	"build":  "spec plan input repo report cache engine pkgfmt",
-	"verify": "spec plan input build report cache engine pkgfmt",
+	"verify": "spec plan input build repo report cache engine pkgfmt",
 	"image":  "spec plan input build report cache engine pkgfmt",
 	"watch":  "spec plan input repo pkgfmt",
 	"app":    "spec plan input build repo verify image watch report host cache engine pkgfmt",

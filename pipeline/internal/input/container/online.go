@@ -29,6 +29,10 @@ type Sources struct {
 	Others []Sources
 	// Ready are repositories whose address and keys are at hand.
 	Ready []pkgmgr.Repo
+	// Stock makes them a node's: a repository in the distro's own suite stands for its components in every suite.
+	Stock bool
+	// Defaults leaves the package manager as a node has it, but for what reaches the network.
+	Defaults bool
 
 	// vaultsAt adds the distro's vaults, as of that pin's date.
 	vaultsAt *lock.Pin
@@ -121,12 +125,27 @@ func (r *Runner) reach(ctx context.Context, wanted []digest.Repo) (repos []pkgmg
 	return repos, nil
 }
 
+// IsDistros reports whether a mirror and a suite are those of the distro's own archive.
+func IsDistros(distro *spec.Distro, mirror, suite string) bool {
+	return distro.Bootstrap != nil && mirror != "" && mirror == distro.Bootstrap.Mirror && suite == distro.Bootstrap.Suite
+}
+
 // Online returns a command that runs shell with the network and the package indexes fresh.
 func (r *Runner) Online(ctx context.Context, system *System, sources Sources, log io.Writer, lines ...string) (command engine.Command, err error) {
 	vars := sources.varsOr(system)
 	wanted, err := sources.describe(system)
 	if err != nil {
 		return command, err
+	}
+	var components []string
+	if sources.Stock {
+		wanted = slices.DeleteFunc(wanted, func(repo digest.Repo) bool {
+			own := IsDistros(system.Distro, repo.Mirror, repo.Suite)
+			if own {
+				components = append(components, repo.Components...)
+			}
+			return own
+		})
 	}
 	repos, err := r.reach(ctx, wanted)
 	if err != nil {
@@ -146,7 +165,11 @@ func (r *Runner) Online(ctx context.Context, system *System, sources Sources, lo
 	if recipe := system.Distro.Bootstrap; recipe != nil {
 		mirror, security = r.config.Settings.Mirror(recipe.Mirror), r.config.Settings.Mirror(recipe.Mirror+"-security")
 	}
-	prelude, secrets, err := pkgmgr.Configure(system.Manager, append(repos, sources.Ready...), []string{mirror, security}, r.config.Settings)
+	configure := pkgmgr.Configure
+	if sources.Defaults {
+		configure = pkgmgr.ConfigureDefaults
+	}
+	prelude, secrets, err := configure(system.Manager, append(repos, sources.Ready...), []string{mirror, security}, r.config.Settings)
 	if err != nil {
 		return command, err
 	}
@@ -157,6 +180,9 @@ func (r *Runner) Online(ctx context.Context, system *System, sources Sources, lo
 			return command, err
 		}
 		start = append(start, pkgmgr.MoveMirror(own, cmp.Or(mirror, own), security))
+	}
+	if len(components) > 0 {
+		start = append(start, pkgmgr.AddComponents(components))
 	}
 	command = Shell(render.Script(r.config.Project.Catalog, vars, slices.Concat(start, system.Distro.Prepare.Select(vars), []string{system.Manager.Refresh()}, lines)...))
 	command.Network, command.Secrets = true, secrets

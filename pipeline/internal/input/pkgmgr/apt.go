@@ -25,6 +25,22 @@ func (apt) Install(names ...string) string {
 }
 func (apt) Remove(names ...string) string { return aptGet + " purge " + shell.Join(names...) }
 
+func (a apt) RemoveInstalled(names ...string) string {
+	return a.Remove() + "$(dpkg-query -W -f '${db:Status-Status} ${Package}\\n' " + shell.Join(names...) + " 2>/dev/null | sed -n 's/^installed //p')"
+}
+
+func (apt) AnswerYes() string {
+	return `apt-get() { DEBIAN_FRONTEND=noninteractive INITRD=No command apt-get -y "$@"; }`
+}
+
+func (apt) Versions(globs ...string) string {
+	return "apt-cache madison " + shell.Join(globs...) + " | cut -d '|' -f 2"
+}
+
+func (apt) Suites() string {
+	return "apt-get indextargets --format '$(RELEASE)' 'Identifier: Packages' | sed '/^\\$/d' | sort -u"
+}
+
 func (a apt) InstallFiles(dir string) string { return a.Install() + dir + "/*.deb" }
 
 func (a apt) Download(dir string, names ...string) string {
@@ -53,7 +69,7 @@ for file in *.deb; do
 done >index`, dir)
 }
 
-func (apt) configure(repos []Repo, mirrors []string, user settings.Settings) (string, []engine.Secret, error) {
+func (apt) configure(repos []Repo, mirrors []string, user settings.Settings, defaults bool) (string, []engine.Secret, error) {
 	var files []engine.Secret
 	var sources, preferences strings.Builder
 	addresses := slices.Clone(mirrors)
@@ -72,7 +88,7 @@ func (apt) configure(repos []Repo, mirrors []string, user settings.Settings) (st
 			sources.WriteString("Check-Valid-Until: no\n")
 		}
 		sources.WriteString("\n")
-		if address, err := url.Parse(repo.URL); err == nil && repo.Preferred {
+		if address, err := url.Parse(repo.URL); err == nil && repo.Preferred && !defaults {
 			fmt.Fprintf(&preferences, "Package: *\nPin: origin %q\nPin-Priority: 1001\n\n", address.Hostname())
 		}
 	}
@@ -80,7 +96,10 @@ func (apt) configure(repos []Repo, mirrors []string, user settings.Settings) (st
 	if err != nil {
 		return "", nil, err
 	}
-	config := "Acquire::Retries \"3\";\nAcquire::Languages \"none\";\nAPT::Sandbox::User \"root\";\n"
+	config := "Acquire::Retries \"3\";\nAcquire::Languages \"none\";\n"
+	if !defaults {
+		config += "APT::Sandbox::User \"root\";\n"
+	}
 	if len(user.CABundle()) > 0 {
 		config += fmt.Sprintf("Acquire::https::CAInfo %q;\n", caFile)
 	}
@@ -112,4 +131,13 @@ func MoveMirror(from, to, security string) string {
 	}
 	return "for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do\n" +
 		`  [ ! -w "$file" ] || sed -i ` + shell.Quote(program) + ` "$file"` + "\ndone"
+}
+
+// AddComponents returns shell that adds components to each of a root's own apt sources that has main.
+func AddComponents(components []string) string {
+	return "for component in " + shell.Join(components...) + `; do
+  for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do
+    [ ! -w "$file" ] || sed -i -E "/^(deb |Components:)([^#]* )?main( |$)/ { / $component( |$)/! s/ main( |$)/ main $component\1/ }" "$file"
+  done
+done`
 }

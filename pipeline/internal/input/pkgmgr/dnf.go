@@ -19,6 +19,22 @@ func (d dnf) Refresh() string { return d.program + " makecache" }
 func (d dnf) Install(names ...string) string { return d.program + " install " + shell.Join(names...) }
 func (d dnf) Remove(names ...string) string  { return d.program + " remove " + shell.Join(names...) }
 
+func (d dnf) RemoveInstalled(names ...string) string {
+	return d.Remove() + "$(rpm -qa --qf '%{NAME}\\n' " + shell.Join(names...) + ")"
+}
+
+// AnswerYes keeps the function that Configure defines, which does so too.
+func (d dnf) AnswerYes() string {
+	return fmt.Sprintf(`declare -F %[1]s >/dev/null || %[1]s() { command %[1]s -y "$@"; }`, d.program)
+}
+
+// Versions reads words, since a long name pushes its version to the next line.
+func (d dnf) Versions(globs ...string) string {
+	return d.program + " -q list --showduplicates " + shell.Join(globs...) + ` | tr -s ' ' '\n' | sed -nE '/^([0-9]+:)?[0-9][0-9.]*-/p'`
+}
+
+func (dnf) Suites() string { return "true" }
+
 // InstallFiles skips signatures: Download checked them, and the cache checks each file's sha256.
 func (dnf) InstallFiles(dir string) string {
 	return "rpm -U --nosignature --oldpackage --replacepkgs " + dir + "/*.rpm"
@@ -44,7 +60,7 @@ func (d dnf) DownloadExact(dir string, packages []lock.Package) string {
 	return d.Download(dir, exact...)
 }
 
-func (d dnf) configure(repos []Repo, _ []string, user settings.Settings) (string, []engine.Secret, error) {
+func (d dnf) configure(repos []Repo, _ []string, user settings.Settings, defaults bool) (string, []engine.Secret, error) {
 	var files []engine.Secret
 	var text strings.Builder
 	for _, repo := range repos {
@@ -55,7 +71,7 @@ func (d dnf) configure(repos []Repo, _ []string, user settings.Settings) (string
 		if len(paths) > 0 {
 			fmt.Fprintf(&text, "gpgkey=file://%s\n", strings.Join(paths, " file://"))
 		}
-		if repo.Preferred {
+		if repo.Preferred && !defaults {
 			text.WriteString("priority=10\n")
 		}
 		login, err := d.loginLines(user, repo)
@@ -65,10 +81,10 @@ func (d dnf) configure(repos []Repo, _ []string, user settings.Settings) (string
 		text.WriteString(login)
 	}
 	files = append(files, engine.Secret{Target: configDir + "/repos/gdrstack.repo", Data: []byte(text.String() + "\n")})
-	options := []string{
-		"-y", "--setopt=reposdir=/etc/yum.repos.d," + configDir + "/repos", "--setopt=install_weak_deps=0",
+	options := []string{"-y", "--setopt=reposdir=/etc/yum.repos.d," + configDir + "/repos"}
+	if !defaults {
 		// A newer CUDA's packages obsolete an older one's.
-		"--setopt=obsoletes=0",
+		options = append(options, "--setopt=install_weak_deps=0", "--setopt=obsoletes=0")
 	}
 	if d.program == "yum" {
 		options = append(options, "--setopt=skip_missing_names_on_install=0")

@@ -23,6 +23,14 @@ type Manager interface {
 	Refresh() string
 	Install(names ...string) string
 	Remove(names ...string) string
+	// RemoveInstalled removes those of the packages that are installed.
+	RemoveInstalled(names ...string) string
+	// AnswerYes makes the commands that follow answer their own questions, and changes nothing that they choose.
+	AnswerYes() string
+	// Versions prints every version on offer of the packages that match some globs.
+	Versions(globs ...string) string
+	// Suites prints the sources whose indexes it has read.
+	Suites() string
 	// InstallFiles installs all packages in dir, with no network.
 	InstallFiles(dir string) string
 	// Download saves in dir what Install would fetch, and lists it in
@@ -31,7 +39,7 @@ type Manager interface {
 	// DownloadExact is Download for locked packages.
 	DownloadExact(dir string, packages []lock.Package) string
 
-	configure(repos []Repo, mirrors []string, user settings.Settings) (prelude string, files []engine.Secret, err error)
+	configure(repos []Repo, mirrors []string, user settings.Settings, defaults bool) (prelude string, files []engine.Secret, err error)
 }
 
 // A Repo is a repository whose address and keys are known.
@@ -60,7 +68,16 @@ func For(name string) Manager {
 // Configure returns the shell and the files that let a step reach repositories.
 // mirrors are the addresses that MoveMirror gives the root's own sources.
 func Configure(manager Manager, repos []Repo, mirrors []string, user settings.Settings) (prelude string, files []engine.Secret, err error) {
-	if prelude, files, err = manager.configure(repos, mirrors, user); err != nil {
+	return configure(manager, repos, mirrors, user, false)
+}
+
+// ConfigureDefaults is Configure with only what reaches the network, so that the manager chooses as it does on a node.
+func ConfigureDefaults(manager Manager, repos []Repo, mirrors []string, user settings.Settings) (prelude string, files []engine.Secret, err error) {
+	return configure(manager, repos, mirrors, user, true)
+}
+
+func configure(manager Manager, repos []Repo, mirrors []string, user settings.Settings, defaults bool) (prelude string, files []engine.Secret, err error) {
+	if prelude, files, err = manager.configure(repos, mirrors, user, defaults); err != nil {
 		return "", nil, err
 	}
 	var env strings.Builder

@@ -37,13 +37,15 @@ type Options struct {
 	Address string
 	// CertFile and KeyFile, both PEM, turn TLS on.
 	CertFile, KeyFile string
+	// Managers decides which commands the index page shows.
+	Managers repo.Managers
 	// Listening is called with the server's URL once it takes requests.
 	Listening func(url string)
 }
 
 // Run serves the repository in dir until ctx ends.
 func Run(ctx context.Context, dir string, opt Options) error {
-	if _, err := repo.InDir(dir).Setup(ctx, ""); err != nil {
+	if _, err := repo.InDir(dir).Setup(ctx, "", nil); err != nil {
 		return err
 	}
 	if _, _, err := net.SplitHostPort(opt.Address); err != nil {
@@ -65,7 +67,7 @@ func Run(ctx context.Context, dir string, opt Options) error {
 	if secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}
-	server := &http.Server{Handler: Handler(dir), ReadTimeout: requestTimeout, WriteTimeout: stallTimeout,
+	server := &http.Server{Handler: Handler(dir, opt.Managers), ReadTimeout: requestTimeout, WriteTimeout: stallTimeout,
 		IdleTimeout: stallTimeout, MaxHeaderBytes: 64 << 10}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
@@ -84,9 +86,12 @@ func Run(ctx context.Context, dir string, opt Options) error {
 }
 
 // Handler serves the public files of the repository in dir, and no other.
-func Handler(dir string) http.Handler { return handler{dir} }
+func Handler(dir string, managers repo.Managers) http.Handler { return handler{dir, managers} }
 
-type handler struct{ dir string }
+type handler struct {
+	dir      string
+	managers repo.Managers
+}
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -159,7 +164,7 @@ func (h handler) serveSetup(w http.ResponseWriter, r *http.Request, snapshot, na
 	if err := repo.CheckURL(address); err != nil {
 		return err
 	}
-	setup, err := source.Setup(r.Context(), address)
+	setup, err := source.Setup(r.Context(), address, h.managers)
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ func TestRequests(t *testing.T) {
 		if name, value, ok := strings.Cut(test.header, ": "); ok {
 			request.Header.Set(name, value)
 		}
-		Handler(dir).ServeHTTP(recorder, request)
+		Handler(dir, nil).ServeHTTP(recorder, request)
 		var answer strings.Builder
 		testenv.Must(t, recorder.Header().Write(&answer))
 		text := answer.String() + "\r\n" + recorder.Body.String()

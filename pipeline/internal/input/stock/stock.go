@@ -1,0 +1,67 @@
+// Package stock knows what a node must add to its distro's stock sources, and which drivers those offer.
+package stock
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/input/container"
+	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/spec"
+)
+
+// Sources returns the repositories that a node needs for some jobs' packages:
+// the driver's, where a vendor supplies it, and those of the jobs' inputs.
+func Sources(p *plan.Plan, jobs []*plan.Job) container.Sources {
+	sources := container.Sources{Stock: true}
+	all := plan.Closure(jobs...)
+	ownDriver := slices.ContainsFunc(all, (*plan.Job).IsDriverPart)
+	// A kernel's job knows the minor release for which a vendor's repository is, and the first of a name wins.
+	slices.SortStableFunc(all, func(a, b *plan.Job) int { return cmp.Compare(b.Axes[spec.KernelAxis], a.Axes[spec.KernelAxis]) })
+	for _, job := range all {
+		var checked diag.List // by the plan
+		inputs := job.Spec.Inputs.Expand(job.Vars, &checked)
+		if module := job.Spec.Module; module != nil {
+			inputs = append(inputs, module.NodeInputs.Expand(job.Vars, &checked)...)
+			if !ownDriver {
+				inputs = append(inputs, spec.NodeDriverInput)
+			}
+		}
+		for _, input := range inputs {
+			// Only a build needs the CUDA toolkit and the kernel's headers.
+			if input == spec.CUDAAxis.String() || input == spec.KernelAxis.String() {
+				continue
+			}
+			if providers := plan.Providers(p.Stack, p.Catalog, input, job.Vars); len(providers) > 0 {
+				sources.Others = append(sources.Others, container.Sources{Repos: providers[0].Repos, Vars: job.Vars})
+			}
+		}
+	}
+	return sources
+}
+
+// Needs says in words what Sources returns. It is empty when the stock sources are enough.
+func Needs(p *plan.Plan, jobs []*plan.Job) string {
+	var needs []string
+	for _, source := range Sources(p, jobs).Others {
+		for _, repo := range source.Repos {
+			if !repo.When.Holds(source.Vars) {
+				continue
+			}
+			var errs diag.List // a step that uses the repository reports them
+			need := "the repository " + repo.Name
+			if container.IsDistros(jobs[0].Distro, repo.Mirror, spec.First(repo.Suite.Expand(source.Vars, &errs))) {
+				need = "these components in all of its distro's sources, security too: " + strings.Join(repo.Components, " ")
+			} else if address, err := url.Parse(spec.First(repo.URL.Expand(source.Vars, &errs))); err == nil && address.Host != "" {
+				need += " from " + address.Hostname()
+			}
+			if !slices.Contains(needs, need) {
+				needs = append(needs, need)
+			}
+		}
+	}
+	return strings.Join(needs, "; and ")
+}

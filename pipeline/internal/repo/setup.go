@@ -1,0 +1,175 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
+	"gdrstack/pipeline/internal/repo/backend"
+)
+
+// Setup is what a node needs to use a repository.
+type Setup struct {
+	Name string
+	// Lines are the guides' shell commands and comments.
+	Lines  []string
+	Guides []Guide
+	// Files are the public keys and the ready files.
+	Files        []backend.File
+	Fingerprints []string
+	Snapshots    []Snapshot
+}
+
+// A Guide is for the nodes of one distro, with one package format.
+type Guide struct {
+	Distro string
+	Format pkgfmt.Format
+	// Add holds the commands that add the repository.
+	Add []string
+	// Offers are by architecture, each with its first choice first.
+	Offers []Offer
+
+	// manager is apt, dnf or yum.
+	manager string
+	// foreign is set for rpms of a distro that installs debs.
+	foreign bool
+}
+
+// Managers names the package manager of each distro. One that it lacks is taken to have apt or dnf.
+type Managers map[string]string
+
+// Setup tells how a node adds the repository and installs from it. address, if
+// not empty, is where it is found when it remembers no URL of its own.
+func (r *Repo) Setup(ctx context.Context, address string, managers Managers) (Setup, error) {
+	s, err := r.load(ctx)
+	if err != nil {
+		return Setup{}, err
+	}
+	return s.setup(ctx, cmp.Or(s.BaseURL, address, r.url(s.catalog)), managers)
+}
+
+// SetupOfCopy is Setup for a copy at another address, with the keys that the repository hands to nodes.
+func (r *Repo) SetupOfCopy(ctx context.Context, address string, managers Managers) (Setup, error) {
+	s, err := r.load(ctx)
+	if err != nil {
+		return Setup{}, err
+	}
+	keys, err := r.read(ctx, sign.PublicFile)
+	if err == nil {
+		s.keys, err = sign.ParseKeyring(keys)
+	}
+	if err != nil {
+		return Setup{}, r.errDamaged(sign.PublicFile, err)
+	}
+	return s.setup(ctx, address, managers)
+}
+
+func (s *state) setup(ctx context.Context, address string, managers Managers) (_ Setup, err error) {
+	setup := Setup{Name: s.Name, Files: s.rootFiles(s.keys, address), Snapshots: s.snapshots()}
+	for _, key := range s.keys {
+		setup.Fingerprints = append(setup.Fingerprints, key.Fingerprint())
+	}
+	dir := ""
+	if parsed, err := url.Parse(address); err == nil && parsed.Scheme == "file" {
+		dir = parsed.Path
+	}
+	for _, a := range s.areas() {
+		g := Guide{Distro: a.distro, Format: a.format, manager: "apt"}
+		refresh := "update"
+		if a.format == pkgfmt.RPM {
+			g.manager, refresh = cmp.Or(managers[a.distro], "dnf"), "makecache"
+			if g.manager == "apt" {
+				g.manager, g.foreign = "dnf", true
+			}
+		}
+		fetch := shell.Join("sudo", "curl", "-fsSL", "-o", s.nodePath(a), address+"/"+s.readyFile(a))
+		if dir != "" {
+			fetch = shell.Join("sudo", "cp", dir+"/"+s.readyFile(a), s.nodePath(a))
+		}
+		g.Add = []string{fetch, g.command(refresh)}
+		if s.Release != nil {
+			g.Add = append(g.Add, g.command("install", s.releaseName()))
+		}
+		if g.Offers, err = s.offers(ctx, a); err != nil {
+			return Setup{}, err
+		}
+		setup.Guides, setup.Lines = append(setup.Guides, g), append(setup.Lines, g.lines(dir)...)
+	}
+	return setup, nil
+}
+
+func (g Guide) command(args ...string) string {
+	program := g.manager
+	if program == "apt" {
+		program = "apt-get"
+	}
+	return shell.Join(append([]string{"sudo", program}, args...)...)
+}
+
+// Install returns the commands that install an offer, after those in Add.
+func (g Guide) Install(offer Offer) []string {
+	var commands []string
+	// apt must have read the pin before it chooses the driver.
+	if offer.Pin != "" {
+		commands = append(commands, g.command("install", offer.Pin))
+	}
+	if g.manager == "dnf" && offer.IsNode {
+		return append(commands, g.command("install", "--allowerasing", offer.Package))
+	}
+	return append(commands, g.command("install", offer.Package))
+}
+
+// lines returns the guide as text that can be pasted whole. dir is set for a repository that is read as a directory.
+func (g Guide) lines(dir string) []string {
+	lines := []string{fmt.Sprintf("# %s, with %s", g.Distro, g.manager)}
+	if len(g.Offers) == 0 {
+		return append(lines, g.Add...)
+	}
+	lines = slices.Concat(lines, g.conditions(dir), g.Add)
+	first := g.Offers[0]
+	severalArches := slices.ContainsFunc(g.Offers, func(offer Offer) bool { return offer.Arch != first.Arch })
+	if severalArches {
+		lines = append(lines, "# On "+first.Arch+":")
+	}
+	lines = append(lines, g.Install(first)...)
+	previous := first
+	for i, offer := range g.Offers[1:] {
+		if offer.Arch != previous.Arch {
+			lines = append(lines, "# On "+offer.Arch+", one of:")
+		} else if i == 0 {
+			lines = append(lines, "# Or instead:")
+		}
+		line := "#   " + strings.Join(g.Install(offer), " && ")
+		if offer.Needs != first.Needs {
+			line += "  # needs " + cmp.Or(offer.Needs, "only the distro's own sources")
+		}
+		lines, previous = append(lines, line), offer
+	}
+	return lines
+}
+
+// conditions says what a node must have for the lines to work.
+func (g Guide) conditions(dir string) []string {
+	lines := []string{"# As root, leave out sudo."}
+	if dir == "" {
+		lines[0] += " The node needs curl and ca-certificates."
+	} else if g.manager == "apt" {
+		lines[0] += " The user _apt must be able to read the repository's directory."
+	}
+	if g.foreign {
+		return append(lines, "# These rpms are only for trying dnf: they need an rpm database that describes the system.")
+	}
+	if needs := g.Offers[0].Needs; needs != "" {
+		lines = append(lines, "# First give the node "+needs+".")
+	}
+	if g.manager == "yum" {
+		lines = append(lines, "# If yum names a driver package that conflicts, remove that first.")
+	}
+	return lines
+}
