@@ -52,7 +52,11 @@ jobs:
           KERNEL_UNAME="$KERNEL" SYSSRC="$KERNEL_SOURCE" SYSOUT="$KERNEL_BUILD" CC="$KERNEL_CC"
         mv ./*.ko "$MODULES"
       modules:
-        - {name: nvidia, version: "${version}", load: true, no_device: No NVIDIA GPU found}
+        - name: nvidia
+          version: ${version}
+          load: true
+          no_device: No NVIDIA GPU found
+          list_options: {NVreg_RegistryDwords: ";", NVreg_RegistryDwordsPerDevice: ";"}
         - {name: nvidia-uvm, version: "${version}", load: true}
         - {name: nvidia-modeset, version: "${version}"}
         - {name: nvidia-drm, version: "${version}"}
@@ -62,7 +66,7 @@ jobs:
       recommends: node-driver/modprobe
       # With these the driver's user space installs without a second set of modules.
       provides: ["${stack}-nvidia-open-${version}-modules", node-driver/open-module-names]
-      conflicts: node-driver/module-packages
+      conflicts: [node-driver/module-packages, node-driver/other-user-space]
       users_depend: ${package}
     checks: &checks
       - name: the driver's user space installs without other modules

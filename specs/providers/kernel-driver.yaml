@@ -1,6 +1,12 @@
 format: 1
 input: node-driver
 providers:
+  - name: stack
+    summary: Nodes get the whole NVIDIA driver from the stack, which lists nvidia-open and nvidia-driver
+    proof: {level: real, note: Debian}
+    when: with_nvidia_driver and not flavor == proprietary
+    vars: {node_driver: stack}
+
   - name: distro
     summary: Nodes get the NVIDIA driver, or its firmware and user space, from their distro
     proof: {level: real, note: Debian}
@@ -40,7 +46,7 @@ providers:
 relations:
   # Its kernel modules, of exactly this release.
   modules:
-    when: node_driver != runfile
+    when: &vendor node_driver != runfile and node_driver != stack
     then:
       - when: distro_family == debian and flavor == open
         then: nvidia-open-kernel-${driver} | nvidia-kernel-open-dkms (= ${driver}-1)
@@ -59,7 +65,8 @@ relations:
         then: nvidia-kmod (= 3:${driver})
 
   firmware:
-    when: node_driver != runfile
+    when: *vendor
+    else: {when: node_driver == stack, then: "${stack}-nvidia-driver-${driver}"}
     then:
       - when: distro_family == debian
         then: firmware-nvidia-gsp (= ${driver}) | firmware-nvidia-gsp-${driver}
@@ -68,18 +75,72 @@ relations:
       - when: distro_format == rpm
         then: nvidia-kmod-common (= 3:${driver})
 
-  modprobe: {when: node_driver != runfile, then: nvidia-modprobe}
+  modprobe: {when: *vendor, then: nvidia-modprobe}
+
+  # Its libcuda, NVML and nvidia-smi, of this release in any revision.
+  user-space:
+    when: *vendor
+    then:
+      - when: distro_family == debian
+        then:
+          - ["libcuda1 (>= ${driver})", "libcuda1 (< ${driver}+)", "libnvidia-ml1 (>= ${driver})", "libnvidia-ml1 (< ${driver}+)"]
+          - when: node_driver == nvidia and driver >= 560
+            then: ["nvidia-driver-cuda (>= ${driver})", "nvidia-driver-cuda (< ${driver}+)"]
+            else: ["nvidia-smi (>= ${driver})", "nvidia-smi (< ${driver}+)"]
+      - when: distro_family == ubuntu and node_driver == nvidia and driver >= 590
+        then: ["libnvidia-compute (>= ${driver})", "libnvidia-compute (< ${driver}+)"]
+      - when: distro_family == ubuntu and not (node_driver == nvidia and driver >= 590)
+        then:
+          - libnvidia-compute-${driver_branch} (>= ${driver}) | libnvidia-compute-${driver_branch}-server (>= ${driver})
+          - libnvidia-compute-${driver_branch} (< ${driver}+) | libnvidia-compute-${driver_branch}-server (< ${driver}+)
+          - nvidia-utils-${driver_branch} (>= ${driver}) | nvidia-utils-${driver_branch}-server (>= ${driver})
+          - nvidia-utils-${driver_branch} (< ${driver}+) | nvidia-utils-${driver_branch}-server (< ${driver}+)
+      - when: distro_format == rpm
+        then: ["nvidia-driver-cuda-libs (= 3:${driver})", "nvidia-driver-NVML (= 3:${driver})", "nvidia-driver-cuda (= 3:${driver})"]
+
+  # Its libcuda and NVML of any other release.
+  other-user-space:
+    when: *vendor
+    then:
+      - when: distro_format == deb
+        then: ["libcuda1 (< ${driver})", "libcuda1 (>= ${driver}+)", "libnvidia-ml1 (< ${driver})", "libnvidia-ml1 (>= ${driver}+)"]
+      - when: distro_family == ubuntu
+        then:
+          - ["libnvidia-compute (< ${driver})", "libnvidia-compute (>= ${driver}+)"]
+          - ["libnvidia-compute-${driver_branch} (< ${driver})", "libnvidia-compute-${driver_branch} (>= ${driver}+)"]
+          - ["libnvidia-compute-${driver_branch}-server (< ${driver})", "libnvidia-compute-${driver_branch}-server (>= ${driver}+)"]
+      - when: distro_format == rpm
+        then:
+          - ["nvidia-driver-cuda-libs (< 3:${driver})", "nvidia-driver-cuda-libs (> 3:${driver})"]
+          - ["nvidia-driver-NVML (< 3:${driver})", "nvidia-driver-NVML (> 3:${driver})"]
+
+  # Packages whose versions are the releases on offer. lock asks for them.
+  offered:
+    when: *vendor
+    then:
+      - {when: distro_family == debian, then: libcuda1}
+      - {when: distro_family == ubuntu, then: ["libnvidia-compute-*", libnvidia-compute]}
+      - {when: distro_format == rpm, then: [nvidia-driver-cuda-libs, nvidia-driver-latest-dkms-cuda-libs]}
+
+  # Globs for apt. A package that matches one, and exists in this release, stays there.
+  pinned:
+    when: *vendor
+    then:
+      when: distro_format == deb
+      then: ["nvidia-*", "libnv*", "libcuda*", "lib*-nvidia*", "firmware-nvidia-*", "xserver-xorg-video-nvidia*", "cuda-drivers*"]
 
   # The names under which its user space asks for the open modules.
   open-module-names:
-    - when: distro_family == debian
-      then: nvidia-open-kernel-${driver}
-    - when: distro_family == debian and node_driver == nvidia
-      then: nvidia-kernel-open-dkms (= ${driver}-1)
-    - when: distro_family == ubuntu
-      then: ["nvidia-dkms-${driver_branch}-open (= ${driver})", "nvidia-dkms-${driver_branch}-server-open (= ${driver})"]
-    - when: distro_format == rpm
-      then: nvidia-kmod (= 3:${driver})
+    when: node_driver != stack
+    then:
+      - when: distro_family == debian
+        then: nvidia-open-kernel-${driver}
+      - when: distro_family == debian and node_driver == nvidia
+        then: nvidia-kernel-open-dkms (= ${driver}-1)
+      - when: distro_family == ubuntu
+        then: ["nvidia-dkms-${driver_branch}-open (= ${driver})", "nvidia-dkms-${driver_branch}-server-open (= ${driver})"]
+      - when: distro_format == rpm
+        then: nvidia-kmod (= 3:${driver})
 
   # The packages that bring modules of their own. Debian's support packages
   # count, since they send "modprobe nvidia" to modules of other names.
