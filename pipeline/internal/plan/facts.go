@@ -105,6 +105,9 @@ func stackFacts(stack *spec.Stack) (all, withoutGPU cond.Vars) {
 	for _, entry := range stack.Components {
 		withoutGPU["with_"+spec.VarName(entry.Key)] = "true"
 	}
+	for _, entry := range stack.Providers {
+		withoutGPU[spec.ProvidersPrefix+spec.VarName(entry.Key)] = strings.Join(stack.ProvidersFor(entry.Key), " ")
+	}
 	all = maps.Clone(withoutGPU)
 	if arches := yamlfile.Values(stack.GPUArch); len(arches) > 0 {
 		all["gpu_arch"] = strings.Join(arches, " ")

@@ -30,6 +30,9 @@ const (
 	lockedAtName   = "locked_at"
 )
 
+// ProvidersPrefix and an input's name are the value that lists the providers which a stack names for it.
+const ProvidersPrefix = "providers_"
+
 // VarName turns a component's or an option's name into the name of a value.
 func VarName(name string) string { return strings.ReplaceAll(name, "-", "_") }
 
@@ -98,6 +101,7 @@ func (c *Catalog) valueNames() nameSet {
 	}
 	for input := range c.Providers {
 		names.addInput(c, input)
+		names.add(ProvidersPrefix, input)
 	}
 	for _, recipe := range c.Recipes {
 		names.add("with_", recipe.Name)

@@ -201,6 +201,7 @@ type Part struct {
 	Summary    string    `yaml:"summary"`
 	Files      Words     `yaml:"files" help:"Globs under the prefix"`
 	Config     Words     `yaml:"config" help:"Those of its files that an admin may edit"`
+	SetUID     []string  `yaml:"setuid" help:"Paths under the prefix, with no globs, of programs that run as root for any user"`
 	Needs      []string  `yaml:"needs" help:"Suffixes of this job's other packages; the runtime package is implied"`
 	NeedsUsed  Words     `yaml:"needs_used" help:"Packages of jobs that it uses, as <as> or <as>/<suffix>"`
 	Depends    Words     `yaml:"depends" help:"System packages, by the names that distros translate"`

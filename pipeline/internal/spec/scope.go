@@ -94,6 +94,7 @@ func (c *Catalog) visible(jobs []recipeJob, sees view) nameSet {
 	if sees&seesStack != 0 {
 		names.add("", stackNames...)
 		names.add("with_", c.ComponentNames()...)
+		names.add(ProvidersPrefix, slices.Collect(maps.Keys(c.Providers))...)
 		if sees&seesCell != 0 {
 			names.add("", gpuNames...)
 		}

@@ -14,10 +14,15 @@ type UserSpace struct {
 	Environments map[string]Environment
 	Prebuilt     bool
 	ModulePath   string
+	DriverPart   bool
 }
 
 func (u UserSpace) parts() any {
-	return []any{u.Parts, u.Finish, u.RunPath, u.Environments, u.Prebuilt, u.ModulePath}
+	parts := []any{u.Parts, u.Finish, u.RunPath, u.Environments, u.Prebuilt, u.ModulePath}
+	if u.DriverPart {
+		parts = append(parts, "driver part")
+	}
+	return parts
 }
 
 // A Part is one package of a user-space job.
@@ -32,6 +37,7 @@ type Part struct {
 	Extra      null       `json:"Extra"`
 	Devel      bool       `json:"Devel"`
 	NeedsUsed  []string   `json:"NeedsUsed"`
+	SetUID     []string   `json:"SetUID,omitempty"`
 }
 
 // An Environment is what a job adds to a user's.

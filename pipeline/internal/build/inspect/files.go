@@ -110,8 +110,8 @@ func Links(tree *Tree, prefix string, others ...string) (findings []Finding) {
 	return findings
 }
 
-// Modes finds setuid, setgid, world-writable and special files.
-func Modes(tree *Tree) (findings []Finding) {
+// Modes finds setuid, setgid, world-writable and special files. Those in setUID may be setuid.
+func Modes(tree *Tree, setUID ...string) (findings []Finding) {
 	for _, entry := range tree.Entries {
 		var fault string
 		switch mode := entry.Mode; {
@@ -119,7 +119,7 @@ func Modes(tree *Tree) (findings []Finding) {
 			continue
 		case !mode.IsRegular() && !mode.IsDir():
 			fault = "is a device, a pipe or a socket; remove it after installing"
-		case mode.IsRegular() && mode&(fs.ModeSetuid|fs.ModeSetgid) != 0:
+		case mode.IsRegular() && (mode&fs.ModeSetgid != 0 || mode&fs.ModeSetuid != 0 && !slices.Contains(setUID, entry.Path)):
 			fault = "would run with root's rights for any user; clear that with chmod ug-s"
 		case mode&0o002 != 0:
 			fault = "can be changed by any user; clear that with chmod o-w"

@@ -23,6 +23,9 @@ type Job struct {
 	DriverLibraries []string
 	// Prebuilt keeps a vendor's binaries from being stripped.
 	Prebuilt bool
+	// DriverPart says that a node links the files into the system's directories.
+	// They need no run path of ours, and may be the driver's own libraries.
+	DriverPart bool
 	// Out is where FinishScript finds the staged tree, in "root". It defaults to /out.
 	Out string
 }
@@ -37,6 +40,8 @@ type Part struct {
 	// Files and Config are globs relative to Prefix. Config marks those of
 	// the part's files whose local edits survive an upgrade.
 	Files, Config []string
+	// SetUID lists, relative to Prefix, those of its programs that run as root for any user.
+	SetUID []string
 	// Needs lists other parts of the job, by suffix.
 	Needs               []string
 	Depends, Recommends []pkgfmt.Relation

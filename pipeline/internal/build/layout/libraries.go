@@ -89,6 +89,9 @@ func systemDirs(arch string) []string {
 
 // runPath returns the run path that a file should have.
 func (l linker) runPath(file inspect.Entry) (entries []string) {
+	if l.DriverPart {
+		return slices.Clone(file.ELF.RunPath)
+	}
 	// add spells a directory below Root relative to $ORIGIN, and any other as entry.
 	add := func(dir, entry string) {
 		if inspect.Under(dir, l.Root) {

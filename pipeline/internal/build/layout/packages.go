@@ -3,6 +3,7 @@ package layout
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
@@ -36,7 +37,12 @@ func Packages(job Job, finishedDir string, format pkgfmt.Format) ([]pkgfmt.Packa
 		}
 		pkg := job.newPackage(part)
 		for _, entry := range staged {
-			pkg.Files = append(pkg.Files, job.packedFile(part, entry, done.tree.Dir))
+			file := job.packedFile(part, entry, done.tree.Dir)
+			// Whoever unpacks a tarball would own the file.
+			if format != pkgfmt.Tar && slices.Contains(job.setUID(part), entry.Path) {
+				file.Mode |= fs.ModeSetuid
+			}
+			pkg.Files = append(pkg.Files, file)
 		}
 		pkg.Files = OwnDirectories(job.Root, pkg.Files)
 
@@ -97,6 +103,14 @@ func (j Job) packedFile(part Part, entry inspect.Entry, stagedDir string) pkgfmt
 		file.Kind = pkgfmt.Config
 	}
 	return file
+}
+
+// setUID returns the paths of a part's set-uid programs.
+func (j Job) setUID(part Part) (paths []string) {
+	for _, name := range part.SetUID {
+		paths = append(paths, path.Join(j.Prefix, name))
+	}
+	return paths
 }
 
 // sharedDirs belong to the system, even when a root is one of them.

@@ -35,6 +35,10 @@ func renderEnvironment(in *provision.Inputs, format pkgfmt.Format) environment {
 // environmentFiles returns env.sh and the modulefile. Each sets up the jobs
 // below this one too, so that one command gives a whole, matching stack.
 func (p *packager) environmentFiles(format pkgfmt.Format) ([]pkgfmt.File, error) {
+	// Users must get the driver that the node has linked, which is the one that runs.
+	if p.job.IsDriverPart() {
+		return nil, nil
+	}
 	stack := p.job.Stack
 	name := p.job.Modulefile(stack)
 	env := envfile.Env{
@@ -64,7 +68,7 @@ func (p *packager) environmentFiles(format pkgfmt.Format) ([]pkgfmt.File, error)
 // AddEnvironment adds what a job alone sets.
 func AddEnvironment(job *packaging.Job, env *envfile.Env, format pkgfmt.Format) {
 	space, ok := job.Packager.(*packager)
-	if !ok || len(space.parts) == 0 {
+	if !ok || len(space.parts) == 0 || job.IsDriverPart() {
 		return
 	}
 	for _, search := range searchPaths {

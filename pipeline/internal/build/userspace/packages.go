@@ -31,7 +31,7 @@ func renderParts(in *provision.Inputs) []part {
 			in.Errs.Add(p.Pos, "the suffix %s belongs to the meta package", packaging.FullSuffix)
 		}
 		rendered := part{Devel: p.Devel, NeedsUsed: in.Words(p.NeedsUsed), Part: layout.Part{
-			Suffix: p.Suffix, Files: in.Words(p.Files), Config: in.Words(p.Config), Needs: slices.Clone(p.Needs),
+			Suffix: p.Suffix, Files: in.Words(p.Files), Config: in.Words(p.Config), Needs: slices.Clone(p.Needs), SetUID: p.SetUID,
 			Depends: packaging.Relations(in.Packages(p.Depends)...), Recommends: packaging.Relations(in.Packages(p.Recommends)...),
 		}}
 		if p.Summary != "" {

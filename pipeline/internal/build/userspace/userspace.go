@@ -50,11 +50,11 @@ func (p *packager) Describe() digest.Packaging {
 	}
 	d := digest.UserSpace{
 		Finish: p.finish, RunPath: p.runPath, Environments: map[string]digest.Environment{},
-		Prebuilt: p.job.Inputs.Prebuilt(), ModulePath: p.job.Distro.ModulePath,
+		Prebuilt: p.job.Inputs.Prebuilt(), ModulePath: p.job.Distro.ModulePath, DriverPart: p.job.IsDriverPart(),
 	}
 	for _, part := range p.parts {
 		d.Parts = append(d.Parts, digest.Part{
-			Suffix: part.Suffix, Summary: part.Summary, Files: part.Files, Config: part.Config, Needs: part.Needs,
+			Suffix: part.Suffix, Summary: part.Summary, Files: part.Files, Config: part.Config, Needs: part.Needs, SetUID: part.SetUID,
 			Depends: packaging.HashedRelations(part.Depends), Recommends: packaging.HashedRelations(part.Recommends), Devel: part.Devel, NeedsUsed: part.NeedsUsed,
 		})
 	}
@@ -72,7 +72,7 @@ func (p *packager) CheckFile(string) error { return nil }
 func (p *packager) layoutJob() layout.Job {
 	job := layout.Job{
 		Base: p.job.Base(), Root: p.job.Stack.Root(), Prefix: p.job.Prefix,
-		RunPath: p.runPath, DriverLibraries: DriverLibraries, Prebuilt: p.job.Inputs.Prebuilt(),
+		RunPath: p.runPath, DriverLibraries: DriverLibraries, Prebuilt: p.job.Inputs.Prebuilt(), DriverPart: p.job.IsDriverPart(),
 	}
 	for _, part := range p.parts {
 		job.Parts = append(job.Parts, part.Part)

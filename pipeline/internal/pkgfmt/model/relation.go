@@ -19,7 +19,8 @@ type Relation struct {
 	Early bool `json:",omitempty"`
 }
 
-var relationForm = regexp.MustCompile(`^\s*([^\s()]+)\s*(?:\(\s*(<<|<=|<|=|>=|>>|>)\s*([^\s()<=>][^\s()]*)\s*\))?\s*$`)
+// A name may end as rpm spells a soname: libc.so.6()(64bit).
+var relationForm = regexp.MustCompile(`^\s*([^\s()]+(?:\(\)\(64bit\))?)\s*(?:\(\s*(<<|<=|<|=|>=|>>|>)\s*([^\s()<=>][^\s()]*)\s*\))?\s*$`)
 
 var strictOperators = strings.NewReplacer("<<", "<", ">>", ">")
 

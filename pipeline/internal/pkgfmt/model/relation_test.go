@@ -10,6 +10,7 @@ func TestParseRelation(t *testing.T) {
 	none := []Relation{}
 	for text, want := range map[string]Relation{
 		" a\n":                        {Name: "a", Or: none},
+		"liba.so.1()(64bit)":          {Name: "liba.so.1()(64bit)", Or: none},
 		"a (> 1)":                     {Name: "a", Op: ">", Version: "1", Or: none},
 		"a(<<1:2~b-3)":                {Name: "a", Op: "<", Version: "1:2~b-3", Or: none},
 		"/usr/bin/x:y,z":              {Name: "/usr/bin/x:y,z", Or: none},
