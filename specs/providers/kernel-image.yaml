@@ -6,7 +6,10 @@ providers:
     proof: {level: real, note: Debian}
     when: distro_format == deb
     packages: linux-image-${kernel}
-    vars: {image_relation: "linux-image-${kernel} | linux-image-${kernel}-unsigned | linux-image-unsigned-${kernel}"}
+    vars:
+      image_relation: linux-image-${kernel} | linux-image-${kernel}-unsigned | linux-image-unsigned-${kernel}
+      # Ubuntu keeps the RDMA drivers here. Debian has no such package.
+      image_extras: linux-modules-extra-${kernel}
 
   - name: distro-rpm
     summary: The same, on EL
@@ -17,4 +20,4 @@ providers:
         url: ${distro_vault}/${kernel_el}/BaseOS/${arch_machine}/os/
         optional: true
     packages: kernel-uname-r = ${kernel}
-    vars: {image_relation: "kernel-uname-r (= ${kernel})"}
+    vars: {image_relation: "kernel-uname-r (= ${kernel})", image_extras: "kernel-modules-uname-r (= ${kernel})"}
