@@ -1,7 +1,9 @@
 package kmod
 
 import (
+	_ "embed"
 	"fmt"
+	"strings"
 
 	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/pkgfmt"
@@ -28,8 +30,15 @@ func (d DKMS) Dir() string {
 
 const (
 	dkmsBuildScript = "dkms-build.sh"
+	dkmsDropScript  = "dkms-drop-kept.sh"
 	dkmsOutput      = "dkms-modules"
 )
+
+// KeptSuffix ends the name of the directory in which a kernel keeps its modules when their successors do not compile.
+const KeptSuffix = ".kept"
+
+//go:embed dkms.sh
+var dkmsFunctions string
 
 // Files returns all that the package installs beside the sources.
 func (d DKMS) Files() []pkgfmt.File {
@@ -41,6 +50,8 @@ func (d DKMS) Files() []pkgfmt.File {
 		"NO_WEAK_MODULES=yes",
 		`MAKE[0]="bash ` + dkmsBuildScript + ` $kernelver ${parallel_jobs:-1}"`,
 		"CLEAN=true",
+		// This also runs for a build by hand, and before DKMS would archive the kept modules as the kernel's own.
+		`PRE_INSTALL="` + dkmsDropScript + ` $kernelver"`,
 	}
 	// For a new kernel DKMS otherwise goes by the order of names.
 	for _, name := range d.After {
@@ -59,40 +70,44 @@ func (d DKMS) Files() []pkgfmt.File {
 			fmt.Sprintf("BUILT_MODULE_LOCATION[%d]=%s", i, dkmsOutput),
 			fmt.Sprintf("DEST_MODULE_LOCATION[%d]=/updates/dkms", i))
 	}
+	drop := script(`rm -rf "/lib/modules/$1/updates/"` + shell.Quote(d.Package+KeptSuffix) + "\n")
 	return append([]pkgfmt.File{
 		textFile(d.Dir()+"/dkms.conf", conf...),
 		textFile(d.Dir()+"/"+dkmsBuildScript, build...),
+		{Path: d.Dir() + "/" + dkmsDropScript, Mode: 0o755, Content: []byte(drop)},
 		// Else DKMS keeps a module of the same version that is there already.
 		textFile("/usr/share/dkms/modules_to_force_install/"+d.Package, d.Package),
 	}, d.Node.Files(d.Package)...)
 }
 
-// Scripts returns the maintainer scripts. Installing always starts from
-// nothing, so a new release of the same version is really rebuilt.
+// Scripts returns the maintainer scripts. Installing always builds from nothing, so a new release of the
+// same version is really rebuilt. A kernel for which that fails keeps the modules that it had.
 func (d DKMS) Scripts(format pkgfmt.Format) pkgfmt.Scripts {
-	remove := fmt.Sprintf(`name=%s version=%s
-if [ -e "/var/lib/dkms/$name/$version" ]; then
-	dkms remove -m "$name" -v "$version" --all || echo "dkms could not remove $name/$version" >&2
-fi
-`, shell.Quote(d.Package), shell.Quote(d.Version))
-	install := remove + `dkms add -m "$name" -v "$version"
-kernel=
-for headers in /lib/modules/*/build/Makefile; do
-	[ -e "$headers" ] || continue
-	kernel=${headers#/lib/modules/}
-	kernel=${kernel%%/*}
-	dkms install -m "$name" -v "$version" -k "$kernel" --force ||
-		echo "$name did not build for $kernel; see /var/lib/dkms/$name/$version/build/make.log" >&2
-done
-[ -n "$kernel" ] || echo "$name built nothing yet: install the kernel's headers" >&2
-` + d.Node.loadNow(`[ -e "/lib/modules/$(uname -r)/build" ]`)
+	var modules []string
+	for _, module := range d.Modules {
+		modules = append(modules, module.Name)
+	}
+	head := fmt.Sprintf("name=%s version=%s modules=%s\nkept=%s build_script=%s drop_script=%s\n",
+		shell.Quote(d.Package), shell.Quote(d.Version), shell.Quote(strings.Join(modules, " ")), KeptSuffix, dkmsBuildScript, dkmsDropScript)
+	when := func(guard, body string) string { return script(guard + head + dkmsFunctions + "\n" + body) }
+	install := "build\n" + d.Node.loadNow(`[ -e "/lib/modules/$(uname -r)/build" ]`)
+	const remove = "unregister\ndrop_kept\n"
 	if format == pkgfmt.RPM {
 		// In an upgrade the old package's removal runs after the new one's
 		// %post, so it is skipped, and the build waits for the transaction's end.
-		return pkgfmt.Scripts{PostTransaction: script(install), PreRemove: script("[ \"$1\" = 0 ] || exit 0\n" + remove)}
+		return pkgfmt.Scripts{
+			PreInstall:      when("", "save\n"),
+			PostTransaction: when("", install),
+			PreRemove:       when("[ \"$1\" = 0 ] || exit 0\n", remove),
+		}
 	}
+	// dpkg names a successor in $2, where it knows of one.
+	const leave = `[ -z "${2:-}" ] && [ ! -e "$saved/under-apt" ] || save` + "\n" + `rm -f "$apt_hooks"` + "\n"
 	return pkgfmt.Scripts{
-		PostInstall: script(onlyFor("configure", "abort-upgrade", "abort-remove", "abort-deconfigure") + install),
-		PreRemove:   script(onlyFor("remove", "upgrade", "deconfigure") + remove),
+		PreInstall:  when(onlyFor("install", "upgrade"), "keep_all\nsave_sources\n"),
+		PostInstall: when(onlyFor("configure", "abort-upgrade", "abort-remove", "abort-deconfigure"), "add_apt_hooks\nsave\n"+install),
+		PreRemove:   when(onlyFor("remove", "upgrade", "deconfigure"), leave+remove),
+		// An unpacked package that was never configured goes without its prerm.
+		PostRemove: when(onlyFor("remove", "abort-install", "abort-upgrade"), "drop_kept\nrm -rf \"$earlier\"\n"),
 	}
 }

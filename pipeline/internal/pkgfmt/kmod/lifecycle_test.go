@@ -65,7 +65,7 @@ holds() {
 }
 clean() {
 	holds none
-	left=$(find /etc /usr /var/lib/dkms -name '*pair*' -path '*pair-*')
+	left=$(find /etc /usr /var/lib/dkms /run \( -name '*pair*' -path '*pair-*' -o -name gdrstack-dkms \))
 	[ -z "$left" ] || { echo "FAILED: left behind: $left"; exit 1; }
 }
 set -x
@@ -156,16 +156,15 @@ func TestDKMSLifecycle(t *testing.T) {
 		writeDKMS(t, dir, "2", format)
 		inRoot(t, dir, "format="+string(format)+lifecycleTools+`
 mv /lib/modules/$new /tmp/arrives-later
-add dkms-1; holds first $old
-add dkms-2; holds later $old
 
 # A module that lacks a required import is refused, and the install goes on.
 touch /broken
-again dkms-2 >/tmp/log 2>&1
+add dkms-1 >/tmp/log 2>&1
 grep "pair-dkms did not build for $old" /tmp/log
 holds none
 rm /broken
-again dkms-2; holds later $old
+again dkms-1; holds first $old
+add dkms-2; holds later $old
 
 mv /tmp/arrives-later /lib/modules/$new
 /etc/kernel/header_postinst.d/dkms $new; holds later $old $new
