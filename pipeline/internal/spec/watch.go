@@ -73,7 +73,7 @@ var WatchedAxes = []Axis{KernelAxis, DriverAxis, OFEDAxis, CUDAAxis}
 
 func (c *Catalog) addFeeds(l *loader, layer Layer) {
 	for _, file := range readAll[FeedFile](l, layer, "feeds") {
-		if subjects := watchable(slices.Collect(maps.Keys(c.Recipes))); !slices.Contains(subjects, file.Watch) {
+		if subjects := watchable(slices.Collect(maps.Keys(c.Recipes))); !slices.Contains(subjects, file.Watch) && file.Watch != NodeDriverInput {
 			l.errs.Add(file.Pos, "%q is neither a component nor an axis with releases", file.Watch).
 				Suggest(file.Watch, subjects)
 		}
