@@ -47,3 +47,56 @@ mpi:
 selftest:
   program: gdrstack-selftest
   prefixes: /opt/*/selftest/*
+
+# GPUs whose memory no adapter can reach. The model is for a sandbox that hides the PCI bus.
+gpus_without_rdma:
+  - {id: "2e12", model: NVIDIA GB10}
+
+# Adapters that the driver's peer-memory module does not serve, by their kernel driver.
+own_peer_memory:
+  - {driver: efa, name: EFA, module: efa_nv_peermem, from: "AWS's EFA installer"}
+
+# The RDMA module of each kernel driver of a ConnectX.
+rdma_modules:
+  - {driver: mlx5_core, module: mlx5_ib}
+  - {driver: mlx4_core, module: mlx4_ib}
+
+fabric:
+  # Up to NVLink 4, the driver lists the NVSwitches here.
+  switches: /proc/driver/nvidia-nvswitch/devices/*
+  # From NVLink 5 they are reached through an adapter with this in its vital product data,
+  bridge_mark: SW_MNG
+  # which takes this module and a subnet manager.
+  bridge_module: ib_umad
+  subnet_managers: [/opt/nvidia/nvlsm/sbin/nvlsm, /usr/sbin/nvlsm, /usr/bin/nvlsm]
+  # With --version it prints "Fabric Manager version is : 550.163.01".
+  program: /usr/bin/nv-fabricmanager
+  unit: nvidia-fabricmanager
+  component: nvidia-fabricmanager
+
+# NVSHMEM's GPU-initiated transport rings the adapter's doorbell from the GPU, which takes a driver
+# option, or from the CPU through gdrcopy. Source: NVIDIA/nvshmem#23 and #34.
+ibgda:
+  transports:
+    - /opt/*/nvshmem/*/lib/nvshmem_transport_ibgda.so*
+    - /usr/lib/*-linux-gnu/nvshmem/*/nvshmem_transport_ibgda.so*
+    - /usr/lib64/nvshmem/*/nvshmem_transport_ibgda.so*
+  # Beside the transport; the release follows.
+  library: libnvshmem_host.so.
+  # From this release it has a third way, which needs neither.
+  fallback_from: 3.4.5
+  variable: NVSHMEM_IB_ENABLE_IBGDA
+  adapter_driver: mlx5_core
+  module: gdrdrv
+  parameters: /proc/driver/nvidia/params
+  in_force: '(?m)^RegistryDwords: .*\bPeerMappingOverride=(0x)?0*1\b'
+  options: '[NVreg_EnableStreamMemOPs=1, "NVreg_RegistryDwords=PeerMappingOverride=1;"]'
+
+boot:
+  # grubenv lies beside grub.cfg.
+  grub_configs: [/boot/grub/grub.cfg, /boot/grub2/grub.cfg, /boot/efi/EFI/*/grub.cfg]
+  entries: /boot/loader/entries
+  # A kernel's release follows.
+  images: /boot/vmlinuz-
+  # It names the packages that want a reboot.
+  reboot_required: /run/reboot-required.pkgs

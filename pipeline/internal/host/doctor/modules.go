@@ -98,9 +98,9 @@ func (c *checker) whyAbsent(m *module) (detail, fix string) {
 	}
 	if others := c.otherKernelsWith(m.name); len(others) > 0 {
 		return m.name + " is installed for " + strings.Join(others, ", ") + ", and not for " + c.Kernel,
-			"add kernel " + c.Kernel + " to the stack and install its module package, or boot one of those"
+			c.publishFor(c.Kernel) + ", or boot one of those"
 	}
-	return m.name + " is not installed", "install its package for kernel " + c.Kernel
+	return m.name + " is not installed", "install " + c.driverPackageName() + " of a stack that has it for kernel " + c.Kernel
 }
 
 func (c *checker) otherKernelsWith(name string) (kernels []string) {
@@ -148,6 +148,10 @@ func (c *checker) checkModules() {
 		}
 		if m.file == nil || slices.Contains(c.Known.RDMA.CoreModules, m.name) {
 			continue
+		}
+		if dir, kept := strings.CutSuffix(path.Dir(m.path), kmod.KeptSuffix); kept {
+			c.add(check, Warning, "%s is from an earlier package, because %s has not been built for this kernel", m.name, path.Base(dir)).
+				fix("run dkms autoinstall, and read the make.log that it names; or go back to the earlier package")
 		}
 		if problem, fix := c.problemOf(m); problem != "" {
 			m.faulty = true

@@ -3,14 +3,11 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"gdrstack/pipeline/internal/host/node"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/spec/vers"
 )
 
 // A checker runs the checks of one node, and gathers their findings.
@@ -18,11 +15,14 @@ type checker struct {
 	*node.Node
 	findings
 	modules []*module
+	// stacks are the installed driver packages. A node has one, or none.
+	stacks []driverPackage
 }
 
 // Node says why GPUDirect does or does not work on the machine. The catalogue names the modules.
 func Node(ctx context.Context, n *node.Node, catalog *spec.Catalog) []Finding {
 	c := &checker{Node: n}
+	c.findDriverPackages()
 	c.add("system", OK, "%s, kernel %s, %s", n.OS.Name, cmp.Or(n.Kernel, "unknown"), n.Arch)
 	hasGPU := c.checkGPUs()
 	if hasGPU {
@@ -32,13 +32,18 @@ func Node(ctx context.Context, n *node.Node, catalog *spec.Catalog) []Finding {
 		c.checkDevices()
 		c.checkSecureBoot()
 		c.checkBAR1()
+		c.checkFabric(ctx)
+		c.checkBootKernel()
 	}
+	c.checkUpgrades()
 	hasRDMA := c.checkPorts()
 	if hasRDMA {
+		c.checkCards()
 		c.checkMemlock()
 	}
 	if hasGPU {
 		c.checkRDMAPath()
+		c.checkIBGDA()
 		c.checkPeerToPeer()
 	}
 	c.checkMPI(ctx)
@@ -119,53 +124,4 @@ func (c *checker) hasFirmware(release string) bool {
 	return slices.ContainsFunc(known.FirmwareDirs, func(dir string) bool {
 		return len(c.Glob(path.Join(dir, release, known.FirmwareFiles))) > 0
 	})
-}
-
-// checkRDMAPath says how an adapter reaches GPU memory: through a peer-memory module, or DMA-BUF.
-func (c *checker) checkRDMAPath() {
-	const check = "gpudirect rdma"
-	var loaded, installed []string
-	for _, m := range c.modules {
-		if m.peerMemory && c.Loaded(m.name) {
-			loaded = append(loaded, m.name)
-		} else if m.peerMemory && m.file != nil && !m.faulty {
-			installed = append(installed, m.name)
-		}
-	}
-	noDMABuf := c.whyNoDMABuf()
-	switch {
-	case c.Driver == "":
-		c.add(check, Skipped, "the driver is not loaded")
-	case len(c.Adapters) == 0:
-		c.add(check, Skipped, "there is no RDMA adapter; with one, %s",
-			cmp.Or(noDMABuf, "the kernel, the driver and the GPU would allow DMA-BUF"))
-	case len(loaded) > 1:
-		c.add(check, Warning, "both %s are loaded", strings.Join(loaded, " and ")).
-			fix("keep only the one that came with the driver")
-	case len(loaded) == 1:
-		c.add(check, OK, "through peer memory (%s)", loaded[0])
-	case noDMABuf == "":
-		c.add(check, OK, "through DMA-BUF, for programs that ask for it; no peer-memory module is loaded")
-	case len(installed) > 0:
-		c.add(check, Failed, "%s is not loaded, and %s", installed[0], noDMABuf).
-			fix("run modprobe %s, and list it in /etc/modules-load.d", installed[0])
-	default:
-		c.add(check, Failed, "no peer-memory module is loaded, and %s", noDMABuf).
-			fix("install MLNX_OFED or DOCA and a peer-memory module built for it, or give DMA-BUF what it needs")
-	}
-}
-
-// whyNoDMABuf says what keeps the node from using DMA-BUF, or "" if nothing does.
-func (c *checker) whyNoDMABuf() string {
-	needs, archs := c.Known.DMABuf, c.GPUArchs()
-	old := slices.IndexFunc(archs, func(arch string) bool { return vers.Compare(arch, needs.MinGPUArch) < 0 })
-	switch {
-	case old >= 0:
-		return fmt.Sprintf("DMA-BUF needs %s or later, not sm_%s", needs.MinGPUName, archs[old])
-	case c.Flavor != spec.DefaultFlavor:
-		return "DMA-BUF needs the open modules"
-	case vers.CompareTo(c.Kernel, needs.MinKernel) < 0:
-		return "DMA-BUF needs Linux " + needs.MinKernel + " or later"
-	}
-	return ""
 }

@@ -2,8 +2,11 @@ package doctor
 
 import (
 	"cmp"
+	"path"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"gdrstack/pipeline/internal/host/node"
 )
@@ -46,6 +49,38 @@ func (c *checker) checkPorts() bool {
 		}
 	}
 	return true
+}
+
+// checkCards looks for a card that is no RDMA device, where another is.
+func (c *checker) checkCards() {
+	// Bonded ports share the RDMA device of their card's first function.
+	card := func(device node.Device) string { return strings.TrimSuffix(device.Address, path.Ext(device.Address)) }
+	seen := map[string]bool{}
+	for _, adapter := range c.Adapters {
+		if adapter.Address != "" {
+			seen[card(adapter.Device)] = true
+		}
+	}
+	if len(seen) == 0 {
+		return
+	}
+	for _, nic := range c.NICs {
+		// A virtual function may belong to a container, and a card with any other driver to a guest.
+		known := slices.IndexFunc(c.Known.RDMAModules, func(m node.RDMAModule) bool { return m.Driver == nic.Driver })
+		if seen[card(nic)] || c.Has(nic.Path("physfn")) || known < 0 && nic.Driver != "" {
+			continue
+		}
+		seen[card(nic)] = true
+		finding := c.add("rdma", Warning, "the card at %s has no RDMA device, so jobs run without it", nic.Address)
+		switch {
+		case known < 0:
+			finding.fix("no driver has taken it: look for its address in dmesg")
+		case !c.Loaded(c.Known.RDMAModules[known].Module):
+			finding.fix("load its RDMA driver: modprobe %s", c.Known.RDMAModules[known].Module)
+		default:
+			finding.fix("look for its address in dmesg, and see whether RoCE is off: devlink dev param show pci/%s name enable_roce", nic.Address)
+		}
+	}
 }
 
 func portFix(port node.Port) string {

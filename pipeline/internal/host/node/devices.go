@@ -30,6 +30,8 @@ type Device struct {
 // A GPU has no address when a sandbox hides the PCI bus.
 type GPU struct {
 	Device
+	// ID is its PCI device id, of four hex digits.
+	ID    string
 	Model string
 	// Arch is as in gpu_arch, or "" if unknown.
 	Arch string
@@ -37,8 +39,9 @@ type GPU struct {
 	BAR1 uint64
 }
 
-// An Adapter is an RDMA device.
+// An Adapter is an RDMA device. One that is made in software has no address.
 type Adapter struct {
+	Device
 	Name  string
 	Ports []Port
 }
@@ -65,12 +68,17 @@ func (s System) Bridges(d Device) (bridges []Device) {
 	return bridges
 }
 
+func (s System) device(address string) Device {
+	device := Device{Address: address}
+	if link := device.Path("driver"); s.Follow(link) != link {
+		device.Driver = path.Base(s.Follow(link))
+	}
+	return device
+}
+
 func (n *Node) readPCI() {
 	for _, dir := range n.Glob(pciDevices + "/*") {
-		device := Device{Address: path.Base(dir)}
-		if link := device.Path("driver"); n.Follow(link) != link {
-			device.Driver = path.Base(n.Follow(link))
-		}
+		device := n.device(path.Base(dir))
 		switch vendor, class := n.Text(device.Path("vendor")), n.Text(device.Path("class")); {
 		case vendor == nvidiaVendor && strings.HasPrefix(class, displayClass):
 			n.GPUs = append(n.GPUs, n.readGPU(device))
@@ -83,7 +91,7 @@ func (n *Node) readPCI() {
 func (n *Node) readGPU(device Device) GPU {
 	id := strings.TrimPrefix(n.Text(device.Path("device")), "0x")
 	model := firstGroup(modelLine, n.Text("/proc/driver/nvidia/gpus/"+device.Address+"/information"))
-	gpu := GPU{Device: device, Model: cmp.Or(model, "NVIDIA device "+id)}
+	gpu := GPU{Device: device, ID: id, Model: cmp.Or(model, "NVIDIA device "+id)}
 	for _, known := range n.Known.GPUs {
 		if known.From <= id && id <= known.To {
 			gpu.Arch = known.Arch
@@ -136,6 +144,9 @@ func (n *Node) readAdapters() {
 	}
 	for _, dir := range n.Glob("/sys/class/infiniband/*") {
 		adapter := Adapter{Name: path.Base(dir)}
+		if address := path.Base(n.Follow(dir + "/device")); pciAddress.MatchString(address) {
+			adapter.Device = n.device(address)
+		}
 		for _, port := range n.Glob(dir + "/ports/*") {
 			adapter.Ports = append(adapter.Ports, Port{
 				Number: path.Base(port), State: state(port + "/state"), Physical: state(port + "/phys_state"),

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"regexp"
+
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/spec/yamlfile"
 	"gdrstack/specs"
@@ -16,6 +18,68 @@ type Knowledge struct {
 	ModuleInfixes []string   `yaml:"module_infixes"`
 	MPI           MPI        `yaml:"mpi"`
 	SelfTest      SelfTest   `yaml:"selftest"`
+
+	GPUsWithoutRDMA []GPUModel      `yaml:"gpus_without_rdma"`
+	OwnPeerMemory   []OwnPeerMemory `yaml:"own_peer_memory"`
+	RDMAModules     []RDMAModule    `yaml:"rdma_modules"`
+	Fabric          Fabric          `yaml:"fabric"`
+	IBGDA           IBGDA           `yaml:"ibgda"`
+	Boot            Boot            `yaml:"boot"`
+}
+
+// A GPUModel is known by its PCI device id, or by the driver's name for it.
+type GPUModel struct {
+	ID    string `yaml:"id,required"`
+	Model string `yaml:"model,required"`
+}
+
+// OwnPeerMemory is the peer-memory module of the adapters that one kernel driver has.
+type OwnPeerMemory struct {
+	Driver string `yaml:"driver,required"`
+	Name   string `yaml:"name,required"`
+	Module string `yaml:"module,required"`
+	// From is what installs the module.
+	From string `yaml:"from,required"`
+}
+
+// An RDMAModule makes RDMA devices of the cards that a kernel driver has.
+type RDMAModule struct {
+	Driver string `yaml:"driver,required"`
+	Module string `yaml:"module,required"`
+}
+
+// Fabric says how to recognise NVSwitches, and what must run beside them.
+type Fabric struct {
+	Switches       string   `yaml:"switches,required"`
+	BridgeMark     string   `yaml:"bridge_mark,required"`
+	BridgeModule   string   `yaml:"bridge_module,required"`
+	SubnetManagers []string `yaml:"subnet_managers,required"`
+	Program        string   `yaml:"program,required"`
+	Unit           string   `yaml:"unit,required"`
+	Component      string   `yaml:"component,required"`
+}
+
+// IBGDA says where the GPU-initiated transport is installed, and what it needs.
+type IBGDA struct {
+	Transports   []string `yaml:"transports,required"`
+	Library      string   `yaml:"library,required"`
+	FallbackFrom string   `yaml:"fallback_from,required"`
+	// Variable turns it on.
+	Variable      string `yaml:"variable,required"`
+	AdapterDriver string `yaml:"adapter_driver,required"`
+	Module        string `yaml:"module,required"`
+	// InForce matches the file Parameters when the driver has the Options.
+	Parameters string         `yaml:"parameters,required"`
+	InForce    *regexp.Regexp `yaml:"in_force,required"`
+	Options    string         `yaml:"options,required"`
+}
+
+// Boot says where to read what the next boot does.
+type Boot struct {
+	GrubConfigs    []string `yaml:"grub_configs,required"`
+	Entries        string   `yaml:"entries,required"`
+	Images         string   `yaml:"images,required"`
+	RebootRequired string   `yaml:"reboot_required,required"`
 }
 
 // A GPURange gives the architecture of some PCI device ids, each of four hex digits.

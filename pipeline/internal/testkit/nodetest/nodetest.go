@@ -50,22 +50,30 @@ func GPUNode() *Machine {
 	m := Plain()
 	m.Driver("570.211.01", "open")
 	for dir, id := range map[string][4]string{GPU: {"0x10de", "0x20b0", "0x030200", "nvidia"}, NIC: {"0x15b3", "0x101b", "0x020700", "mlx5_core"}} {
-		m.Put(dir+"/vendor", id[0]+"\n")
-		m.Put(dir+"/device", id[1]+"\n")
-		m.Put(dir+"/class", id[2]+"\n")
-		m.Link(dir+"/driver", "/sys/bus/pci/drivers/"+id[3])
-		for ; strings.Count(dir, "/") > 3; dir = path.Dir(dir) {
-			m.Link("/sys/bus/pci/devices/"+path.Base(dir), "../../.."+strings.TrimPrefix(dir, "/sys"))
-			m.ACS(dir, 0)
-		}
+		m.PCI(dir, id[0], id[1], id[2], id[3])
 	}
 	m.BAR1(64 << 30)
 	m.Put("/proc/driver/nvidia/gpus/0000:03:00.0/information", "Model: \t\t NVIDIA A100-SXM4-40GB\nIRQ:   \t\t 57\n")
 	m.Put("/dev/infiniband/uverbs0", "")
+	m.Link("/sys/class/infiniband/mlx5_0/device", "../../../"+path.Base(NIC))
 	for file, text := range map[string]string{"state": "4: ACTIVE", "phys_state": "5: LinkUp", "link_layer": "InfiniBand", "rate": "200 Gb/sec (4X HDR)"} {
 		m.Put(Port+"/"+file, text+"\n")
 	}
 	return m
+}
+
+// PCI adds a device, and the bridges above it. The driver may be "".
+func (m *Machine) PCI(dir, vendor, device, class, driver string) {
+	m.Put(dir+"/vendor", vendor+"\n")
+	m.Put(dir+"/device", device+"\n")
+	m.Put(dir+"/class", class+"\n")
+	if driver != "" {
+		m.Link(dir+"/driver", "/sys/bus/pci/drivers/"+driver)
+	}
+	for ; strings.Count(dir, "/") > 3; dir = path.Dir(dir) {
+		m.Link("/sys/bus/pci/devices/"+path.Base(dir), "../../.."+strings.TrimPrefix(dir, "/sys"))
+		m.ACS(dir, 0)
+	}
 }
 
 // Runs sets the distro.
