@@ -19,6 +19,9 @@ type WatchOptions struct {
 // A Release is a version that a vendor's index has and the stack lacks.
 type Release = watch.Release
 
+// A Wait is a kernel or a driver that nodes hold back.
+type Wait = watch.Wait
+
 // A WatchFailure is an index that could not be read.
 type WatchFailure = watch.Failure
 
@@ -53,6 +56,9 @@ func Watch(ctx context.Context, env Env, opt WatchOptions) (*Watched, error) {
 	news, err := watch.Check(ctx, p, watch.Options{Fetcher: fetcher, Arch: runtime.GOARCH, GitHubToken: os.Getenv(watch.TokenVariable)})
 	if err != nil {
 		return nil, err
+	}
+	for _, failure := range news.Unchecked {
+		env.noticef("cannot tell whether nodes hold back a %s: %s", failure.Watch, failure.Error)
 	}
 	if !opt.Update {
 		return &Watched{News: news}, news.Err()

@@ -16,12 +16,14 @@ import (
 )
 
 type watchResult struct {
-	Releases []app.Release      `json:"releases"`
-	Jobs     []plannedJob       `json:"jobs"`
-	Refused  []*plan.Problem    `json:"refused"`
-	Warnings []*plan.Problem    `json:"warnings"`
-	Failed   []app.WatchFailure `json:"failed"`
-	Updated  []string           `json:"updated"`
+	Releases  []app.Release      `json:"releases"`
+	Jobs      []plannedJob       `json:"jobs"`
+	Refused   []*plan.Problem    `json:"refused"`
+	Warnings  []*plan.Problem    `json:"warnings"`
+	Failed    []app.WatchFailure `json:"failed"`
+	Updated   []string           `json:"updated"`
+	Waiting   []app.Wait         `json:"waiting,omitempty"`
+	Unchecked []app.WatchFailure `json:"unchecked,omitempty"`
 }
 
 func (a *program) watchCommand() *cobra.Command {
@@ -50,6 +52,8 @@ func (a *program) watch(ctx context.Context, opt app.WatchOptions) error {
 		case len(news.Updated) > 0:
 			fmt.Fprintf(w, "\nupdated %s; next, run gdrstack lock\n", strings.Join(news.Updated, " and "))
 		case err != nil:
+		case len(news.Releases) == 0 && len(news.Waiting) > 0:
+			fmt.Fprintln(w, "\nnothing new in the ranges that the stack watches")
 		case len(news.Releases) == 0:
 			fmt.Fprintln(w, "nothing new")
 		case news.HasNew() && opt.Update:
@@ -63,7 +67,7 @@ func (a *program) watch(ctx context.Context, opt app.WatchOptions) error {
 func watchResultOf(news *app.Watched) watchResult {
 	result := watchResult{
 		Releases: orEmpty(news.Releases), Jobs: []plannedJob{}, Refused: orEmpty(news.Refused), Warnings: orEmpty(news.Warnings),
-		Failed: orEmpty(news.Failures), Updated: orEmpty(news.Updated),
+		Failed: orEmpty(news.Failures), Updated: orEmpty(news.Updated), Waiting: news.Waiting, Unchecked: news.Unchecked,
 	}
 	for _, job := range news.Jobs {
 		result.Jobs = append(result.Jobs, jobOf(job))
@@ -81,6 +85,10 @@ func printNews(w io.Writer, news *app.Watched) {
 		if len(r.Reasons) > 0 {
 			fmt.Fprintf(w, "    %s\n", strings.Join(plan.Abridge(r.Reasons, maxPerRule), "\n    "))
 		}
+	}
+	for _, wait := range news.Waiting {
+		fmt.Fprintf(w, "%-10s  %s %s (%s), with any security fix in it: %s keeps nodes on %s\n    fix: %s\n",
+			"waiting", wait.Watch, wait.Version, wait.Target, wait.Package, wait.After, wait.Fix)
 	}
 	if len(news.Jobs) > 0 {
 		fmt.Fprintf(w, "\n%s to build:\n", report.Counted(len(news.Jobs), "new job"))

@@ -25,6 +25,8 @@ type entry struct {
 	name, version, depends string
 }
 
+const defaultComponent = "main"
+
 // An index is one document to read, with every value filled in.
 type index struct{ kind, url, suite, component, arch string }
 
@@ -45,11 +47,15 @@ type listing struct {
 	versions []string
 	// latest is the one that the distro installs by default.
 	latest string
+	// follows says that a meta package names the latest. Without one, a node takes the newest.
+	follows bool
+	// packages holds the versions of each package, where the index gives names.
+	packages map[string][]string
 }
 
 // list reads every feed whose condition holds.
 func (r *reader) list(ctx context.Context, feeds []spec.Feed, vars cond.Lookup) (listing, error) {
-	var found listing
+	found := listing{packages: map[string][]string{}}
 	var names []string
 	var meta entry
 	for _, feed := range feeds {
@@ -65,6 +71,9 @@ func (r *reader) list(ctx context.Context, feeds []spec.Feed, vars cond.Lookup) 
 		for _, e := range entries {
 			if version := versionIn(feed, e.text); version != "" {
 				found.versions = append(found.versions, version)
+				if e.name != "" {
+					found.packages[e.name] = append(found.packages[e.name], version)
+				}
 			}
 			if metaName != "" && e.name == metaName && (meta.name == "" || deb.Compare(e.version, meta.version) > 0) {
 				meta, found.latest = e, dependedOn(feed, e)
@@ -77,7 +86,7 @@ func (r *reader) list(ctx context.Context, feeds []spec.Feed, vars cond.Lookup) 
 		return found, diag.WithFix(err, "try again later, or correct the feed in a specs directory of your own")
 	}
 	found.versions = vers.Sorted(found.versions)
-	if !slices.ContainsFunc(feeds, func(feed spec.Feed) bool { return feed.Meta != "" }) {
+	if found.follows = slices.ContainsFunc(feeds, func(feed spec.Feed) bool { return feed.Meta != "" }); !found.follows {
 		found.latest = found.versions[len(found.versions)-1]
 	}
 	return found, nil
@@ -119,7 +128,7 @@ func (r *reader) readFeed(ctx context.Context, feed spec.Feed, vars cond.Lookup)
 	if feed.Kind != spec.AptFeed {
 		return r.read(ctx, at)
 	}
-	at.component, at.arch = cmp.Or(feed.Component, "main"), cmp.Or(vars.Get("arch"), r.opt.Arch)
+	at.component, at.arch = cmp.Or(feed.Component, defaultComponent), cmp.Or(vars.Get("arch"), r.opt.Arch)
 	for _, at.suite = range suites {
 		more, err := r.read(ctx, at)
 		if errors.Is(err, fetch.ErrNotFound) && feed.Sibling != "" {
@@ -150,7 +159,11 @@ func (r *reader) read(ctx context.Context, at index) ([]entry, error) {
 	a, known := r.results[at]
 	if !known {
 		fetcher, base := r.opt.Fetcher, strings.TrimRight(at.url, "/")
-		fetcher.Noticef("reading %s", strings.TrimSpace(fetcher.Settings().Rewrite(at.url)+" "+at.suite))
+		part := at.suite
+		if at.component != defaultComponent {
+			part += " " + at.component
+		}
+		fetcher.Noticef("reading %s", strings.TrimSpace(fetcher.Settings().Rewrite(at.url)+" "+part))
 		switch at.kind {
 		case spec.HTMLFeed:
 			a.entries, a.err = readLinks(ctx, fetcher, at.url)

@@ -13,6 +13,7 @@ import (
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
+	"gdrstack/pipeline/internal/spec/cond"
 	"gdrstack/pipeline/internal/spec/vers"
 	"gdrstack/pipeline/internal/spec/yamlfile"
 )
@@ -68,6 +69,10 @@ type News struct {
 	Plan *plan.Plan
 	// Failures are the feeds that could not be read. With any, the other fields are incomplete.
 	Failures []Failure
+	// Waiting are the kernels and drivers that nodes hold back.
+	Waiting []Wait
+	// Unchecked are the feeds that could not be read for that. They stop nothing.
+	Unchecked []Failure
 
 	project  *project.Project
 	proposal proposal
@@ -103,6 +108,10 @@ func Check(ctx context.Context, p *project.Project, opt Options) (*News, error) 
 	news.Plan = news.proposal.plan
 	news.Jobs = added(start.plan.Jobs, news.Plan.Jobs, func(job *plan.Job) string { return job.ID })
 	news.Refused, news.Warnings = newRefusals(start.plan, news.Plan), added(start.plan.Warnings, news.Plan.Warnings, problemKey)
+	w.findWaiting(ctx, news, start.plan)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	return news, nil
 }
 
@@ -123,11 +132,15 @@ func (w *watcher) start() (start proposal, all []*series, err error) {
 	return start, all, err
 }
 
+func (w *watcher) feeds(subject string, vars cond.Lookup) []spec.Feed {
+	return slices.DeleteFunc(slices.Clone(w.project.Catalog.Feeds[subject]), func(feed spec.Feed) bool { return !feed.When.Holds(vars) })
+}
+
 // successors returns the releases after the current one that all the cells of a series have, oldest first.
 func (w *watcher) successors(ctx context.Context, s *series) (versions []string, err error) {
 	for i, cell := range s.cells {
 		vars := plan.Facts(w.project.Stack, w.project.Catalog, cell)
-		feeds := slices.DeleteFunc(slices.Clone(w.project.Catalog.Feeds[s.subject]), func(feed spec.Feed) bool { return !feed.When.Holds(vars) })
+		feeds := w.feeds(s.subject, vars)
 		if len(feeds) == 0 {
 			return nil, diag.At(s.watched.Pos, "no feed lists the releases of %s", plan.Label(s.subject, cell.String())).
 				WithFix("add one under feeds/ in a specs directory of your own")
