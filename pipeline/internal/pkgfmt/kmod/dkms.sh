@@ -1,3 +1,4 @@
+# shellcheck shell=sh disable=SC2154
 # DKMS must forget a package's modules before it builds them again. They are saved
 # first, and each kernel keeps its copy until a build for it succeeds.
 saved=/run/gdrstack-dkms
@@ -9,11 +10,13 @@ save() {
 	for index in /lib/modules/*/modules.order; do
 		kernel=${index#/lib/modules/}
 		kernel=${kernel%/*}
-		for dir in "/lib/modules/$kernel/updates/"*"$kept" /var/lib/dkms/*/"kernel-$kernel-"*/module; do
-			case $dir in
-			/var/*) set -- "${dir%/kernel-*}"/*/source/"$build_script" && [ -e "$1" ] || continue ;;
-			esac
+		for dir in "/lib/modules/$kernel/updates/"*"$kept"; do
 			save_from "$dir"
+		done
+		# A vendor's package stays installed, and looks after its own modules.
+		for dir in /var/lib/dkms/*/"kernel-$kernel-"*/module; do
+			set -- "${dir%/kernel-*}"/*/source/"$build_script"
+			[ ! -e "$1" ] || save_from "$dir"
 		done
 	done
 }
