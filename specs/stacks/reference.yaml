@@ -1,11 +1,11 @@
-# The quickstart's UCX, CUDA-aware Open MPI on it, and NVIDIA's open kernel modules.
+# The quickstart's UCX, CUDA-aware Open MPI on it, and NVIDIA's whole driver with GPUDirect Storage.
 format: 1
 name: demo
 maintainer: HPC team <hpc@example.org>
 matrix:
   distro: debian12
   kernel: latest
-  driver: 535.261.03
+  driver: 550.163.01
   cuda: 12.2
 formats: [deb, rpm]
 providers:
@@ -16,3 +16,8 @@ components:
   ucx: 1.13.1
   openmpi: 5.0.7
   nvidia-open: {}
+  nvidia-driver: {}
+  nvidia-fs: 2.19.7
+modules:
+  options:
+    nvidia: [NVreg_EnableStreamMemOPs=1]

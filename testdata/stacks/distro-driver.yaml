@@ -1,4 +1,4 @@
-# The quickstart's UCX, CUDA-aware Open MPI on it, and NVIDIA's open kernel modules.
+# UCX, Open MPI and NVIDIA's open kernel modules, over Debian's own firmware and user space.
 format: 1
 name: demo
 maintainer: HPC team <hpc@example.org>
