@@ -22,7 +22,20 @@ with_runfile:
 
 # Each comes after those that it uses. Without --detect, only the `first` ones are
 # switched on, so that a first build is short. The last must need CUDA and nothing else.
+# One is only offered, in a comment, where its `active` does not hold, or the node has nothing in its `found`.
 components:
+  - name: nvidia-open
+    when: &open not flavor == proprietary
+    active: &replaceable kernel and driver and not runfile
+    note: the GPU's kernel modules, prebuilt; needs kernel and driver
+  - {name: nvidia-driver, when: *open, active: *replaceable, note: "their user space and firmware, in place of the vendor's packages"}
+  - name: nvidia-fabricmanager
+    when: *open
+    active: *replaceable
+    found: [/proc/driver/nvidia-nvswitch/devices/*, /usr/bin/nv-fabricmanager]
+    note: for nodes with NVSwitch
+  - {name: nvidia-imex, when: *open, active: *replaceable, found: /etc/nvidia-imex/nodes_config.cfg, note: for NVLink between nodes}
+  - {name: nvidia-fs, when: *open, active: kernel and driver, found: /sys/module/nvidia_fs, note: GPUDirect Storage}
   - {name: nvidia-peermem, when: driver >= 470 and ofed != inbox, note: GPUDirect RDMA through peer memory}
   - {name: nvidia-peer-memory, when: driver < 470 and ofed != inbox, note: GPUDirect RDMA through peer memory}
   - {name: gdrcopy, note: low-latency CPU access to GPU memory}

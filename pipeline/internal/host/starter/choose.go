@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
@@ -81,7 +82,7 @@ func (w *writer) chooseCUDA() error {
 }
 
 func (w *writer) chooseComponents() {
-	axes := cond.Vars{}
+	axes := cond.Vars{"runfile": strconv.FormatBool(w.node.Runfile)}
 	for axis, value := range w.file.axes {
 		if !value.off {
 			axes[spec.AxisNames[axis]] = value.value
@@ -92,7 +93,14 @@ func (w *writer) chooseComponents() {
 			continue
 		}
 		entry := line{key: listed.Name, note: listed.Note}
-		version, err := w.best(w.versionsOf(w.catalog.Recipes[listed.Name]), func(version string) file {
+		versions := w.versionsOf(w.catalog.Recipes[listed.Name])
+		onNode := func(glob string) bool { return len(w.node.Glob(glob)) > 0 }
+		if !listed.Active.Holds(axes) || len(listed.Found) > 0 && !slices.ContainsFunc(listed.Found, onNode) {
+			entry.value, entry.off = versions[0], true
+			w.file = w.file.with(entry)
+			continue
+		}
+		version, err := w.best(versions, func(version string) file {
 			return w.file.with(line{key: listed.Name, value: version})
 		})
 		if entry.value = version; err != nil {
@@ -104,7 +112,7 @@ func (w *writer) chooseComponents() {
 
 // versionsOf returns a recipe's versions in order of preference; "" stands for no choice.
 func (w *writer) versionsOf(recipe *spec.Recipe) []string {
-	if len(recipe.Versions) == 0 || len(recipe.Origins) == 1 && recipe.Origins[0].Dir != "" {
+	if len(recipe.Versions) == 0 || recipe.VersionFrom != "" || len(recipe.Origins) == 1 && recipe.Origins[0].Dir != "" {
 		return []string{""}
 	}
 	versions := newestFirst(recipe.Versions.Keys())

@@ -42,6 +42,9 @@ type component struct {
 	When  cond.Expr `yaml:"when"`
 	First bool      `yaml:"first"`
 	Note  string    `yaml:"note"`
+	// It is only offered unless Active holds and, if Found has globs, the node matches one.
+	Active cond.Expr `yaml:"active"`
+	Found  []string  `yaml:"found"`
 }
 
 type writer struct {

@@ -65,6 +65,8 @@ func TestTheFirstFilePlansOnEveryHost(t *testing.T) {
 			}
 			// What the comments offer must work too.
 			mustPlan(t, regexp.MustCompile(`(?m)^  # (gdrcopy|openmpi|perftest):`).ReplaceAllString(text, "  $1:"))
+			holds(t, text, "# nvidia-open: ", "# nvidia-driver: ", "# nvidia-fabricmanager: ", "# nvidia-imex: ", "# nvidia-fs: ")
+			mustPlan(t, regexp.MustCompile(`(?m)^  # (kernel|driver|nvidia-[a-z]+):`).ReplaceAllString(text, "  $1:"))
 		})
 	}
 }
@@ -88,7 +90,15 @@ func TestDetect(t *testing.T) {
 	}{
 		{"an A100 node", func(*nodetest.Machine) {}, []string{
 			"# Found on the node: rocky 9.5; NVIDIA A100-SXM4-40GB; InfiniBand on mlx5", "distro: rocky9", "kernel: " + nodetest.Kernel, `driver: 570\.211\.01`,
-			"flavor: open", `cuda: 12\.8 `, "ofed: inbox", "gpu_arch: 80", "gdrcopy: ", "ucx: ", "openmpi: 5", "nccl: ", "nvshmem: ", "perftest: ", "selftest: "}},
+			"flavor: open", `cuda: 12\.8 `, "ofed: inbox", "gpu_arch: 80", "gdrcopy: ", "ucx: ", "openmpi: 5", "nccl: ", "nvshmem: ", "perftest: ", "selftest: ",
+			`nvidia-open: \{\}`, `nvidia-driver: \{\}`, "# nvidia-fabricmanager: ", "# nvidia-imex: ", "# nvidia-fs: 2"}},
+		{"NVSwitch, IMEX and GPUDirect Storage", func(m *nodetest.Machine) {
+			m.Put("/proc/driver/nvidia-nvswitch/devices/0000:05:00.0/information", "")
+			m.Put("/etc/nvidia-imex/nodes_config.cfg", "192.0.2.1\n")
+			m.Put("/sys/module/nvidia_fs/version", "2.19.7\n")
+		}, []string{`nvidia-fabricmanager: \{\}`, `nvidia-imex: \{\}`, "nvidia-fs: 2"}},
+		{"a driver from the runfile stays", func(m *nodetest.Machine) { m.Put("/usr/bin/nvidia-uninstall", "") },
+			[]string{"node-driver: runfile", "# nvidia-open: ", "# nvidia-driver: "}},
 		{"no GPU", func(m *nodetest.Machine) { m.Files = nodetest.Plain().Files }, []string{"# Found.*no NVIDIA GPU", "# kernel: ", "# gpu_arch", "ucx: "}},
 		{"an installed toolkit", func(m *nodetest.Machine) {
 			m.Link("/usr/local/cuda", "cuda-12")
