@@ -59,6 +59,8 @@ func stackOf(words string) string {
 		switch {
 		case key == "name" || key == "prefix":
 			top += fmt.Sprintf("%s: %s\n", key, values[key])
+		case key == spec.NodeDriverInput:
+			top += fmt.Sprintf("providers: {%s: %s}\n", key, values[key])
 		case key == "gpu_arch" || key == "waive":
 			top += fmt.Sprintf("%s: [%s]\n", key, values[key])
 		case slices.Contains(spec.AxisNames[:], key):

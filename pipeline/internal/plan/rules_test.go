@@ -21,6 +21,7 @@ const (
 	noble = "distro=ubuntu24.04 "
 	// plain is a component that no rule on axes minds.
 	plain  = " openmpi=5.0.10"
+	whole  = el95 + "driver=580.178.04 nvidia-open nvidia-driver "
 	gdrdrv = jammy + "driver=535.261.03 "
 )
 
@@ -90,6 +91,18 @@ var boundaries = [][]string{
 	{"proprietary-blackwell", el94 + "driver=580.178.04 flavor=proprietary gpu_arch=100 gdrcopy=2.5.2", "gpu_arch=90,100", "flavor=open"},
 	{"proprietary-some-blackwell", el94 + "driver=580.178.04 flavor=proprietary gpu_arch=90,100 gdrcopy=2.5.2", "gpu_arch=90", "flavor=open"},
 	{"driver-old-gpu", "driver=590.44.01 gpu_arch=70" + plain, "driver=580.178.04", "gpu_arch=75"},
+
+	{"driver-part-proprietary", whole + "flavor=proprietary", "flavor=open"},
+	{"driver-part-no-kernel", whole + "kernel=- nvidia-open=-", "kernel=latest nvidia-open"},
+	{"driver-part-old-driver", whole + "driver=510.47.03", "driver=515.43.04"},
+	{"driver-without-modules", whole + "nvidia-open=-", "nvidia-open"},
+	{"driver-from-two-places", whole + "node-driver=nvidia", "node-driver=-", "node-driver=stack", "nvidia-driver=-"},
+	{"daemon-without-driver", whole + "nvidia-driver=- nvidia-fabricmanager", "nvidia-driver"},
+	{"daemon-without-driver", whole + "nvidia-driver=- nvidia-imex", "nvidia-driver"},
+	{"imex-old-driver", whole + "driver=535.261.03 nvidia-imex", "driver=550.54.14"},
+	{"nvidia-fs-proprietary", el95 + "driver=535.261.03 flavor=proprietary nvidia-fs=2.17.5", "flavor=open", "nvidia-fs=2.13.5"},
+	{"nvidia-fs-old-kernel", el7 + "driver=535.261.03 nvidia-fs=2.19.7", el810},
+	{"nvidia-fs-new-kernel", noble + "kernel=6.12.0-1-generic driver=580.178.04 nvidia-fs=2.19.7", "kernel=6.11.0-1-generic", "nvidia-fs=2.25.7"},
 
 	{"mlnx4.9-kernel", "distro=ubuntu20.04 ofed=mlnx-4.9 kernel=5.14.0-1-oem" + plain, "kernel=5.13.0-52-generic", "ofed=mlnx-5.4", "ofed=inbox", "kernel=latest"},
 	{"mlnx4.9-kernel-5.6", "distro=ubuntu20.04 ofed=mlnx-4.9-6.0.6.0 kernel=5.6.0-1-oem" + plain, "kernel=5.4.0-208-generic", "ofed=mlnx-5.4"},

@@ -97,7 +97,7 @@ func TestRules(t *testing.T) {
 			link("/p/absolute", "/p/dir/file"), link("/p/sibling", "../q/x"), link("/p/bad-dangling", "a/file"),
 			link("/p/bad-escape", "../../usr"), link("/p/bad-loop", "bad-loop"),
 		}},
-		"modes": {Modes, []Entry{
+		"modes": {func(tree *Tree) []Finding { return Modes(tree) }, []Entry{
 			{Path: "/good", Mode: 0o775}, link("/link", "good"), {Path: "/bad-setuid", Mode: fs.ModeSetuid | 0o755},
 			{Path: "/bad-setgid", Mode: fs.ModeSetgid}, {Path: "/bad-dir", Mode: fs.ModeDir | 0o777}, {Path: "/bad-pipe", Mode: fs.ModeNamedPipe},
 		}},

@@ -214,7 +214,7 @@ ln -s nothing lib/dangling; touch ../stray bin/forgotten`)
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	refused("in no package:\n  /opt/site/stray\n  /opt/site/x/bin/forgotten\n")
+	refused("in no package:\n    /opt/site/stray\n    /opt/site/x/bin/forgotten\n")
 	stage(t, job, "rm ../stray bin/forgotten")
 	refused("needs libgone.so")
 	testenv.WriteFile(t, job.Out+"/"+systemList, "format 2\n")

@@ -23,6 +23,7 @@ const matrix = `
 format: 1
 name: site
 gpu_arch: 75
+waive: [driver-without-modules, daemon-without-driver] # so that a part of the driver plans alone
 matrix:
   - &all {distro: [%s], arch: [amd64, arm64]}
   - {<<: *all, cuda: [10.1, 11.8, 12.4.1, 13.1]}
