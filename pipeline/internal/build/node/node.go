@@ -115,26 +115,46 @@ func (d driver) members() (names []string) {
 }
 
 func (d driver) relate(pkg *pkgfmt.Package) {
-	image := spec.Words{{Pos: d.plan.Stack.Pos, Text: "${image_relation}"}}.Texts(cellValues(d.plan, d.node, d.errs), d.errs)
+	cell := cellValues(d.plan, d.node, d.errs)
+	image := spec.Words{{Pos: d.plan.Stack.Pos, Text: "${image_relation}"}}.Texts(cell, d.errs)
+	// A kernel that arrives through this package must not lack its own drivers, such as those for RDMA.
+	if extras := cell.Get("image_extras"); extras != "" {
+		pkg.Recommends = packaging.ParseRelations([]spec.Text{{Pos: d.plan.Stack.Pos, Value: extras}}, d.errs)
+	}
 	pkg.Depends = slices.Concat(
 		packaging.ParseRelations(image, d.errs),
 		packaging.Relations(append(d.members(), "kmod")...),
 		packaging.ParseRelations(vendorList(d.plan, d.node, spec.UserSpaceList, d.errs), d.errs))
+	anyPin := packaging.Relations(d.plan.Stack.Name.Value + "-pin")
 	if HasPin(d.plan, d.node, d.format) {
-		pkg.Depends = append(pkg.Depends, pkgfmt.Relation{Name: d.plan.PinPackage(d.node)})
+		// A move to another release starts with that one's pin, which must not remove this package.
+		pkg.Depends = append(pkg.Depends, pkgfmt.Relation{Name: d.plan.PinPackage(d.node), Or: anyPin})
 	}
 	// Installing one of another branch removes this one.
 	pkg.Provides = packaging.Relations(d.name + "-choice")
 	pkg.Conflicts = packaging.Relations(d.name + "-choice")
-	for _, job := range d.node.Driver {
-		part, values := job.Spec.Driver, d.valuesOf(job)
-		pkg.Provides = append(pkg.Provides, packaging.ParseRelations(part.Provides.Texts(values, d.errs), d.errs)...)
-		pkg.Conflicts = append(pkg.Conflicts, packaging.ParseRelations(part.Replaces.Texts(values, d.errs), d.errs)...)
+	provides, replaces := d.vendorsNames()
+	pkg.Provides, pkg.Conflicts = append(pkg.Provides, provides...), append(pkg.Conflicts, replaces...)
+	if len(d.node.Driver) > 0 && d.format == pkgfmt.Deb {
+		// A pin from the time of the vendor's driver would keep this package at its release.
+		pkg.Conflicts = append(pkg.Conflicts, anyPin...)
 	}
 	pkg.Replaces = pkg.Conflicts
 }
 
+// vendorsNames returns the vendors' packages that the driver's parts stand in for, and those that they remove.
+func (d driver) vendorsNames() (provides, replaces []pkgfmt.Relation) {
+	for _, job := range d.node.Driver {
+		part, values := job.Spec.Driver, d.valuesOf(job)
+		provides = append(provides, packaging.ParseRelations(part.Provides.Texts(values, d.errs), d.errs)...)
+		replaces = append(replaces, packaging.ParseRelations(part.Replaces.Texts(values, d.errs), d.errs)...)
+	}
+	return provides, replaces
+}
+
 func (d driver) program(name string) string { return path.Join("/usr/libexec", d.name, name) }
+
+func (d driver) setPath() string { return "/usr/share/" + d.name + "/set" }
 
 func (d driver) files() []pkgfmt.File {
 	stack := d.plan.Stack.Name.Value
@@ -146,13 +166,13 @@ func (d driver) files() []pkgfmt.File {
 		{Path: d.program(""), Kind: pkgfmt.Dir},
 		script("select", selectScript),
 		{Path: "/usr/share/" + d.name, Kind: pkgfmt.Dir},
-		{Path: "/usr/share/" + d.name + "/set", Content: d.set()},
+		{Path: d.setPath(), Content: d.set()},
 	}
 	if d.format == pkgfmt.Deb {
 		files = append(files, script("apt", aptScript), pkgfmt.File{Path: "/etc/apt/apt.conf.d/50" + d.name, Content: d.aptConfig()})
 	} else {
 		plugin := fmt.Appendf(nil, "NAME, STACK = %q, %q\n%s", d.name, stack, dnfPlugin)
-		files = append(files, pkgfmt.File{Path: d.program("dnf-plugin.py"), Content: plugin})
+		files = append(files, pkgfmt.File{Path: d.program("dnf-plugin.py"), Content: plugin}, d.dracutConfig())
 	}
 	if options := d.options(); len(options) > 0 {
 		files = append(files, pkgfmt.File{Path: "/usr/lib/modprobe.d/60-" + d.name + ".conf", Content: options})
@@ -204,37 +224,3 @@ func (d driver) units() (units []unit) {
 	return units
 }
 
-// aptConfig runs the hooks. They cannot fail apt, also while the package is half removed.
-func (d driver) aptConfig() []byte {
-	hook := func(verb string) string {
-		return fmt.Sprintf("[ ! -x %[1]s ] || %[1]s %[2]s || true", d.program("apt"), verb)
-	}
-	return fmt.Appendf(nil, `APT::Update::Post-Invoke:: "%[1]s";
-DPkg::Post-Invoke:: "%[1]s";
-APT::Install::Pre-Invoke:: "%[2]s";
-// A new kernel arrives with the driver package, so unattended upgrades must be allowed that.
-Unattended-Upgrade::Origins-Pattern:: "origin=%[3]s";
-`, hook("refresh"), hook("tell"), d.plan.Stack.Name.Value)
-}
-
-// scripts never fail a transaction. A driver package of another branch may take over the same files in it.
-func (d driver) scripts() pkgfmt.Scripts {
-	selectTool := d.program("select")
-	forget := fmt.Sprintf("[ -e %s ] || rm -rf /var/lib/%s\n", selectTool, d.name)
-	script := func(guard, body string) string { return "#!/bin/sh\n" + guard + " || exit 0\n" + body + "exit 0\n" }
-	if d.format == pkgfmt.Deb {
-		return pkgfmt.Scripts{
-			PostInstall: script(`[ "$1" != triggered ]`, fmt.Sprintf("%s installed\n%s refresh\n", selectTool, d.program("apt"))),
-			PreRemove:   script(`[ "$1" = remove ]`, selectTool+" removed\n"),
-			PostRemove:  script(`[ "$1" = purge ]`, forget),
-		}
-	}
-	// Only dnf knows which Python it runs on.
-	plugin := fmt.Sprintf(`dnf=$(command -v dnf) && python=$(sed -n '1s/^#! *//p' "$dnf") &&
-	plugins=$($python -c 'import dnf.const; print(dnf.const.PLUGINPATH)') && plugin=$plugins/%s.py`, d.name)
-	return pkgfmt.Scripts{
-		PostTransaction: script("true", fmt.Sprintf("%s installed\n%s &&\n\tmkdir -p \"$plugins\" && ln -sfn %s \"$plugin\"\n", selectTool, plugin, d.program("dnf-plugin.py"))),
-		PreRemove:       script(`[ "$1" = 0 ]`, fmt.Sprintf("%s removed\n%s && rm -f \"$plugin\"\n", selectTool, plugin)),
-		PostRemove:      script(`[ "$1" = 0 ]`, forget),
-	}
-}

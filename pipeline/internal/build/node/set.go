@@ -41,6 +41,15 @@ func (d driver) set() []byte {
 	for _, name := range d.members() {
 		line("needs", name)
 	}
+	provides, replaces := d.vendorsNames()
+	for _, relation := range provides {
+		line("provides", relation.Name)
+	}
+	for _, relation := range replaces {
+		if relation.Version == "" {
+			line("replaces", relation.Name)
+		}
+	}
 
 	named := false
 	for _, job := range d.node.Modules {
@@ -50,7 +59,7 @@ func (d driver) set() []byte {
 		}
 		for _, module := range render.New(job, d.plan.Catalog).Modules() {
 			// The first module with the driver's version tells which release is running.
-			if module.Version == release && !named && len(d.node.Driver) > 0 {
+			if module.Version == release && !named {
 				line("module", kmod.NameOf(module.Name))
 				named = true
 			}

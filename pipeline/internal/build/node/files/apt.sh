@@ -1,103 +1,144 @@
 # apt runs this around its commands.
 #
-# Usage: apt refresh    after an update or an install: rewrites the hold and what autoremove must keep
-#        apt tell       before an upgrade: says what waits, and why
+# Usage: apt refresh    after an update or an install: rewrites the hold, and what autoremove must keep
+#        apt tell       says what waits, and why
+#        apt incoming   before dpkg runs, with the package files on standard input
 
-# The kernel that a package depends on, from paragraphs with Package, Version and Depends.
-kernel_of='
-	/^Package:/ { package = $2 }
-	/^Version:/ { version = $2 }
-	/^Depends:/ && match($0, /[ ,]linux-image-[0-9][^ ,]*/) { kernel = substr($0, RSTART + 13, RLENGTH - 13) }
-	/^$/ { if (kernel != "") print package, version, kernel; kernel = "" }'
-
-# metas lists the installed packages that follow the distro's newest kernel, each with its version and kernel.
-metas() {
-	dpkg-query -W -f '${db:Status-Status} Package: ${Package}\nVersion: ${Version}\nDepends: ${Depends}\n\n' 'linux-image-[a-z]*' 2>/dev/null |
-		sed 's/^installed //' | awk "$kernel_of"
+# kernel_of reads packages' paragraphs, and prints name, version and kernel of each that depends on one.
+kernel_of() {
+	awk '
+		/^Package:/ { package = $2 }
+		/^Status:/ && $4 != "installed" { package = "" }
+		/^Version:/ { version = $2 }
+		/^Depends:/ && match($0, /[ ,]linux-image-[0-9][^ ,]*/) { kernel = substr($0, RSTART + 13, RLENGTH - 13) }
+		/^$/ { if (package != "" && kernel != "" && kernel !~ /-dbg$/) print package, version, kernel; kernel = "" }'
 }
 
-# offers PACKAGE lists its versions in the archive in the same way, the newest first.
-offers() { apt-cache show "$1" 2>/dev/null | awk "$kernel_of"; }
+# metas lists the installed packages that follow the distro's newest kernel.
+metas() {
+	dpkg-query -W -f 'Package: ${Package}\nStatus: ${Status}\nVersion: ${Version}\nDepends: ${Depends}\n\n' 'linux-image-[a-z]*' 2>/dev/null | kernel_of
+}
 
-# allow PACKAGE VERSION PRIORITY
-allow() { printf 'Package: %s\nPin: version %s\nPin-Priority: %s\n\n' "$@"; }
+# pin PACKAGES VERSION PRIORITY
+pin() { printf '\nPackage: %s\nPin: version %s\nPin-Priority: %s\n' "$@"; }
 
 # A new kernel arrives as a dependency of the driver package. The distro's package follows once the modules are in.
-hold() {
-	echo "# Written by $0. Kernels wait until their modules are installed."
-	[ "$(field hold "$wanted")" = yes ] || return 0
+hold_kernel() {
 	metas | while read -r meta installed _; do
-		allow "$meta" "$installed" 500
-		offers "$meta" | while read -r _ version kernel; do
-			! set_with kernel "$kernel" >/dev/null || allow "$meta" "$version" 500
+		pin "$meta" "$installed" 500
+		apt-cache show "$meta" | kernel_of | while read -r _ version kernel; do
+			! set_with kernel "$kernel" >/dev/null || pin "$meta" "$version" 500
 		done
-		allow "$meta" '*' 1
+		pin "$meta" '*' 1
 	done
+}
+
+preferences() {
+	echo "# Written by $0. Kernels wait for their modules, and no upgrade brings another driver."
+	[ "$(field hold "$wanted")" != yes ] || hold_kernel
+	# Or full-upgrade would remove the node's driver for a package that wants a newer one.
+	replaced=$(field replaces "$wanted" | xargs)
+	[ -z "$replaced" ] || pin "$replaced" '*' -1
 }
 
 # A module package depends on its kernel, so only the kernels that apt would keep anyway may keep theirs.
 kept_kernels() {
 	uname -r
-	kernels | head -n 2
+	kernels | sed 2q
 	metas | cut -d ' ' -f 3
 	{ apt-mark showmanual; apt-mark showhold; } | sed -n 's/^linux-image-//p'
 }
 
-keep() {
+# origins prints those of the repositories that offer the driver package.
+origins() {
+	offering=$(apt-cache madison "$package" | sed 's/.*| //')
+	# shellcheck disable=SC2016
+	apt-get indextargets --format '$(ORIGIN)|$(DESCRIPTION)' 'Created-By: Packages' | while IFS='|' read -r origin index; do
+		! printf '%s\n' "$offering" | grep -qxF "$index" || echo "$origin"
+	done | grep -x '[A-Za-z0-9._ -]\{1,\}' | sort -u
+}
+
+settings() {
 	echo "// Written by $0. A kernel keeps its modules, and the running driver its user space."
 	{
-		loaded_set
-		for kernel in $(kept_kernels); do
+		set_with release "$(loaded)"
+		for kernel in $(kept_kernels | sort -u); do
 			set_with kernel "$kernel"
 		done
-	} | while read -r one; do
-		field needs "$one"
-	done | sort -u | sed 's/[.+]/[&]/g; s/.*/APT::NeverAutoRemove:: "^&$";/'
+	} | xargs -r sed -n 's/^needs //p' | sort -u | sed 's/[.+]/[&]/g; s/.*/APT::NeverAutoRemove:: "^&$";/'
+	echo "// A new kernel arrives with the driver package, so unattended upgrades must be allowed that."
+	origins | sed 's/.*/Unattended-Upgrade::Origins-Pattern:: "origin=&";/'
 }
 
 newer() { dpkg --compare-versions "$1" gt "$2"; }
 
+# coming prints the kernel of the driver package that the next upgrade takes.
+coming() { apt-cache show --no-all-versions "$package" 2>/dev/null | kernel_of | cut -d ' ' -f 3; }
+
 waiting_kernels() {
-	# The kernel that the next upgrade brings with its modules does not wait.
-	coming=$(apt-cache show --no-all-versions "$(field package "$wanted")" 2>/dev/null | awk "$kernel_of" | cut -d ' ' -f 3)
 	metas | while read -r meta installed _; do
-		offers "$meta" | head -n 1 | while read -r _ version kernel; do
-			newer "$version" "$installed" && [ "$kernel" != "$coming" ] && ! set_with kernel "$kernel" >/dev/null || continue
-			echo "kernel $kernel waits, with any security fix in it, until its modules are published. To take it without them: apt-get install $meta=$version"
+		# What apt would take with no hold, which leaves out backports.
+		apt-cache -o Dir::Etc::PreferencesParts=/dev/null show --no-all-versions "$meta" 2>/dev/null | kernel_of | while read -r _ version kernel; do
+			if newer "$version" "$installed" && [ "$kernel" != "$(coming)" ] && ! set_with kernel "$kernel" >/dev/null; then
+				echo "kernel $kernel waits, with any security fix in it, until its modules are published. To take it without them: apt-get install $meta=$version"
+			fi
 		done
 	done
 }
 
-waiting_driver() {
-	release=$(field release "$wanted")
-	pinned=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Version}\n' | awk -v start="$release-" \
-		'$1 == "installed" && index($3, start) == 1 && index($2, stack "-") != 1 { print $2 }' stack="$stack")
+# releases PACKAGE... prints those of the driver that are on offer, the newest first.
+releases() { apt-cache madison "$@" 2>/dev/null | awk '{ sub(/^[0-9]*:/, "", $3); sub(/[-+].*/, "", $3); print $3 }' | sort -ruV; }
+
+# The vendor's packages change only by an install command, which may remove what is in its way.
+waiting_vendors_driver() {
+	pinned=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Version}\n' |
+		awk -v start="$release-" -v ours="$stack-" '$1 == "installed" && index($3, start) == 1 && index($2, ours) != 1 { print $2 }')
 	# shellcheck disable=SC2086
-	[ -z "$pinned" ] || apt-cache madison $pinned | awk '{ sub(/-.*/, "", $3); print $3 }' | sort -uV | tail -n 1 | while read -r offered; do
-		newer "$offered" "$release" || continue
-		echo "driver $offered waits, with any security fix in it, because the modules are $release. To take it, publish its modules, then: apt-get install $stack-pin-nv$offered && apt-get install $(field package "$wanted")"
-	done
+	all=$(releases $pinned)
+	offered=$(echo "$all" | grep -m 1 "^$branch\.")
+	newer "$offered" "$release" || offered=$(echo "$all" | sed q)
+	newer "$offered" "$release" || return 0
+	top=$stack-node${package#"$name"}
+	[ "$(dpkg-query -W -f '${db:Status-Status}' "$top" 2>/dev/null)" = installed ] || top=$package
+	top=$(echo "$top" | sed "s/-nv$branch-/-nv${offered%%.*}-/")
+	echo "driver $offered waits, with any security fix in it, because the modules are $release. To take it, publish its modules, then: apt-get install $stack-pin-nv$offered && apt-get install $top"
+}
+
+waiting_own_driver() {
+	# shellcheck disable=SC2046
+	offered=$(releases $(field provides "$wanted") | grep -m 1 "^$branch\.")
+	! newer "$offered" "$(releases "$package" | sed q | grep . || echo "$release")" || ! newer "$offered" "$release" ||
+		echo "driver $offered waits, with any security fix in it, until the stack has it. To take it, publish it, then: apt upgrade"
 }
 
 waiting() {
+	release=$(field release "$wanted")
+	branch=${release%%.*}
 	[ "$(field hold "$wanted")" != yes ] || waiting_kernels
-	[ "$(field vendor "$wanted")" != yes ] || waiting_driver
+	if [ "$(field vendor "$wanted")" = yes ]; then waiting_vendors_driver; else waiting_own_driver; fi
 }
 
 [ -f "$wanted" ] || exit 0
+package=$(field package "$wanted")
 case ${1:-} in
 refresh)
 	[ "$(id -u)" = 0 ] || exit 0
-	hold | update "/etc/apt/preferences.d/$name"
-	keep | update "/etc/apt/apt.conf.d/01$name-keep"
+	rm -f "$state/replacing"
+	preferences | update "/etc/apt/preferences.d/$name"
+	settings | update "/etc/apt/apt.conf.d/01$name"
 	waiting | update "$state/waiting"
+	coming | grep -vxF "$(field kernel "$wanted")" | update "$state/coming"
 	;;
 tell)
-	[ ! -f "$state/waiting" ] || sed -n "/./s/^/$name: /p" "$state/waiting"
-	newest=$(kernels | head -n 1)
-	if [ -n "$newest" ] && [ -n "$(field kernel "$wanted")" ] && ! set_with kernel "$newest" >/dev/null; then
-		say "kernel $newest is the default at boot, and has no GPU modules. Publish them, or remove it."
-	fi
+	[ ! -f "$state/waiting" ] || sed -n "/./s/^/$name: /p" "$state/waiting" >&2
+	# apt-get upgrade installs no package of a new name.
+	! kernel=$(grep -s . "$state/coming") ||
+		say "kernel $kernel comes with its modules in $package. If that is kept back: apt-get upgrade --with-new-pkgs"
+	"${0%/*}/select" check
+	;;
+incoming)
+	# apt removes this package before it unpacks that of another branch. The running driver keeps its links meanwhile.
+	! grep "/$name-[^/]*\$" >/dev/null || : >"$state/replacing"
 	;;
 esac
 exit 0

@@ -6,7 +6,8 @@ umask 022
 wanted=/usr/share/$name/set
 state=/var/lib/$name
 
-say() { echo "$name: $*"; }
+# Programs read a package manager's standard output.
+say() { echo "$name: $*" >&2; }
 
 # field KEY SET
 field() { sed -n "s/^$1 //p" "$2"; }
@@ -20,21 +21,16 @@ update() {
 
 # sets lists those that are installed whole, the one that was wanted last first.
 sets() {
-	[ ! -f "$state/order" ] || while read -r one; do
-		for dir in $(field dir "$state/sets/$one"); do
+	[ ! -f "$state/order" ] || while read -r id; do
+		for dir in $(field dir "$state/sets/$id"); do
 			[ -d "$dir" ] || continue 2
 		done
-		echo "$state/sets/$one"
+		echo "$state/sets/$id"
 	done <"$state/order"
 }
 
 # set_with KEY VALUE prints the first set that has it.
-set_with() {
-	for one in $(sets); do
-		[ "$(field "$1" "$one")" != "$2" ] || { echo "$one"; return; }
-	done
-	return 1
-}
+set_with() { sets | xargs -r grep -lxF "$1 $2" | sed q | grep .; }
 
 # kernels lists those that are installed, the newest first.
 kernels() {
@@ -43,10 +39,5 @@ kernels() {
 	done | sort -rV
 }
 
-# loaded_set prints a set of the release that the running kernel has loaded.
-loaded_set() {
-	module=$(field module "$wanted")
-	[ -n "$module" ] && [ -f "/sys/module/$module/version" ] && set_with release "$(cat "/sys/module/$module/version")"
-}
-
-booted() { [ -d /run/systemd/system ]; }
+# loaded prints the release of the driver in the running kernel.
+loaded() { cat "/sys/module/$(field module "$wanted")/version" 2>/dev/null; }

@@ -1,46 +1,67 @@
 """Keeps the kernel and the GPU driver a matched set.
 
 With best=True, dnf fails when it cannot take the newest of a package. So what
-must wait is hidden from it, and named.
+must wait is hidden from it, and named. Ansible and dnf-automatic call dnf as a
+library, so nothing here looks at the command line.
 """
 
 import copy
 import glob
 import logging
 import os
+import subprocess
 
 import dnf
 import hawkey
 
 logger = logging.getLogger("dnf")
+WANTED = "/usr/share/%s/set" % NAME
 STATE = "/var/lib/" + NAME
+SELECT = "/usr/libexec/%s/select" % NAME
+WAITS = "%s %s waits, with any security fix in it, "
+
+
+def read(path):
+    with open(path) as text:
+        return text.read()
 
 
 def read_set(path):
     """Returns the values of a set's file, as a list for each key."""
     values = {}
-    with open(path) as lines:
-        for line in lines:
-            key, _, value = line.strip().partition(" ")
-            values.setdefault(key, []).append(value)
+    for line in read(path).splitlines():
+        key, _, value = line.partition(" ")
+        values.setdefault(key, []).append(value)
     return values
 
 
-def kernel_of(package, relations):
-    """Returns the kernel release that a package provides or requires, or None."""
-    for relation in getattr(package, relations):
+def first(values, key):
+    return values.get(key, [""])[0]
+
+
+def kernel_of(relations):
+    """Returns the kernel release in a package's provides or requires, or None."""
+    for relation in relations:
         words = str(relation).lstrip("(").split()
         if words[:2] == ["kernel-uname-r", "="]:
             return words[2].rstrip(")")
     return None
 
 
-def guarded(hook):
+def branch_of(release):
+    return release.split(".")[0]
+
+
+def numbers(release):
+    return [int(part) for part in release.split(".") if part.isdigit()]
+
+
+def guarded(step):
     """A fault here must not stop the node's other updates."""
 
-    def run(self):
+    def run(*args, **options):
         try:
-            hook(self)
+            step(*args, **options)
         except Exception as error:
             logger.warning("%s: %r", NAME, error)
 
@@ -50,113 +71,165 @@ def guarded(hook):
 class Driver(dnf.Plugin):
     name = NAME
 
-    def path(self, name):
-        return os.path.join(self.base.conf.installroot, name.lstrip("/"))
+    def __init__(self, base, cli):
+        super().__init__(base, cli)
+        self.hidden, self.waiting, self.upgrade = [], [], None
+        self.before("install", self.release_hold)
+        self.before("autoremove", self.keep_sets)
+        self.before("resolve", self.adjust_goal)
+
+    def before(self, method, step):
+        original = getattr(self.base, method)
+
+        def both(*args, **options):
+            if self.applies():
+                guarded(step)(*args, **options)
+            return original(*args, **options)
+
+        setattr(self.base, method, both)
+
+    def applies(self):
+        return self.base.conf.installroot == "/" and os.path.exists(WANTED)
+
+    def query(self):
+        return self.base.sack.query()
+
+    def hide(self, packages):
+        packages = list(packages)
+        self.hidden += packages
+        self.base.sack.add_excludes(self.query().filter(pkg=packages))
 
     @guarded
     def sack(self):
-        if not os.path.exists(self.path("/usr/share/%s/set" % NAME)):
+        self.hidden, self.waiting, self.upgrade = [], [], None
+        if not self.applies() or not self.query().available():
             return
-        self.wanted = read_set(self.path("/usr/share/%s/set" % NAME))
-        self.installed = self.base.sack.query().installed()
-        self.sets = [read_set(name) for name in glob.glob(self.path(STATE + "/sets/*"))]
-        self.sets = [one for one in self.sets if all(self.installed.filter(name=name) for name in one.get("needs", []))]
-        self.waiting = []
-        command = getattr(self.cli, "command", None)
-        verb = command.aliases[0] if command else ""
+        wanted = read_set(WANTED)
+        if first(wanted, "vendor"):
+            self.hold_vendors_driver(wanted)
+        self.upgrade = self.find_upgrade(wanted)
+        if not first(wanted, "vendor"):
+            self.name_vendors_driver(wanted)
+        if first(wanted, "hold"):
+            self.hold_kernels()
+        for line in self.waiting:
+            logger.warning("%s: %s", NAME, line)
+        if os.access(STATE, os.W_OK):
+            with open(STATE + "/waiting", "w") as text:
+                text.write("".join(line + "\n" for line in self.waiting))
+        subprocess.call([SELECT, "check"])
 
-        # Another release is taken by an install command, which may erase what is in its way.
-        self.upgrade = None
-        if verb not in ("install", "swap", "downgrade"):
-            self.hold_vendors_driver()
-        self.upgrade = self.find_upgrade(hide=verb not in ("install", "swap", "downgrade"))
-        if self.wanted.get("hold") == ["yes"]:
-            self.hold_kernels(hide=verb not in ("install", "swap", "downgrade"))
-        if verb == "autoremove":
-            self.keep_sets()
-        self.tell()
+    @guarded
+    def transaction(self):
+        if self.applies():
+            subprocess.call([SELECT])
+            if any(kernel_of(package.provides) for package in self.base.transaction.install_set):
+                subprocess.call([SELECT, "check"])
 
-    def hide(self, packages):
-        self.base.sack.add_excludes(self.base.sack.query().filter(pkg=list(packages)))
+    def sets(self):
+        """Returns those that are installed whole, the one that was wanted last first."""
+        installed = self.query().installed()
+        sets = [read_set("%s/sets/%s" % (STATE, name)) for name in read(STATE + "/order").split()]
+        return [one for one in sets if all(installed.filter(name=name) for name in one["needs"])]
 
-    def hold_vendors_driver(self):
+    def top_package(self, wanted):
+        """Returns the name of the node package, or of the driver package where that is all."""
+        name = first(wanted, "package")
+        node = name.replace(NAME, STACK + "-node", 1)
+        return node if self.query().installed().filter(name=node) else name
+
+    def hold_vendors_driver(self, wanted):
         """Hides the other releases of each package that is installed at the modules' release."""
-        if self.wanted.get("vendor") != ["yes"]:
+        release = first(wanted, "release")
+        names = [package.name for package in self.query().installed().filter(version=release) if not package.name.startswith(STACK + "-")]
+        newer = list(self.query().upgrades().filter(name=names).filter(version__neq=release))
+        if not newer:
             return
-        release = self.wanted["release"][0]
-        names = [package.name for package in self.installed.filter(version=release) if not package.name.startswith(STACK + "-")]
-        newer = self.base.sack.query().upgrades().filter(name=names).filter(version__neq=release)
-        if newer:
-            self.waiting.append(
-                "driver %s waits, with any security fix in it, because the modules are %s. To take it, publish its modules, then: "
-                "dnf install --allowerasing %s" % (max(newer).version, release, self.wanted["package"][0]))
-            self.hide(newer)
+        offered = max((package.version for package in newer), key=lambda one: (branch_of(one) == branch_of(release), numbers(one)))
+        top = self.top_package(wanted).replace("-nv%s-" % branch_of(release), "-nv%s-" % branch_of(offered))
+        self.waiting.append(
+            WAITS % ("driver", offered)
+            + "because the modules are %s. To take it, publish its modules, then: dnf install --allowerasing %s" % (release, top))
+        self.hide(newer)
 
-    def find_upgrade(self, hide):
+    def name_vendors_driver(self, wanted):
+        ours = self.upgrade.version.split("+")[0] if self.upgrade else first(wanted, "release")
+        theirs = [package.version for package in self.query().available().filter(name=wanted.get("provides", []))]
+        offered = max([ours] + [one for one in theirs if branch_of(one) == branch_of(ours)], key=numbers)
+        if offered != ours:
+            self.waiting.append(WAITS % ("driver", offered) + "until the stack has it. To take it, publish it, then: dnf upgrade")
+
+    def find_upgrade(self, wanted):
         """Returns the newest driver package that installs without erasing another, and hides the newer ones."""
-        name = self.wanted["package"][0]
-        for package in sorted(self.base.sack.query().upgrades().filter(name=name), reverse=True):
+        name = first(wanted, "package")
+        family = [name, name.replace(NAME, STACK + "-node", 1), NAME, STACK + "-node"]
+        for package in sorted(self.query().upgrades().filter(name=name), reverse=True):
             goal = hawkey.Goal(self.base.sack)
             goal.install(package=package)
             if goal.run():
                 return package
-            if hide:
+            release = package.version.split("+")[0]
+            if not any(line.startswith("driver %s " % release) for line in self.waiting):
                 self.waiting.append(
-                    "%s %s waits, because it does not fit beside what is installed. To take it: dnf install --allowerasing %s"
-                    % (name, package.version, name))
-                self.hide([package])
-                node = name.replace(NAME, STACK + "-node", 1)
-                self.hide(self.base.sack.query().upgrades().filter(name=[node, NAME, STACK + "-node"], version=package.version))
+                    WAITS % ("driver", release)
+                    + "because %s does not fit beside what is installed. To take it: dnf install --allowerasing %s"
+                    % (package, self.top_package(wanted)))
+            self.hide(self.query().upgrades().filter(name=family, version=package.version))
         return None
 
-    def hold_kernels(self, hide):
+    def hold_kernels(self):
         """Hides each newer kernel that has no modules, with all that is built from its source."""
-        coming = self.upgrade and kernel_of(self.upgrade, "requires")
-        covered = [coming] + [one["kernel"][0] for one in self.sets if "kernel" in one]
-        kernels = self.base.sack.query().upgrades().filter(provides="kernel-uname-r")
-        fine = {package.sourcerpm for package in kernels if kernel_of(package, "provides") in covered}
+        covered = [first(one, "kernel") for one in self.sets()] + [self.upgrade and kernel_of(self.upgrade.requires)]
+        kernels = self.query().upgrades().filter(provides="kernel-uname-r")
+        fine = {package.sourcerpm for package in kernels if kernel_of(package.provides) in covered}
         held = [package for package in kernels if package.sourcerpm not in fine]
-        if held and hide:
-            newest = max(held)
+        if not held:
+            return
+        newest = max(held)
+        if newest == max(kernels):
             self.waiting.append(
-                "kernel %s waits, with any security fix in it, until its modules are published. To take it without them: "
-                "dnf --disableplugin=%s upgrade kernel" % (kernel_of(newest, "provides"), NAME))
-            self.hide(self.base.sack.query().available().filter(sourcerpm=list({package.sourcerpm for package in held})))
-        if coming:
-            self.bring_modules_with(coming)
+                WAITS % ("kernel", kernel_of(newest.provides))
+                + "until its modules are published. To take it without them: dnf install %s-%s-%s"
+                % (newest.source_name, newest.version, newest.release))
+        self.hide(self.query().available().filter(sourcerpm=list({package.sourcerpm for package in held})))
 
-    def bring_modules_with(self, kernel):
-        """Adds the driver package to a command that takes only the kernel, as --security does."""
-        resolve = self.base.resolve
+    def release_hold(self, pkg_spec, *args, **options):
+        """Holds nothing from a command that names a package of the stack, or the very version that waits."""
+        named = tuple("%s-%s-%s" % (package.name, package.version, package.release) for package in self.hidden)
+        if self.hidden and pkg_spec.startswith((NAME, STACK + "-node", STACK + "-stack") + named):
+            self.base.sack.remove_excludes(self.base.sack.query(flags=hawkey.IGNORE_EXCLUDES).filter(pkg=self.hidden))
+            self.hidden, self.upgrade = [], None
 
-        def resolve_with_modules(*args, **options):
-            trial = copy.deepcopy(self.base._goal)
-            if trial.run(allow_uninstall=True) and any(kernel_of(package, "provides") == kernel for package in trial.list_installs()):
-                if not any(package.name.startswith(NAME + "-") for package in trial.list_installs() + trial.list_upgrades()):
-                    self.base._goal.install(package=self.upgrade)
-            return resolve(*args, **options)
+    def adjust_goal(self, allow_erasing=False):
+        def trial(best):
+            goal = copy.deepcopy(self.base._goal)
+            return goal if goal.run(allow_uninstall=allow_erasing, force_best=best) else None
 
-        self.base.resolve = resolve_with_modules
+        kernel = self.upgrade and kernel_of(self.upgrade.requires)
+        if not kernel and not self.waiting:
+            return
+        goal = trial(self.base.conf.best)
+        if goal is None and self.waiting:
+            # The newest of another package may need what waits. dnf then skips it, and says so.
+            goal = trial(False)
+            self.base.conf.best = self.base.conf.best and goal is None
+        # A command may take only the kernel, as --security does.
+        if goal is not None and kernel and any(kernel_of(package.provides) == kernel for package in goal.list_installs()):
+            self.base._goal.install(package=self.upgrade)
 
-    def keep_sets(self):
+    def keep_sets(self, *args, **options):
         """Keeps autoremove from each installed kernel's modules, and from the running driver's user space."""
-        with open(self.path(STATE + "/order")) as lines:
-            order = lines.read().split()
-        kernels = [kernel_of(package, "provides") for package in self.installed.filter(provides="kernel-uname-r")]
-        version = "/sys/module/%s/version" % self.wanted.get("module", [""])[0]
-        releases = []
-        if os.path.exists(version):
-            with open(version) as text:
-                releases.append(text.read().strip())
-        for one in sorted(self.sets, key=lambda one: order.index("%s_%s" % (one["release"][0], one.get("kernel", [""])[0]))):
-            for wanting, key in ((kernels, "kernel"), (releases, "release")):
-                if one.get(key, [""])[0] in wanting:
-                    wanting[:] = [value for value in wanting if value != one[key][0]]
-                    self.hide(self.installed.filter(name=one["needs"]))
-
-    def tell(self):
-        for line in self.waiting:
-            logger.warning("%s: %s", NAME, line)
-        if os.geteuid() == 0 and self.base.sack.query().available():
-            with open(self.path(STATE + "/waiting"), "w") as text:
-                text.write("".join(line + "\n" for line in self.waiting))
+        if any(args) or any(options.values()):
+            return
+        installed = self.query().installed()
+        needs = [("kernel", kernel_of(package.provides)) for package in installed.filter(provides="kernel-uname-r")]
+        needs += [("release", read(path).strip()) for path in glob.glob("/sys/module/%s/version" % first(read_set(WANTED), "module"))]
+        sets, kept = self.sets(), set()
+        for key, value in needs:
+            kept.update(installed.filter(name=next((one["needs"] for one in sets if first(one, key) == value), [])))
+        added = kept
+        while added:
+            added = set(installed.filter(provides=[need for package in added for need in package.requires])) - kept
+            kept |= added
+        remove = self.base.package_remove
+        self.base.package_remove = lambda package: 0 if package in kept else remove(package)

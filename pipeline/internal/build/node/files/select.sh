@@ -1,13 +1,16 @@
 # Chooses each kernel's modules, and links the user space of the driver that is
-# running. It runs after an install and at boot, and writes only what differs.
+# running. It writes only what differs.
 #
-# Usage: select [installed | removed]
+# Usage: select              at boot, and after each transaction
+#        select installed    after the driver package was installed
+#        select check        only says if the default kernel lacks modules
+#        select removed      before the driver package goes
 
 # remember puts the installed driver package's set first, and forgets those that are gone.
 remember() {
-	id=$(field release "$wanted")_$(field kernel "$wanted")
-	update "$state/sets/$id" <"$wanted"
-	{ echo "$id"; sets | sed 's,.*/,,' | grep -vxF "$id"; } | update "$state/order"
+	first=$(field release "$wanted")_$(field kernel "$wanted")
+	update "$state/sets/$first" <"$wanted"
+	{ echo "$first"; sets | sed 's,.*/,,' | grep -vxF "$first"; } | update "$state/order"
 	for file in "$state"/sets/*; do
 		grep -qxF "${file##*/}" "$state/order" || rm -f "$file"
 	done
@@ -17,15 +20,24 @@ remember() {
 overrides=/etc/depmod.d/$stack.driver.conf
 
 index_modules() {
-	for kernel in $(kernels); do
-		depmod -a "$kernel" || say "depmod failed for $kernel; run it again by hand" >&2
+	for kernel; do
+		[ ! -f "/lib/modules/$kernel/modules.order" ] || depmod -a "$kernel" || say "depmod failed for $kernel; run it again by hand"
 	done
 }
 
+# choose_modules indexes only the kernels whose choice is new, since that takes seconds.
 choose_modules() {
+	before=$(cat "$overrides" 2>/dev/null)
+	stale='' lines=''
 	for kernel in $(kernels); do
-		! chosen=$(set_with kernel "$kernel") || grep '^override ' "$chosen"
-	done | update "$overrides" && index_modules
+		own=$(set_with kernel "$kernel" | xargs -r grep '^override ')
+		[ -n "$own" ] || continue
+		lines=$(printf '%s\n' "$lines" "$own")
+		case $before in *"$own"*) ;; *) stale="$stale $kernel" ;; esac
+	done
+	[ -z "$before$lines" ] || printf '%s\n' "# Written by $0.$lines" | update "$overrides"
+	# shellcheck disable=SC2086
+	index_modules $stale
 }
 
 # list_links WHEN SET prints each link and its target.
@@ -37,34 +49,43 @@ list_links() {
 	done
 }
 
-# make_links makes the links on standard input, and removes the others of ours.
+# make_dir notes each directory that it makes.
+make_dir() {
+	[ -d "$1/" ] || { make_dir "${1%/*}" && mkdir "$1" && echo "$1" >>"$state/dirs"; }
+}
+
+remove_empty_dirs() {
+	[ ! -f "$state/dirs" ] || sort -ru "$state/dirs" | while read -r dir; do
+		rmdir "$dir" 2>/dev/null || [ ! -d "$dir" ] || echo "$dir"
+	done | update "$state/dirs"
+}
+
+# make_links makes the links on standard input, and then removes the others of ours.
 make_links() {
 	links=$(awk '!seen[$1]++')
 	changed=
-	[ ! -f "$state/links" ] || while read -r link target; do
-		[ -L "$link" ] && [ "$(readlink "$link")" = "$target" ] || continue
-		printf '%s\n' "$links" | cut -d ' ' -f 1 | grep -qxF "$link" && continue
-		rm -f "$link"
-		changed=yes
-		case ${link%/*} in /usr/bin | /usr/sbin | /usr/lib64) ;; *) rmdir "${link%/*}" 2>/dev/null ;; esac
-	done <"$state/links"
 	while read -r link target; do
-		[ -n "$link" ] && [ "$(readlink "$link")" != "$target" ] || continue
-		if [ -e "$link" ] && [ ! -L "$link" ]; then
-			say "$link is not ours, and stays; remove the driver that it belongs to, and run $0" >&2
+		if [ -z "$link" ] || [ "$(readlink "$link")" = "$target" ]; then
 			continue
+		elif [ -e "$link" ] && [ ! -L "$link" ]; then
+			say "$link is not ours, and stays; remove the driver that it belongs to, and run $0"
+		else
+			make_dir "${link%/*}" && ln -sfn "$target" "$link.$$~" && mv -fT "$link.$$~" "$link"
+			changed=yes
 		fi
-		mkdir -p "${link%/*}" && ln -sfn "$target" "$link.$$~" && mv -fT "$link.$$~" "$link"
-		changed=yes
 	done <<LINKS
 $links
 LINKS
+	[ ! -f "$state/links" ] || while read -r link target; do
+		case $links in *"$link $target"*) continue ;; esac
+		[ "$(readlink "$link")" != "$target" ] || { rm -f "$link"; changed=yes; }
+	done <"$state/links"
 	printf '%s\n' "$links" | update "$state/links"
-	[ -z "$changed" ] || ldconfig
+	[ -z "$changed" ] || { remove_empty_dirs; ldconfig; }
 }
 
 link_user_space() {
-	current=$(loaded_set || set_with kernel "$(uname -r)" || echo "$wanted")
+	current=$(set_with release "$(loaded)" || set_with kernel "$(uname -r)" || echo "$wanted")
 	{
 		list_links current "$current"
 		for one in $(sets); do
@@ -76,33 +97,57 @@ link_user_space() {
 # start loads the driver on a node that runs none. A running one stays until the reboot.
 start() {
 	systemctl daemon-reload
-	if running=$(loaded_set); then
-		[ "$(field release "$running")" != "$(field release "$wanted")" ] || return 0
-	elif chosen=$(set_with kernel "$(uname -r)"); then
-		for module in $(field load "$chosen"); do
-			modprobe "$module" || say "$module is installed but did not load; dmesg says why" >&2
+	release=$(field release "$wanted") kernel=$(field kernel "$wanted")
+	# DKMS has built for the running kernel.
+	kernel=${kernel:-$(uname -r)}
+	if [ "$kernel" = "$(uname -r)" ]; then
+		[ -n "$(loaded)" ] || for module in $(field load "$wanted"); do
+			modprobe "$module" || say "$module is installed but did not load; dmesg says why"
 		done
-		for unit in $(field unit "$wanted"); do
-			systemctl start --no-block "$unit"
-		done
-		return 0
+		case $(loaded) in "$release" | '')
+			for unit in $(field unit "$wanted"); do
+				systemctl start --no-block "$unit"
+			done
+			return
+			;;
+		esac
 	fi
 	echo '*** System restart required ***' >/run/reboot-required
 	grep -qsxF "$name" /run/reboot-required.pkgs || echo "$name" >>/run/reboot-required.pkgs
-	say "reboot to run driver $(field release "$wanted") on kernel $(kernels | head -n 1)"
+	say "reboot to run driver $release on kernel $kernel"
 }
 
+# check_default_kernel says when the next boot would have no driver.
+check_default_kernel() {
+	newest=$(kernels | sed q)
+	[ -z "$newest" ] || [ -z "$(field kernel "$wanted")" ] || set_with kernel "$newest" >/dev/null ||
+		say "kernel $newest is the default at boot, and has no GPU modules. Publish them and upgrade, or remove that kernel."
+}
+
+# check_rollback says when the next boot would not bring what was just installed.
+check_rollback() {
+	newest=$(kernels | sed q)
+	other=$(set_with kernel "$newest") && [ "$newest" != "$(field kernel "$wanted")" ] || return 0
+	say "kernel $newest is still the default at boot, with driver $(field release "$other"). Remove it to boot $(field kernel "$wanted")."
+}
+
+[ -f "$wanted" ] || exit 0
 case ${1:-} in
+check) check_default_kernel ;;
 removed)
 	make_links </dev/null
-	rm -f "$overrides" "/etc/apt/preferences.d/$name" "/etc/apt/apt.conf.d/01$name-keep"
-	index_modules
+	rm -f "$overrides" "/etc/apt/preferences.d/$name" "/etc/apt/apt.conf.d/01$name"
+	# shellcheck disable=SC2046
+	index_modules $(kernels)
 	;;
 installed)
+	rm -f "$state/replacing"
 	remember
 	choose_modules
 	link_user_space
-	! booted || start
+	[ ! -d /run/systemd/system ] || start
+	check_rollback
+	check_default_kernel
 	;;
 *)
 	choose_modules
