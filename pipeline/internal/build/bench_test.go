@@ -24,7 +24,7 @@ import (
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
-// A benchMatrix is the kernels and CUDA releases of specs/stacks/reference.yaml, or more of them.
+// A benchMatrix is the kernels and CUDA releases of testdata/stacks/distro-driver.yaml, or more of them.
 type benchMatrix struct{ kernels, cudas string }
 
 // The older kernel serves for as long as Debian's archive has its headers.

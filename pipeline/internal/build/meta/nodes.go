@@ -6,8 +6,10 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build/node"
 	"gdrstack/pipeline/internal/build/packaging"
+	"gdrstack/pipeline/internal/input/stock"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/spec"
 )
 
@@ -25,6 +27,7 @@ func (l lister) forNodes(errs *diag.List) []*Package {
 			m := l.newPackage(Driver, l.plan.DriverPackage(n), n.Version, "The kernel and the whole GPU driver for "+n.Axes.String(), n.Axes, kernelSide...)
 			m.Description = "This package installs a kernel with its GPU modules and driver, and moves them together."
 			if l.pinner != nil {
+				m.Description += repo.DescribeNeeds(stock.Needs(l.plan, kernelSide))
 				node.Describe(&m.Package.Package, l.plan, n, format, errs)
 			}
 			metas = append(metas, m.limitTo(format))

@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/repo"
+	"gdrstack/pipeline/internal/testkit/testenv"
+)
+
+// The guide's commands for nodes are run in ../guide.
+func TestTheGuidesCommandsForTheBuildHost(t *testing.T) {
+	page := repoPath(t, "docs/operating.md")
+	s := newSite(t, "")
+	s.key = ""
+	published := s.path("www")
+	local := strings.NewReplacer("/srv/www/demo", published,
+		"nvidia-open: {}", "nvidia-open: {source: {path: nvidia-open}}",
+		"nvidia-driver: {}", `nvidia-driver: {source: {path: "driver-${driver}"}}`)
+	s.write("stack.yaml", local.Replace(testenv.CodeBlocks(t, page, "", "format: 1"))+"providers: {root: bootstrap}\n")
+	s.copyIn("standins/nvidia-open", "nvidia-open")
+	s.write("nvidia-open/kernel-open/nvidia/nv-p2p.h", realP2PHeader(t))
+	for _, release := range []string{"550.144.03", "550.163.01"} {
+		testenv.Run(t, repoPath(t, "testdata/standins/nvidia-driver/write-tree"), release, s.path("driver-"+release))
+	}
+	// The stand-in lacks the file that this release's patch changes.
+	s.write("specs/components/nvidia-open.yaml", "{format: 1, name: nvidia-open, like: nvidia-open, jobs: {kind: objects, patches: []}}\n")
+	s.appendTo("stack.yaml", "specs: specs\n")
+
+	follow := func(heading string, offered ...string) {
+		t.Helper()
+		cmd := s.command()
+		script := `gdrstack() { ` + shell.Join(cmd.Args...) + ` "$@"; }` + "\n" + local.Replace(testenv.CodeBlocks(t, page, heading, "# On the build host"))
+		cmd.Path, cmd.Args = "/bin/bash", []string{"bash", "-exc", script}
+		if output, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", heading, err, output)
+		}
+		listed, err := repo.InDir(published).List(t.Context(), "")
+		testenv.Must(t, err)
+		var drivers []string
+		for _, pkg := range listed {
+			if driver, _, _ := strings.Cut(pkg.Version, "+"); pkg.Name == "demo-node" {
+				drivers = append(drivers, driver)
+			}
+		}
+		if drivers = slices.Compact(slices.Sorted(slices.Values(drivers))); !slices.Equal(drivers, offered) {
+			t.Fatalf("after %q, demo-node is offered with %q, want %q", heading, drivers, offered)
+		}
+	}
+	follow("A first node", "550.144.03")
+	follow("A kernel update", "550.144.03")
+	follow("A driver update", "550.144.03", "550.163.01")
+	follow("A rollback", "550.144.03")
+}
