@@ -53,7 +53,7 @@ func (c *checker) checkUpgrades() {
 			}
 		}
 		if slices.Contains(strings.Fields(c.Text(c.Known.Boot.RebootRequired)), stack.name) {
-			c.add("reboot", Warning, "%s has installed driver %s, which waits for a reboot", stack.pkg, stack.release).
+			c.add("reboot", Warning, "%s has installed driver %s and its kernel, and one of them waits for a reboot", stack.pkg, stack.release).
 				fix("drain the node and reboot it")
 		}
 	}
