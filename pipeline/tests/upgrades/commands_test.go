@@ -21,6 +21,9 @@ var commands = []command{
 	{manager: "apt", name: "unattended", script: "unattended-upgrade --verbose"},
 	{manager: "dnf", name: "upgrade", script: "dnf -y upgrade"},
 	{manager: "dnf", name: "security", script: "dnf -y upgrade --security", onlySecurity: true},
+	// Debian has dnf-automatic's code, and not its program.
+	{manager: "dnf", name: "automatic", onlySecurity: true, script: `printf '[commands]\nupgrade_type=security\napply_updates=yes\nnetwork_online_timeout=0\n' >/etc/dnf/automatic.conf
+		python3 -c 'import sys, dnf.automatic.main as automatic; sys.exit(automatic.main([]))'`},
 }
 
 // An event is what happens after a node was installed.
@@ -30,7 +33,7 @@ type event struct {
 	happen func(n node)
 	// arrives is the number of the kernel that comes, and waits of the one that does not. The node has number 0.
 	arrives, waits int
-	// driver says what becomes of the new driver.
+	// These say what becomes of the new driver.
 	driverArrives, driverWaits bool
 }
 
@@ -44,6 +47,7 @@ func kernelWithModules(vendor bool) func(node) {
 var events = []event{
 	{name: "a kernel without modules", waits: 1, happen: func(n node) { n.ReleaseKernel(n.Kernels[1]) }},
 	{name: "a kernel with modules", arrives: 1, happen: kernelWithModules(false)},
+	{name: "modules before their kernel", waits: 1, happen: func(n node) { n.Publish(upgradetest.Stack{Kernel: n.Kernels[1], Driver: oldDriver}) }},
 	{name: "a driver in the branch", driverArrives: true, happen: func(n node) { n.Publish(upgradetest.Stack{Kernel: n.Kernels[0], Driver: newDriver}) }},
 	{name: "a driver in the archive", driverWaits: true, happen: func(n node) { n.ReleaseDriver(newDriver) }},
 	{name: "a driver in the archive", vendor: true, driverWaits: true, happen: func(n node) { n.ReleaseDriver(newDriver) }},

@@ -127,6 +127,22 @@ func TestInstallAndRemoval(t *testing.T) {
 				}
 			}
 		})
+		n.fork("on an older kernel", func(n node) {
+			n.ReleaseKernel(n.Kernels[1])
+			n.Publish(upgradetest.Stack{Kernel: n.Kernels[1], Driver: oldDriver})
+			n.Refresh()
+			n.Install()
+			n.wantReboot(true)
+			n.wantState(upgradetest.Whole(n.Kernels[1], oldDriver))
+			if n.Manager == "dnf" {
+				n.Run("rpm -q kernel-modules-" + n.Kernels[1])
+			}
+		})
+		n.fork("on a newer kernel", func(n node) {
+			n.ReleaseKernel(n.Kernels[1])
+			n.upgrade()
+			n.wantBareKernel(n.install(upgradetest.Stack{}), upgradetest.Stack{})
+		})
 		n.fork("removal leaves nothing", func(n node) {
 			const list = `find /etc /opt /usr/{bin,lib,lib64,libexec} /var/lib/demo* -not -type d -o -path '*demo*' -o -path '*nvidia*' 2>/dev/null |
 				grep -v 'hpc-\|\.pyc$' ; find /usr -name 'demo*'; ldconfig -p | sed -n '/nvidia\|cuda/p'`

@@ -223,4 +223,3 @@ func (d driver) units() (units []unit) {
 	}
 	return units
 }
-

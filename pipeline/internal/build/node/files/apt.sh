@@ -72,14 +72,21 @@ settings() {
 
 newer() { dpkg --compare-versions "$1" gt "$2"; }
 
-# coming prints the kernel of the driver package that the next upgrade takes.
-coming() { apt-cache show --no-all-versions "$package" 2>/dev/null | kernel_of | cut -d ' ' -f 3; }
+# find_coming sets coming to the new kernel that the next driver package brings, or missing to one that it cannot get.
+find_coming() {
+	coming=$(apt-cache show --no-all-versions "$package" 2>/dev/null | kernel_of | cut -d ' ' -f 3) missing=
+	if [ -z "$coming" ] || [ "$coming" = "$(field kernel "$wanted")" ]; then
+		coming=
+	elif [ ! -f "/lib/modules/$coming/modules.order" ] && ! apt-cache madison "linux-image-$coming" 2>/dev/null | grep -q .; then
+		missing=$coming coming=
+	fi
+}
 
 waiting_kernels() {
 	metas | while read -r meta installed _; do
 		# What apt would take with no hold, which leaves out backports.
 		apt-cache -o Dir::Etc::PreferencesParts=/dev/null show --no-all-versions "$meta" 2>/dev/null | kernel_of | while read -r _ version kernel; do
-			if newer "$version" "$installed" && [ "$kernel" != "$(coming)" ] && ! set_with kernel "$kernel" >/dev/null; then
+			if newer "$version" "$installed" && [ "$kernel" != "$coming" ] && ! set_with kernel "$kernel" >/dev/null; then
 				echo "kernel $kernel waits, with any security fix in it, until its modules are published. To take it without them: apt-get install $meta=$version"
 			fi
 		done
@@ -114,6 +121,8 @@ waiting_own_driver() {
 waiting() {
 	release=$(field release "$wanted")
 	branch=${release%%.*}
+	[ -z "$missing" ] ||
+		echo "kernel $missing waits, with any security fix in it, and $package with it, because no source offers it. To take it, add one that does, then: apt upgrade"
 	[ "$(field hold "$wanted")" != yes ] || waiting_kernels
 	if [ "$(field vendor "$wanted")" = yes ]; then waiting_vendors_driver; else waiting_own_driver; fi
 }
@@ -126,8 +135,9 @@ refresh)
 	rm -f "$state/replacing"
 	preferences | update "/etc/apt/preferences.d/$name"
 	settings | update "/etc/apt/apt.conf.d/01$name"
+	find_coming
 	waiting | update "$state/waiting"
-	coming | grep -vxF "$(field kernel "$wanted")" | update "$state/coming"
+	echo "$coming" | update "$state/coming"
 	;;
 tell)
 	[ ! -f "$state/waiting" ] || sed -n "/./s/^/$name: /p" "$state/waiting" >&2

@@ -168,8 +168,12 @@ class Driver(dnf.Plugin):
             goal.install(package=package)
             if goal.run():
                 return package
-            release = package.version.split("+")[0]
-            if not any(line.startswith("driver %s " % release) for line in self.waiting):
+            release, kernel = package.version.split("+")[0], kernel_of(package.requires)
+            if kernel and not self.query().filter(provides="kernel-uname-r = " + kernel):
+                self.waiting.append(
+                    WAITS % ("kernel", kernel)
+                    + "and %s with it, because no repository offers it. To take it, enable one that does, then: dnf upgrade" % package)
+            elif not any(line.startswith("driver %s " % release) for line in self.waiting):
                 self.waiting.append(
                     WAITS % ("driver", release)
                     + "because %s does not fit beside what is installed. To take it: dnf install --allowerasing %s"
