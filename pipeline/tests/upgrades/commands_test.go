@@ -22,7 +22,7 @@ var commands = []command{
 	{manager: "dnf", name: "upgrade", script: "dnf -y upgrade"},
 	{manager: "dnf", name: "security", script: "dnf -y upgrade --security", onlySecurity: true},
 	// Debian has dnf-automatic's code, and not its program.
-	{manager: "dnf", name: "automatic", onlySecurity: true, script: `printf '[commands]\nupgrade_type=security\napply_updates=yes\nnetwork_online_timeout=0\n' >/etc/dnf/automatic.conf
+	{manager: "dnf", name: "automatic", onlySecurity: true, script: `printf '[commands]\nupgrade_type=security\napply_updates=yes\nnetwork_online_timeout=0\n[emitters]\nemit_via=stdio\n' >/etc/dnf/automatic.conf
 		python3 -c 'import sys, dnf.automatic.main as automatic; sys.exit(automatic.main([]))'`},
 }
 

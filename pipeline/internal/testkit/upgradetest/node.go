@@ -44,6 +44,9 @@ type archive interface {
 // A Node is a throwaway root, with its repositories under /srv.
 type Node struct {
 	*Distro
+	// Online lets its commands reach the test's loopback servers. Otherwise they have no network.
+	Online bool
+
 	t   testing.TB
 	dir string
 }
@@ -88,7 +91,7 @@ func Stock(t testing.TB, distro *Distro) *Node {
 // Fork returns a copy of the node and its repositories, for another test.
 func (n *Node) Fork(t testing.TB) *Node {
 	t.Helper()
-	fork := &Node{Distro: n.Distro, t: t, dir: t.TempDir()}
+	fork := &Node{Distro: n.Distro, Online: n.Online, t: t, dir: t.TempDir()}
 	testenv.Run(t, "cp", "-a", n.Path("/"), fork.dir)
 	return fork
 }
@@ -110,6 +113,9 @@ shift 2; exec "$@"`
 
 func (n *Node) mounted(words ...string) (string, error) {
 	args := append([]string{"--mount", "--pid", "--fork", "--kill-child", "sh", "-c", mountRoot, "sh", n.dir, baseRoot(n.t)}, words...)
+	if !n.Online {
+		args = append([]string{"--net"}, args...)
+	}
 	cmd := exec.CommandContext(n.t.Context(), "unshare", args...)
 	cmd.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "LC_ALL=C.UTF-8", "DEBIAN_FRONTEND=noninteractive"}
 	output, err := cmd.CombinedOutput()
