@@ -4,7 +4,7 @@ import "testing"
 
 // The command runs with no network and no engine, on the reference stack's real output.
 func BenchmarkNothingChanged(b *testing.B) {
-	s := newSite(b, readFile(b, repoPath(b, "specs/stacks/reference.yaml")))
+	s := newSite(b, readFile(b, repoPath(b, "testdata/stacks/distro-driver.yaml")))
 	s.run("lock")
 	s.build("--locked")
 	s.engine = "unix://" + s.path("no engine")
