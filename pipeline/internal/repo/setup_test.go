@@ -1,0 +1,80 @@
+package repo
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/testkit/repotest"
+	"gdrstack/pipeline/internal/testkit/testenv"
+)
+
+func requiring(name, version string, needs ...string) pkgfmt.Package {
+	pkg := repotest.Package(name, version, version)
+	for _, need := range needs {
+		pkg.Depends = append(pkg.Depends, pkgfmt.Relation{Name: need})
+	}
+	return pkg
+}
+
+// nodeLine returns the node package and the driver package of a release, and its modules last.
+func nodeLine(branch, release, needs string, more ...string) []pkgfmt.Package {
+	tag, version := "nv"+branch+"-k6.1", release+"+6.1.0.59"
+	driver := requiring("gpu-driver-"+tag, version, append(more, "gpu-modules-"+release, "kmod")...)
+	driver.Description = "A driver." + DescribeNeeds(needs)
+	return []pkgfmt.Package{requiring("gpu-node-"+tag, version, driver.Name), driver, requiring("gpu-modules-"+release, "1")}
+}
+
+func TestSetupOffersTheNodePackagesThatAreListedWhole(t *testing.T) {
+	const release, pin = "535.2", "gpu-pin-nv535.2"
+	older := nodeLine("535", "535.1", "")
+	vendors := append(nodeLine("535", release, "non-free", pin), requiring(pin, release), requiring("gpu-node", release+"+6.1.0.59", "gpu-node-nv535-k6.1"))
+	own := nodeLine("550", "550.1", "")
+	const add = "sudo curl -fsSL -o /etc/apt/sources.list.d/site-os1.sources http://repo.example.org/site-os1.sources\nsudo apt-get update\n"
+	const tools = "# As root, leave out sudo. The node needs curl and ca-certificates.\n"
+	for _, c := range []struct {
+		name     string
+		packages []pkgfmt.Package
+		want     string
+	}{
+		{"the newest of the short name, and the others", slices.Concat(older, vendors, own), tools + "# First give the node non-free.\n" + add +
+			"sudo apt-get install gpu-pin-nv535.2\nsudo apt-get install gpu-node\n# Or instead:\n" +
+			"#   sudo apt-get install gpu-node-nv550-k6.1  # needs only the distro's own sources\n"},
+		{"no short name", own, tools + add + "sudo apt-get install gpu-node-nv550-k6.1\n"},
+		{"only a driver package", own[1:], tools + add + "sudo apt-get install gpu-driver-nv550-k6.1\n"},
+		{"no modules", own[:2], add},
+		{"no pin", nodeLine("535", release, "non-free", pin), add},
+		{"another maker's package of such a name", []pkgfmt.Package{requiring("exporter-node", "1")}, add},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newSite(t)
+			s.add(c.packages...)
+			setup, err := s.Setup(t.Context(), "http://repo.example.org", nil)
+			testenv.Must(t, err)
+			got, _, _ := strings.Cut(strings.Join(setup.Lines, "\n"), "# os1, with dnf")
+			if want := "# os1, with apt\n" + c.want; got != want {
+				t.Errorf("got:\n%swant:\n%s", got, want)
+			}
+		})
+	}
+}
+
+func TestSetupUsesTheDistrosOwnManager(t *testing.T) {
+	s := newSite(t)
+	s.add(nodeLine("550", "550.1", "a vendor's repository")...)
+	for manager, wanted := range map[string][]string{
+		"":    {"# First give the node a vendor's repository.", "sudo dnf makecache", "sudo dnf install --allowerasing gpu-node-nv550-k6.1"},
+		"yum": {"sudo yum makecache", "sudo yum install gpu-node-nv550-k6.1"},
+		"apt": {"# These rpms are only for trying dnf: they need an rpm database that describes the system."},
+	} {
+		setup, err := s.Setup(t.Context(), "", Managers{"os1": manager})
+		testenv.Must(t, err)
+		forRPM := setup.Lines[slices.IndexFunc(setup.Lines, func(line string) bool { return line == "sudo apt-get update" }):]
+		for _, want := range wanted {
+			if !slices.Contains(forRPM, want) {
+				t.Errorf("with %q, no %q in %q", manager, want, forRPM)
+			}
+		}
+	}
+}

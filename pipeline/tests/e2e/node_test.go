@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"gdrstack/pipeline/internal/testkit/testenv"
+)
+
+// distroDriverSite has stand-in modules, and takes the rest of the driver from Debian's real archive.
+func distroDriverSite(t *testing.T) *site {
+	t.Helper()
+	s := newSite(t, `format: 1
+name: site
+matrix: {distro: debian12, kernel: latest, driver: 535.261.03}
+providers: {root: bootstrap}
+components:
+  nvidia-open: {source: {path: nvidia-open}, options: {dkms: false}}
+`)
+	s.copyIn("standins/nvidia-open", "nvidia-open")
+	s.write("nvidia-open/kernel-open/nvidia/nv-p2p.h", realP2PHeader(t))
+	return s
+}
+
+func TestThePrintedLinesMakeANodeOnTheDistrosDriver(t *testing.T) {
+	s := distroDriverSite(t)
+	s.run("build").says("security too: contrib non-free non-free-firmware",
+		"sudo apt-get update\nsudo apt-get install site-pin-nv535.261.03\nsudo apt-get install site-node\n")
+	s.run("verify").says("ok   the printed lines install site-node: beside bookworm, bookworm-security",
+		"ok   the firmware is of that release", "ok   the loader takes libcuda and NVML of that release", "ok   /usr/bin/nvidia-smi is of that release")
+}
+
+// With no pin, apt takes the newer driver in the security suite, which does not fit the modules.
+func TestVerifyFailsAStackThatNoRealNodeInstalls(t *testing.T) {
+	testenv.NeedFull(t)
+	s := distroDriverSite(t)
+	s.edit("stack.yaml", "components:", "specs: specs\ncomponents:")
+	s.write("specs/providers/driver.yaml", "format: 1\ninput: node-driver\nrelations: {pinned: []}\n")
+	s.build()
+	s.exits(1, "verify").says("FAIL the printed lines install site-node", "libcuda1")
+}
+
+func TestLockStopsAtADriverThatNodesAreNotOffered(t *testing.T) {
+	s := distroDriverSite(t)
+	const asks = "looking up the drivers on offer"
+	s.run("lock").says(asks)
+	if again := s.run("lock"); strings.Contains(again.stderr, asks) {
+		t.Errorf("it asked about a locked driver:\n%s", again)
+	}
+	before := s.read("stack.lock")
+	s.edit("stack.yaml", "535.261.03", "550.163.01")
+	s.exits(2, "lock").says("stack.yaml:3:52", "nodes of debian12/", "cannot get driver 550.163.01", "offer 535.")
+	if s.read("stack.lock") != before {
+		t.Error("the lock changed")
+	}
+}
