@@ -1,5 +1,5 @@
 # What verify asks of a node that has installed a node package, beside its components' own checks.
-# They are written as a recipe's, but get no tools. node_driver is "stack" where the stack builds the whole driver.
+# They are written as a recipe's, but get no tools.
 format: 1
 checks:
   - name: the kernel is installed

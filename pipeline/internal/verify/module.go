@@ -78,9 +78,7 @@ func (m moduleTest) prepare() (tools []string, err error) {
 	}
 	// The packages' own dependencies are installed beforehand, as a layer that the engine can cache.
 	compiles := m.role == report.DKMS && m.hasModules
-	if !slices.ContainsFunc(m.cellJobs, (*plan.Job).IsDriverPart) {
-		add(spec.NodeDriverInput, false)
-	}
+	add(spec.NodeDriverInput, false)
 	add(spec.KernelImageInput, m.role == report.Module || m.machine != nil)
 	add(spec.KernelAxis.String(), compiles)
 	// A node's own OFED and driver may be DKMS packages, which need headers to build their modules.

@@ -14,7 +14,6 @@ import (
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/spec/cond"
 	"gdrstack/pipeline/internal/spec/yamlfile"
 	"gdrstack/specs"
 )
@@ -123,9 +122,6 @@ func (w wholeNode) nodeProbes() (probes []jobProbe, err error) {
 	planned := &plan.Job{Axes: w.planned.Axes, Spec: &spec.JobRecipe{Checks: file.Checks}, Distro: w.group[0].Distro,
 		Vars: plan.Facts(w.plan.Stack, w.plan.Catalog, w.planned.Axes)}
 	job := render.New(planned, w.plan.Catalog).OnNode(w.plan.Stack)
-	if len(w.planned.Driver) > 0 {
-		job.Values = render.Layered(cond.Vars{spec.VarName(spec.NodeDriverInput): "stack"}, job.Values)
-	}
 	for _, check := range job.Checks() {
 		probes = append(probes, jobProbe{probe: check.Probe})
 	}

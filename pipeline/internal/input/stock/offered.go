@@ -31,7 +31,7 @@ func CheckDrivers(ctx context.Context, session *provision.Session, p *plan.Plan,
 	for _, cell := range p.Cells {
 		axes := cell.Axes.Only(spec.TargetAxes.With(spec.DriverAxis))
 		i := slices.IndexFunc(cell.Jobs, func(job *plan.Job) bool { return job.Spec.Module != nil && job.Axes[spec.DriverAxis] != "" })
-		if i < 0 || asked[axes] || slices.ContainsFunc(cell.Jobs, (*plan.Job).IsDriverPart) || !all && isLocked(session.Project.Lock, axes) {
+		if i < 0 || asked[axes] || !all && isLocked(session.Project.Lock, axes) {
 			continue
 		}
 		asked[axes] = true

@@ -18,7 +18,6 @@ import (
 func Sources(p *plan.Plan, jobs []*plan.Job) container.Sources {
 	sources := container.Sources{Stock: true}
 	all := plan.Closure(jobs...)
-	ownDriver := slices.ContainsFunc(all, (*plan.Job).IsDriverPart)
 	// A kernel's job knows the minor release for which a vendor's repository is, and the first of a name wins.
 	slices.SortStableFunc(all, func(a, b *plan.Job) int { return cmp.Compare(b.Axes[spec.KernelAxis], a.Axes[spec.KernelAxis]) })
 	for _, job := range all {
@@ -26,9 +25,7 @@ func Sources(p *plan.Plan, jobs []*plan.Job) container.Sources {
 		inputs := job.Spec.Inputs.Expand(job.Vars, &checked)
 		if module := job.Spec.Module; module != nil {
 			inputs = append(inputs, module.NodeInputs.Expand(job.Vars, &checked)...)
-			if !ownDriver {
-				inputs = append(inputs, spec.NodeDriverInput)
-			}
+			inputs = append(inputs, spec.NodeDriverInput)
 		}
 		for _, input := range inputs {
 			// Only a build needs the CUDA toolkit and the kernel's headers.
