@@ -165,6 +165,7 @@ func (g Guide) conditions(dir string) []string {
 	if g.foreign {
 		return append(lines, "# These rpms are only for trying dnf: they need an rpm database that describes the system.")
 	}
+	lines = append(lines, "# The kernel comes from the distro's sources, so keep its security updates among them.")
 	if needs := g.Offers[0].Needs; needs != "" {
 		lines = append(lines, "# First give the node "+needs+".")
 	}

@@ -32,7 +32,8 @@ func TestSetupOffersTheNodePackagesThatAreListedWhole(t *testing.T) {
 	vendors := append(nodeLine("535", release, "non-free", pin), requiring(pin, release), requiring("gpu-node", release+"+6.1.0.59", "gpu-node-nv535-k6.1"))
 	own := nodeLine("550", "550.1", "")
 	const add = "sudo curl -fsSL -o /etc/apt/sources.list.d/site-os1.sources http://repo.example.org/site-os1.sources\nsudo apt-get update\n"
-	const tools = "# As root, leave out sudo. The node needs curl and ca-certificates.\n"
+	const tools = "# As root, leave out sudo. The node needs curl and ca-certificates.\n" +
+		"# The kernel comes from the distro's sources, so keep its security updates among them.\n"
 	for _, c := range []struct {
 		name     string
 		packages []pkgfmt.Package

@@ -54,3 +54,32 @@ func TestLockStopsAtADriverThatNodesAreNotOffered(t *testing.T) {
 		t.Error("the lock changed")
 	}
 }
+
+func TestVerifyChecksEachNodePackageOfTheStacksOwnDriver(t *testing.T) {
+	testenv.NeedFull(t)
+	testenv.Need(t, "gcc")
+	s := newSite(t, `format: 1
+name: site
+matrix: {distro: debian12, kernel: latest, driver: [550.163.01, 535.261.03]}
+providers: {root: bootstrap}
+components:
+  nvidia-open: {source: {path: "open-${driver}"}, options: {dkms: false}}
+  nvidia-driver: {source: {path: "driver-${driver}"}}
+`)
+	for _, release := range []string{"550.163.01", "535.261.03"} {
+		s.copyIn("standins/nvidia-open", "open-"+release)
+		s.edit("open-"+release+"/kernel-open/Kbuild", "535.261.03", release)
+		s.write("open-"+release+"/kernel-open/nvidia/nv-p2p.h", realP2PHeader(t))
+		testenv.Run(t, repoPath(t, "testdata/standins/nvidia-driver/write-tree"), release, s.path("driver-"+release))
+	}
+	built := s.run("build").says("sudo apt-get update\nsudo apt-get install site-node\n# Or instead:\n#   sudo apt-get install site-node-nv535-")
+	if strings.Contains(built.stdout, "non-free") {
+		t.Errorf("it asks for a vendor's sources:\n%s", built)
+	}
+	verified := s.run("verify").says("ok   the printed lines install site-node:", "ok   the printed lines install site-node-nv535-")
+	for _, check := range []string{"the loader takes libcuda and NVML of that release", "nvidia-modprobe is set-uid"} {
+		if strings.Count(verified.stdout, check) != 2 {
+			t.Errorf("%q did not run on both nodes:\n%s", check, verified)
+		}
+	}
+}
