@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,9 +36,14 @@ func (n *node) record(result Result) {
 	n.results = append(n.results, result)
 }
 
+// unmetLine matches the lines in which apt explains a refusal. Its last line does not.
+var unmetLine = regexp.MustCompile(`(?m)^ +(\S+ : )?(Depends|PreDepends|Conflicts|Breaks): .*$`)
+
 func (n *node) excerpt() []string {
 	text, _ := os.ReadFile(n.logPath) // without it the failure is still reported
-	return render.Excerpt(string(text))
+	_, unmet, _ := strings.Cut(string(text), "have unmet dependencies:")
+	const shown = 10
+	return append(unmetLine.FindAllString(unmet, shown), render.Excerpt(string(text))...)
 }
 
 // rpmOnDebian reports whether these are rpms built for a Debian root, which has no rpm database.

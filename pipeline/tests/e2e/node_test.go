@@ -37,7 +37,7 @@ func TestVerifyFailsAStackThatNoRealNodeInstalls(t *testing.T) {
 	s.edit("stack.yaml", "components:", "specs: specs\ncomponents:")
 	s.write("specs/providers/driver.yaml", "format: 1\ninput: node-driver\nrelations: {pinned: []}\n")
 	s.build()
-	s.exits(1, "verify").says("FAIL the printed lines install site-node", "libcuda1")
+	s.exits(1, "verify").says("FAIL the printed lines install site-node", "Depends: firmware-nvidia-gsp (= 535.261.03)")
 }
 
 func TestLockStopsAtADriverThatNodesAreNotOffered(t *testing.T) {
