@@ -160,7 +160,7 @@ func (g Guide) conditions(dir string) []string {
 	if dir == "" {
 		lines[0] += " The node needs curl and ca-certificates."
 	} else if g.manager == "apt" {
-		lines[0] += " The user _apt must be able to read the repository's directory."
+		lines[0] += " apt prints errors if its user, _apt, cannot read the repository's directory."
 	}
 	if g.foreign {
 		return append(lines, "# These rpms are only for trying dnf: they need an rpm database that describes the system.")
