@@ -83,3 +83,13 @@ components:
 		}
 	}
 }
+
+func TestANodeOfOnlyDKMSModulesGetsTheLatestKernel(t *testing.T) {
+	s := distroDriverSite(t)
+	s.edit("stack.yaml", "dkms: false", "prebuilt: false")
+	s.edit("stack.yaml", "root: bootstrap", "root: bootstrap, node-driver: runfile")
+	s.run("lock").says("looking up the latest kernel")
+	if lock := s.read("stack.lock"); !strings.Contains(lock, "site-node-nv535-k6.") || strings.Contains(lock, "klatest") {
+		t.Errorf("the node package is not for a real kernel:\n%s", lock)
+	}
+}

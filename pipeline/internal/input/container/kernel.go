@@ -40,6 +40,25 @@ func (r *Runner) PinLatest(ctx context.Context, p *plan.Plan) (_ *plan.Plan, err
 			}
 		}
 	}
+	// With only DKMS modules no job needs the kernel, but a node package does. A released lock
+	// has no pin for it, and must still serve where nothing can be looked up.
+	asked := map[string]bool{}
+	for _, node := range p.Nodes() {
+		target := plan.Target(node.Axes)
+		if node.Axes[spec.KernelAxis] != spec.Latest || kernels[target] != "" || asked[target] {
+			continue
+		}
+		asked[target] = true
+		kernel, err := r.latestKernel(ctx, node.Axes)
+		switch {
+		case err == nil:
+			kernels[target] = kernel
+		case ctx.Err() != nil:
+			return nil, err
+		default:
+			r.config.Fetcher.Noticef("warning: the node packages of %s will not install until gdrstack lock can look up its latest kernel", target)
+		}
+	}
 	if len(kernels) == 0 {
 		return p, nil
 	}
