@@ -3,7 +3,7 @@ name: nvidia-fs
 summary: GPUDirect Storage kernel module
 homepage: https://github.com/NVIDIA/gds-nvidia-fs
 license: [MIT, GPL-2.0-only]
-proof: {level: real, note: "Debian's copy of 2.19.7"}
+proof: {level: real, note: "Debian's copy of 2.19.7; upstream's address is unconfirmed"}
 
 origins:
   - name: upstream

@@ -10,6 +10,7 @@ providers:
       image_relation: linux-image-${kernel} | linux-image-${kernel}-unsigned | linux-image-unsigned-${kernel}
       # Ubuntu keeps the RDMA drivers here. Debian has no such package.
       image_extras: linux-modules-extra-${kernel}
+      headers_relation: linux-headers-${kernel}
 
   - name: distro-rpm
     summary: The same, on EL
@@ -20,4 +21,7 @@ providers:
         url: ${distro_vault}/${kernel_el}/BaseOS/${arch_machine}/os/
         optional: true
     packages: kernel-uname-r = ${kernel}
-    vars: {image_relation: "kernel-uname-r (= ${kernel})", image_extras: "kernel-modules-uname-r (= ${kernel})"}
+    vars:
+      image_relation: kernel-uname-r (= ${kernel})
+      image_extras: kernel-modules-uname-r (= ${kernel})
+      headers_relation: kernel-devel-uname-r (= ${kernel})

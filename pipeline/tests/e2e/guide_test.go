@@ -17,17 +17,15 @@ func TestTheGuidesCommandsForTheBuildHost(t *testing.T) {
 	s.key = ""
 	published := s.path("www")
 	local := strings.NewReplacer("/srv/www/demo", published,
-		"nvidia-open: {}", "nvidia-open: {source: {path: nvidia-open}}",
+		"nvidia-open: {}", `nvidia-open: {source: {path: "open-${driver}"}}`,
 		"nvidia-driver: {}", `nvidia-driver: {source: {path: "driver-${driver}"}}`)
 	s.write("stack.yaml", local.Replace(testenv.CodeBlocks(t, page, "", "format: 1"))+"providers: {root: bootstrap}\n")
-	s.copyIn("standins/nvidia-open", "nvidia-open")
-	s.write("nvidia-open/kernel-open/nvidia/nv-p2p.h", realP2PHeader(t))
 	for _, release := range []string{"550.144.03", "550.163.01"} {
+		s.copyIn("standins/nvidia-open", "open-"+release)
+		s.edit("open-"+release+"/kernel-open/Kbuild", "535.261.03", release)
+		s.write("open-"+release+"/kernel-open/nvidia/nv-p2p.h", realP2PHeader(t))
 		testenv.Run(t, repoPath(t, "testdata/standins/nvidia-driver/write-tree"), release, s.path("driver-"+release))
 	}
-	// The stand-in lacks the file that this release's patch changes.
-	s.write("specs/components/nvidia-open.yaml", "{format: 1, name: nvidia-open, like: nvidia-open, jobs: {kind: objects, patches: []}}\n")
-	s.appendTo("stack.yaml", "specs: specs\n")
 
 	follow := func(heading string, offered ...string) {
 		t.Helper()

@@ -48,3 +48,29 @@ func TestAHoldCanBeReleased(t *testing.T) {
 		})
 	})
 }
+
+func TestNoOtherMetaPackageBringsAKernel(t *testing.T) {
+	t.Parallel()
+	n := node{upgradetest.Stock(t, upgradetest.Debian), t}
+	n.Run("apt-get -y install linux-headers-amd64 linux-image-6.1-amd64")
+	n.install(upgradetest.Stack{})
+	n.ReleaseKernel(n.Kernels[1])
+	n.wantIn(n.upgrade(), "kernel "+n.Kernels[1]+" waits")
+	n.Run("apt-get -y full-upgrade")
+	n.wantState(upgradetest.Whole(n.Kernels[0], oldDriver))
+
+	n.Publish(upgradetest.Stack{Kernel: n.Kernels[1], Driver: oldDriver})
+	n.upgrade()
+	n.wantState(upgradetest.Whole(n.Kernels[1], oldDriver))
+	if n.Packages()["linux-headers-"+n.Kernels[1]] == "" {
+		t.Error("the kernel came without its headers")
+	}
+}
+
+func TestABootWithoutThePrefixKeepsTheLinks(t *testing.T) {
+	t.Parallel()
+	n := node{upgradetest.Stock(t, upgradetest.Debian), t}
+	n.install(upgradetest.Stack{})
+	n.Run("mv /opt/demo /opt/unmounted; boot; mv /opt/unmounted /opt/demo")
+	n.wantRunning(oldDriver)
+}

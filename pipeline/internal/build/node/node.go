@@ -121,6 +121,10 @@ func (d driver) relate(pkg *pkgfmt.Package) {
 	if extras := cell.Get("image_extras"); extras != "" {
 		pkg.Recommends = packaging.ParseRelations([]spec.Text{{Pos: d.plan.Stack.Pos, Value: extras}}, d.errs)
 	}
+	usesDKMS := slices.ContainsFunc(d.node.Modules, func(job *plan.Job) bool { return !job.IsPrebuiltModule() })
+	if headers := cell.Get("headers_relation"); usesDKMS && headers != "" {
+		pkg.Recommends = append(pkg.Recommends, packaging.ParseRelations([]spec.Text{{Pos: d.plan.Stack.Pos, Value: headers}}, d.errs)...)
+	}
 	pkg.Depends = slices.Concat(
 		packaging.ParseRelations(image, d.errs),
 		packaging.Relations(append(d.members(), "kmod")...),

@@ -24,7 +24,8 @@ import (
 const offeredList = "offered"
 
 // CheckDrivers refuses a driver that nodes are to get from a vendor who does not offer its release.
-// It asks about the drivers that the lock has not seen, or with all set about every one.
+// It asks about the drivers that the lock has not seen, or with all set about every one. For one that is
+// locked it only warns: nodes have that driver, and still need modules for their next kernel.
 func CheckDrivers(ctx context.Context, session *provision.Session, p *plan.Plan, all bool) error {
 	var errs diag.List
 	asked, answers := map[spec.Axes]bool{}, map[string][]string{}
@@ -58,10 +59,16 @@ func CheckDrivers(ctx context.Context, session *provision.Session, p *plan.Plan,
 			}
 			answers[question] = offered
 		}
-		if len(offered) > 0 && !slices.Contains(offered, driver) {
-			errs.Add(driverPos(p.Stack, driver), "nodes of %s cannot get driver %s: their sources (node-driver: %s) offer %s",
-				target, driver, job.Providers[0].Provider.Name, strings.Join(offered, ", ")).
-				WithFix("choose one of those, have the stack build the driver's user space too, or name another node-driver under providers")
+		if len(offered) == 0 || slices.Contains(offered, driver) {
+			continue
+		}
+		problem := diag.At(driverPos(p.Stack, driver), "nodes of %s cannot get driver %s: their sources (node-driver: %s) offer %s",
+			target, driver, job.Providers[0].Provider.Name, strings.Join(offered, ", ")).
+			WithFix("choose one of those, have the stack build the driver's user space too, or name another node-driver under providers")
+		if isLocked(session.Project.Lock, axes) {
+			session.Notice(spec.WarningText(problem))
+		} else {
+			errs = append(errs, problem)
 		}
 	}
 	return errs.Err()

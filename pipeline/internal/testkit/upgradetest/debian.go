@@ -47,6 +47,10 @@ func (debian) kernelPackages(release string) []deb {
 	return []deb{
 		{image, version, "Source: linux-signed-amd64\nSection: kernel\nDepends: kmod\n", files},
 		{"linux-image-amd64", version, fmt.Sprintf("Source: linux-signed-amd64\nSection: kernel\nProvides: linux-image-generic\nDepends: %s (= %s)\n", image, version), nil},
+		// From 6.12, Debian's headers depend on their kernel, and a meta package may have the series in its name.
+		{"linux-headers-" + release, version, "Depends: " + image + "\n", nil},
+		{"linux-headers-amd64", version, fmt.Sprintf("Depends: linux-headers-%s (= %s)\n", release, version), nil},
+		{"linux-image-6.1-amd64", version, fmt.Sprintf("Depends: %s (= %s)\n", image, version), nil},
 	}
 }
 

@@ -10,13 +10,18 @@ kernel_of() {
 		/^Package:/ { package = $2 }
 		/^Status:/ && $4 != "installed" { package = "" }
 		/^Version:/ { version = $2 }
-		/^Depends:/ && match($0, /[ ,]linux-image-[0-9][^ ,]*/) { kernel = substr($0, RSTART + 13, RLENGTH - 13) }
+		/^Depends:/ && match($0, /[ ,]linux-(image|headers)-[0-9][^ ,]*/) {
+			kernel = substr($0, RSTART, RLENGTH)
+			sub(/^.linux-[a-z]*-/, "", kernel)
+		}
 		/^$/ { if (package != "" && kernel != "" && kernel !~ /-dbg$/) print package, version, kernel; kernel = "" }'
 }
 
-# metas lists the installed packages that follow the distro's newest kernel.
+# metas lists the installed packages that follow the distro's newest kernel, and so have none in their name.
+# Those of the headers count, since newer headers depend on their kernel.
 metas() {
-	dpkg-query -W -f 'Package: ${Package}\nStatus: ${Status}\nVersion: ${Version}\nDepends: ${Depends}\n\n' 'linux-image-[a-z]*' 2>/dev/null | kernel_of
+	dpkg-query -W -f 'Package: ${Package}\nStatus: ${Status}\nVersion: ${Version}\nDepends: ${Depends}\n\n' 'linux-image-*' 'linux-headers-*' 2>/dev/null |
+		kernel_of | grep -v '^[^ ]*[0-9]\.[0-9]*\.[0-9]'
 }
 
 # pin PACKAGES VERSION PRIORITY
@@ -27,7 +32,10 @@ hold_kernel() {
 	metas | while read -r meta installed _; do
 		pin "$meta" "$installed" 500
 		apt-cache show "$meta" | kernel_of | while read -r _ version kernel; do
-			! set_with kernel "$kernel" >/dev/null || pin "$meta" "$version" 500
+			# Other DKMS modules need the headers in the same upgrade as the kernel.
+			if set_with kernel "$kernel" >/dev/null || { [ "$kernel" = "$coming" ] && [ "${meta#linux-headers-}" != "$meta" ]; }; then
+				pin "$meta" "$version" 500
+			fi
 		done
 		pin "$meta" '*' 1
 	done
@@ -75,7 +83,8 @@ newer() { dpkg --compare-versions "$1" gt "$2"; }
 # find_coming sets coming to the new kernel that the next driver package brings, or missing to one that it cannot get.
 find_coming() {
 	coming=$(apt-cache show --no-all-versions "$package" 2>/dev/null | kernel_of | cut -d ' ' -f 3) missing=
-	if [ -z "$coming" ] || [ "$coming" = "$(field kernel "$wanted")" ]; then
+	have=$(field kernel "$wanted")
+	if [ -z "$coming" ] || [ -z "$have" ] || [ "$coming" = "$have" ] || apt-mark showhold | grep -qxF "$package"; then
 		coming=
 	elif [ ! -f "/lib/modules/$coming/modules.order" ] && ! apt-cache madison "linux-image-$coming" 2>/dev/null | grep -q .; then
 		missing=$coming coming=
@@ -83,14 +92,14 @@ find_coming() {
 }
 
 waiting_kernels() {
-	metas | while read -r meta installed _; do
+	metas | sort -r | while read -r meta installed _; do
 		# What apt would take with no hold, which leaves out backports.
 		apt-cache -o Dir::Etc::PreferencesParts=/dev/null show --no-all-versions "$meta" 2>/dev/null | kernel_of | while read -r _ version kernel; do
 			if newer "$version" "$installed" && [ "$kernel" != "$coming" ] && ! set_with kernel "$kernel" >/dev/null; then
 				echo "kernel $kernel waits, with any security fix in it, until its modules are published. To take it without them: apt-get install $meta=$version"
 			fi
 		done
-	done
+	done | awk '!named[$2]++'
 }
 
 # releases PACKAGE... prints those of the driver that are on offer, the newest first.
@@ -133,9 +142,9 @@ case ${1:-} in
 refresh)
 	[ "$(id -u)" = 0 ] || exit 0
 	rm -f "$state/replacing"
+	find_coming
 	preferences | update "/etc/apt/preferences.d/$name"
 	settings | update "/etc/apt/apt.conf.d/01$name"
-	find_coming
 	waiting | update "$state/waiting"
 	echo "$coming" | update "$state/coming"
 	;;

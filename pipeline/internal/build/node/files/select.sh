@@ -124,6 +124,13 @@ check_default_kernel() {
 		say "kernel $newest is the default at boot, and has no GPU modules. Publish them and upgrade, or remove that kernel."
 }
 
+# check_headers says when a node's other DKMS modules would be missing at the next boot.
+check_headers() {
+	newest=$(kernels | sed q)
+	[ ! -d /var/lib/dkms ] || [ ! -e "/lib/modules/$(uname -r)/build" ] || [ -e "/lib/modules/$newest/build" ] ||
+		say "kernel $newest has no headers yet, so DKMS has built nothing for it. Upgrade again, or install them, before you reboot."
+}
+
 # check_rollback says when the next boot would not bring what was just installed.
 check_rollback() {
 	newest=$(kernels | sed q)
@@ -147,9 +154,14 @@ installed)
 	link_user_space
 	[ ! -d /run/systemd/system ] || start
 	check_rollback
+	check_headers
 	check_default_kernel
 	;;
 *)
+	# Otherwise a file system that is not mounted yet would lose the node all its links.
+	for dir in $(field dir "$wanted"); do
+		[ -d "$dir" ] || { say "$dir is missing, so nothing was changed"; exit 0; }
+	done
 	choose_modules
 	link_user_space
 	;;
