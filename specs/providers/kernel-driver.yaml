@@ -77,24 +77,24 @@ relations:
 
   modprobe: {when: *vendor, then: nvidia-modprobe}
 
-  # Its libcuda, NVML and nvidia-smi, of this release in any revision.
+  # Its libcuda, NVML and nvidia-smi, of this release in any revision. rpm ignores a bare + after a version, hence +0.
   user-space:
     when: *vendor
     then:
       - when: distro_family == debian
         then:
-          - ["libcuda1 (>= ${driver})", "libcuda1 (< ${driver}+)", "libnvidia-ml1 (>= ${driver})", "libnvidia-ml1 (< ${driver}+)"]
+          - ["libcuda1 (>= ${driver})", "libcuda1 (< ${driver}+0)", "libnvidia-ml1 (>= ${driver})", "libnvidia-ml1 (< ${driver}+0)"]
           - when: node_driver == nvidia and driver >= 560
-            then: ["nvidia-driver-cuda (>= ${driver})", "nvidia-driver-cuda (< ${driver}+)"]
-            else: ["nvidia-smi (>= ${driver})", "nvidia-smi (< ${driver}+)"]
+            then: ["nvidia-driver-cuda (>= ${driver})", "nvidia-driver-cuda (< ${driver}+0)"]
+            else: ["nvidia-smi (>= ${driver})", "nvidia-smi (< ${driver}+0)"]
       - when: distro_family == ubuntu and node_driver == nvidia and driver >= 590
-        then: ["libnvidia-compute (>= ${driver})", "libnvidia-compute (< ${driver}+)"]
+        then: ["libnvidia-compute (>= ${driver})", "libnvidia-compute (< ${driver}+0)"]
       - when: distro_family == ubuntu and not (node_driver == nvidia and driver >= 590)
         then:
           - libnvidia-compute-${driver_branch} (>= ${driver}) | libnvidia-compute-${driver_branch}-server (>= ${driver})
-          - libnvidia-compute-${driver_branch} (< ${driver}+) | libnvidia-compute-${driver_branch}-server (< ${driver}+)
+          - libnvidia-compute-${driver_branch} (< ${driver}+0) | libnvidia-compute-${driver_branch}-server (< ${driver}+0)
           - nvidia-utils-${driver_branch} (>= ${driver}) | nvidia-utils-${driver_branch}-server (>= ${driver})
-          - nvidia-utils-${driver_branch} (< ${driver}+) | nvidia-utils-${driver_branch}-server (< ${driver}+)
+          - nvidia-utils-${driver_branch} (< ${driver}+0) | nvidia-utils-${driver_branch}-server (< ${driver}+0)
       - when: distro_format == rpm
         then: ["nvidia-driver-cuda-libs (= 3:${driver})", "nvidia-driver-NVML (= 3:${driver})", "nvidia-driver-cuda (= 3:${driver})"]
 
@@ -103,12 +103,12 @@ relations:
     when: *vendor
     then:
       - when: distro_format == deb
-        then: ["libcuda1 (< ${driver})", "libcuda1 (>= ${driver}+)", "libnvidia-ml1 (< ${driver})", "libnvidia-ml1 (>= ${driver}+)"]
+        then: ["libcuda1 (< ${driver})", "libcuda1 (>= ${driver}+0)", "libnvidia-ml1 (< ${driver})", "libnvidia-ml1 (>= ${driver}+0)"]
       - when: distro_family == ubuntu
         then:
-          - ["libnvidia-compute (< ${driver})", "libnvidia-compute (>= ${driver}+)"]
-          - ["libnvidia-compute-${driver_branch} (< ${driver})", "libnvidia-compute-${driver_branch} (>= ${driver}+)"]
-          - ["libnvidia-compute-${driver_branch}-server (< ${driver})", "libnvidia-compute-${driver_branch}-server (>= ${driver}+)"]
+          - ["libnvidia-compute (< ${driver})", "libnvidia-compute (>= ${driver}+0)"]
+          - ["libnvidia-compute-${driver_branch} (< ${driver})", "libnvidia-compute-${driver_branch} (>= ${driver}+0)"]
+          - ["libnvidia-compute-${driver_branch}-server (< ${driver})", "libnvidia-compute-${driver_branch}-server (>= ${driver}+0)"]
       - when: distro_format == rpm
         then:
           - ["nvidia-driver-cuda-libs (< 3:${driver})", "nvidia-driver-cuda-libs (> 3:${driver})"]
