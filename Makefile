@@ -26,10 +26,11 @@ test:
 	@scripts/setup.sh test
 	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 go test -timeout 40m ./...
 
-# The race detector needs cgo.
+# The race detector needs cgo. spec, plan and watch start no goroutine, and would take minutes under it.
 test-race:
 	@scripts/setup.sh test
-	CGO_ENABLED=1 go test -race -short -timeout 20m ./pipeline ./pipeline/internal/... ./pipeline/tests/locks
+	CGO_ENABLED=1 go test -race -short -timeout 20m ./pipeline/tests/locks \
+		$$(go list ./pipeline ./pipeline/internal/... | grep -vE '/internal/(spec|plan|watch)')
 
 test-full:
 	@scripts/setup.sh test
