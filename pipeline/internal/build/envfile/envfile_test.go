@@ -96,7 +96,9 @@ func TestModulefile(t *testing.T) {
 func testModulefile(t *testing.T, program string) {
 	moved := filepath.Join(t.TempDir(), "moved")
 	start := `module() { eval "$(` + shell.Quote(program) + ` sh "$@")"; }; export MODULEPATH=` + shell.Quote(moved) + "/modulefiles; "
-	for root, relocatable := range map[string]bool{"/opt/site": false, moved: true} {
+	// The checks below use the last one.
+	for _, root := range []string{"/opt/site", moved} {
+		relocatable := root == moved
 		testenv.WriteFile(t, moved+"/modulefiles/x/1", string(Modulefile(sample("/opt/site/modulefiles/x/1", relocatable))))
 		// Lmod spells the empty entry with two colons.
 		expect(t, "bash", start+"module load x/1; "+show+" | sed 's/::$/:/'", wantShown(root))
