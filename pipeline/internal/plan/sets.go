@@ -132,6 +132,9 @@ func (j *Job) LimitsRedistribution() bool {
 // SeriesPackage is a prebuilt module's name with the kernel's series in place of its release.
 func (j *Job) SeriesPackage() string {
 	kernel := j.Axes[spec.KernelAxis]
+	if kernel == spec.Latest {
+		return j.Package
+	}
 	series, _ := vers.KernelSeries(kernel)
 	return strings.Replace(j.Package, "-k"+PackageWord(kernel), "-k"+PackageWord(series), 1)
 }
