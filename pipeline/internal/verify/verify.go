@@ -20,6 +20,7 @@ import (
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/verify/boot"
@@ -36,6 +37,14 @@ type Options struct {
 	Emulate bool
 	// DKMS also has the DKMS packages compile their modules.
 	DKMS bool
+	// Node also boots each node package's installed root.
+	Node bool
+	// UpgradeFrom is a published repository. A node starts with its packages, and upgrades to this build's.
+	UpgradeFrom *repo.Repo
+	// Cluster also boots two nodes, and runs MPI between them over RDMA.
+	Cluster bool
+	// Jobs is how many processors the guests may use together.
+	Jobs int
 }
 
 // A Result is one check on one kind of node.
@@ -50,6 +59,10 @@ type Result struct {
 	// Detail says why it failed, or what exactly a pass means.
 	Detail string   `json:"detail,omitempty"`
 	Output []string `json:"output,omitempty"`
+	// Skipped says that the check could not be made, and Detail why. It counts as passed.
+	Skipped bool `json:"skipped,omitempty"`
+	// Console is the console log of the guest that it ran in, as a path below the output directory.
+	Console string `json:"console,omitempty"`
 }
 
 // A builtJob is a job with the packages that a build made of it.
