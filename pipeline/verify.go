@@ -14,6 +14,13 @@ type VerifyOptions struct {
 	TLS                   TLS
 	// Progress gets lines for a person, from any goroutine.
 	Progress func(line string)
+
+	Node, Cluster bool
+	// UpgradeFrom is the directory or s3://BUCKET/PREFIX of a published repository.
+	UpgradeFrom string
+	// Upgrade takes the first place that the stack publishes to for UpgradeFrom.
+	Upgrade bool
+	Jobs    int
 }
 
 // A Check is the result of one check on one kind of node.
@@ -27,6 +34,10 @@ type Check struct {
 	// Detail says why it failed, or what exactly a pass means.
 	Detail string
 	Output []string
+	// Skipped says that the check could not be made, and Detail why. Passed is then true.
+	Skipped bool
+	// Console is the log of the guest that it ran in, as a path from the output directory.
+	Console string
 }
 
 // Verify installs a build from its signed repository in clean containers, and
@@ -38,6 +49,7 @@ func (s *Stack) Verify(ctx context.Context, opt VerifyOptions) ([]Check, error) 
 	}
 	verified, err := app.Verify(ctx, env, app.VerifyOptions{
 		Only: opt.Only, Boot: opt.Boot, DKMS: opt.DKMS, Reproduce: opt.Reproduce,
+		Node: opt.Node, Cluster: opt.Cluster, UpgradeFrom: opt.UpgradeFrom, Upgrade: opt.Upgrade, Jobs: max(opt.Jobs, 0),
 		KeyFile: opt.KeyFile, Engines: engines(opt.Engines, opt.TLS), Events: eventLines(env),
 	})
 	if verified == nil {
@@ -45,7 +57,10 @@ func (s *Stack) Verify(ctx context.Context, opt VerifyOptions) ([]Check, error) 
 	}
 	checks := make([]Check, len(verified.Results))
 	for i, r := range verified.Results {
-		checks[i] = Check{Node: r.Node, Job: r.Job, Name: r.Check, Passed: r.Passed, Detail: r.Detail, Output: r.Output}
+		checks[i] = Check{
+			Node: r.Node, Job: r.Job, Name: r.Check, Passed: r.Passed, Detail: r.Detail, Output: r.Output,
+			Skipped: r.Skipped, Console: r.Console,
+		}
 	}
 	return checks, err
 }

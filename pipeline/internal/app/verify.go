@@ -1,8 +1,10 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"runtime"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
@@ -15,8 +17,14 @@ import (
 
 // VerifyOptions are the flags of gdrstack verify.
 type VerifyOptions struct {
-	Only       []string
-	Boot, DKMS bool
+	Only                      []string
+	Boot, DKMS, Node, Cluster bool
+	// UpgradeFrom is the directory or s3://BUCKET/PREFIX of a published repository.
+	UpgradeFrom string
+	// Upgrade takes the stack's first destination for UpgradeFrom.
+	Upgrade bool
+	// Jobs is the number of cores to use; zero means all.
+	Jobs int
 	// Reproduce builds again and compares the packages, in place of installing them.
 	Reproduce bool
 	KeyFile   string
@@ -42,7 +50,17 @@ func Verify(ctx context.Context, env Env, opt VerifyOptions) (verified *Verified
 	if opt.Reproduce && (opt.Boot || opt.DKMS) {
 		return nil, diag.Usage("reproducing a build installs nothing, so it can neither boot nor run DKMS")
 	}
+	if opt.Reproduce && (opt.Node || opt.Cluster || opt.Upgrade || opt.UpgradeFrom != "") {
+		return nil, diag.Usage("reproducing a build installs nothing, so it cannot boot a node")
+	}
+	if opt.Jobs < 0 {
+		return nil, diag.Usage("--jobs cannot be negative")
+	}
 	p, err := env.project()
+	if err != nil {
+		return nil, err
+	}
+	from, err := openPublished(ctx, p, opt)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +76,11 @@ func Verify(ctx context.Context, env Env, opt VerifyOptions) (verified *Verified
 		} else {
 			results, err = verify.Run(ctx, session, planned, verify.Options{
 				Out: env.OutDir, Only: opt.Only, Boot: opt.Boot, DKMS: opt.DKMS, Emulate: os.Getenv("GDRSTACK_NO_KVM") != "",
+				Node: opt.Node || from.empty, UpgradeFrom: from.repo, Cluster: opt.Cluster, Jobs: cmp.Or(opt.Jobs, runtime.GOMAXPROCS(0)),
 			})
+			if from.empty && len(results) > 0 {
+				results = append(results, from.skip())
+			}
 		}
 		if len(results) > 0 || err == nil {
 			verified = &Verified{Passed: err == nil, Results: results}
@@ -74,5 +96,5 @@ func (env Env) reproduce(ctx context.Context, session *provision.Session, planne
 	if err != nil {
 		return nil, err
 	}
-	return reproduce.Run(ctx, session, planned, build.Options{Out: env.OutDir, Only: opt.Only, Key: key, Events: opt.Events})
+	return reproduce.Run(ctx, session, planned, build.Options{Out: env.OutDir, Only: opt.Only, Jobs: opt.Jobs, Key: key, Events: opt.Events})
 }

@@ -9,16 +9,22 @@ import (
 	"github.com/spf13/cobra"
 
 	"gdrstack/pipeline/internal/app"
+	"gdrstack/pipeline/internal/base/diag"
 )
 
 func (a *program) verifyCommand() *cobra.Command {
 	var opt app.VerifyOptions
 	command := &cobra.Command{
-		Use:     "verify",
-		Short:   "Install a build from its signed repository in clean containers, and run its checks",
-		Example: "  gdrstack verify\n  gdrstack verify --only openmpi\n  gdrstack verify --boot\n  gdrstack verify --reproduce",
-		Args:    cobra.NoArgs,
+		Use:   "verify",
+		Short: "Install a build from its signed repository in clean containers, and run its checks",
+		Example: "  gdrstack verify\n  gdrstack verify --only openmpi\n  gdrstack verify --boot\n  gdrstack verify --node --cluster\n" +
+			"  gdrstack verify --upgrade-from s3://packages/stable\n  gdrstack verify --reproduce",
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			// An unset variable in a script must not turn the rehearsal off.
+			if command.Flags().Changed("upgrade-from") && opt.UpgradeFrom == "" {
+				return diag.Usage("--upgrade-from is empty").WithFix("give a directory or s3://BUCKET/PREFIX")
+			}
 			progress := a.startProgress()
 			progress.outDir, opt.Events = filepath.Join(a.outDir, app.ReproducedDir), progress.event
 			verified, err := app.Verify(command.Context(), a.env(), opt)
@@ -26,21 +32,28 @@ func (a *program) verifyCommand() *cobra.Command {
 			if verified == nil {
 				return err
 			}
-			return errors.Join(err, show(a, verified, func(w io.Writer) { printResults(w, verified.Results) }))
+			return errors.Join(err, show(a, verified, func(w io.Writer) { printResults(w, a.outDir, verified.Results) }))
 		},
 	}
 	command.Flags().StringSliceVar(&opt.Only, "only", nil, "verify only these components, and what they need")
 	command.Flags().BoolVar(&opt.Boot, "boot", false, "also boot each kernel in QEMU and load its modules")
 	command.Flags().BoolVar(&opt.DKMS, "dkms", false, "also have each DKMS package compile its modules, which takes as long as building them")
+	command.Flags().BoolVar(&opt.Node, "node", false, "also install each node package, and boot that root in QEMU")
+	command.Flags().StringVar(&opt.UpgradeFrom, "upgrade-from", "",
+		"also boot a node that upgrades to this build from a repository: a directory or s3://BUCKET/PREFIX")
+	command.Flags().BoolVar(&opt.Upgrade, "upgrade", false, "the same, from the first place that the stack publishes to")
+	command.Flags().BoolVar(&opt.Cluster, "cluster", false, "also boot two nodes, and run MPI between them over RDMA")
+	command.Flags().IntVarP(&opt.Jobs, "jobs", "j", 0, "the number of cores to use (default: all)")
 	command.Flags().BoolVar(&opt.Reproduce, "reproduce", false, "instead, build again without the cache and compare every package")
-	command.MarkFlagsMutuallyExclusive("reproduce", "boot")
-	command.MarkFlagsMutuallyExclusive("reproduce", "dkms")
+	for _, installing := range []string{"boot", "dkms", "node", "upgrade-from", "upgrade", "cluster"} {
+		command.MarkFlagsMutuallyExclusive("reproduce", installing)
+	}
 	keyFlag(command, &opt.KeyFile)
 	engineFlags(command, &opt.Engines)
 	return command
 }
 
-func printResults(w io.Writer, results []app.Check) {
+func printResults(w io.Writer, outDir string, results []app.Check) {
 	node := ""
 	for _, result := range results {
 		if result.Node != node {
@@ -50,6 +63,8 @@ func printResults(w io.Writer, results []app.Check) {
 		mark, text := "ok  ", result.Check
 		if !result.Passed {
 			mark = "FAIL"
+		} else if result.Skipped {
+			mark = "skip"
 		}
 		if result.Job != "" {
 			text = result.Job + ": " + text
@@ -60,6 +75,9 @@ func printResults(w io.Writer, results []app.Check) {
 		fmt.Fprintf(w, "  %s %s\n", mark, text)
 		for _, line := range result.Output {
 			fmt.Fprintf(w, "         %s\n", line)
+		}
+		if !result.Passed && result.Console != "" {
+			fmt.Fprintf(w, "       the guest's console is in %s\n", filepath.Join(outDir, result.Console))
 		}
 	}
 }

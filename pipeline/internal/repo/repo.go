@@ -51,6 +51,12 @@ func (r *Repo) String() string {
 	return strings.TrimSuffix(r.backend.String(), "/") + "/" + r.dir
 }
 
+// Exists reports whether a repository is there. A damaged one is an error.
+func (r *Repo) Exists(ctx context.Context) (bool, error) {
+	s, err := r.loadAny(ctx)
+	return err == nil && s.body != nil, err
+}
+
 func (r *Repo) path(name string) string { return path.Join(r.dir, name) }
 
 func (r *Repo) open(ctx context.Context, name string) (io.ReadCloser, error) {
