@@ -64,6 +64,7 @@ func Validate(pkg Package, format Format) error {
 		checkText("licence", strings.TrimSpace(pkg.License), ""),
 		checkText("homepage", strings.TrimSpace(pkg.Homepage), ""),
 		checkText("maintainer", strings.TrimSpace(pkg.Maintainer), ""),
+		CheckStamp(pkg.Stamp),
 		checkRelations(pkg, format),
 		checkFiles(pkg.Files),
 		checkScript("pre-install", pkg.Scripts.PreInstall),
@@ -112,6 +113,7 @@ func checkRelations(pkg Package, format Format) error {
 	checkAll("recommends", pkg.Recommends, true)
 	checkAll("provides", pkg.Provides, false)
 	checkAll("conflicts", pkg.Conflicts, false)
+	checkAll("obsoletes", pkg.Obsoletes, false)
 	if format == Deb {
 		checkAll("replaces", pkg.Replaces, false)
 		for _, provided := range pkg.Provides {

@@ -54,6 +54,7 @@ func write(pkg Package, opt Options, path string) (Written, error) {
 	if err != nil {
 		return Written{}, err
 	}
+	pkg.Files = AllFiles(pkg, opt)
 	return writeFile(path, func(out io.Writer) error {
 		// The metadata comes first but holds the payload's digests, so the payload
 		// waits beside the output. The temporary directory may be in memory.

@@ -239,6 +239,8 @@ func (tx *transaction) recordNew(c candidate, incoming *newPackage, byID map[pac
 	if pkg.RPM != nil {
 		fresh.Unsigned, fresh.Signer = pkg.Content, pkg.RPM.Signer
 	}
+	stamp := pkg.Stamp()
+	fresh.Reason, fresh.Inputs = stamp.Reason, stamp.Inputs
 	if incoming.input != pkg.SHA256 {
 		fresh.Input = incoming.input
 	}

@@ -70,6 +70,9 @@ type record struct {
 	Signer   string `json:"signer,omitempty"`
 	// Input is the hash of the file that was added, if the repository holds a signed copy of it.
 	Input string `json:"input,omitempty"`
+	// Reason and Inputs are the package's stamp.
+	Reason string `json:"reason,omitempty"`
+	Inputs string `json:"inputs,omitempty"`
 	// Generated marks a release package, which belongs to this repository alone.
 	Generated bool `json:"generated,omitempty"`
 	// Toggles are the revisions in which it was listed, unlisted, listed again, and so on.

@@ -106,6 +106,8 @@ func controlFields(pkg model.Package, members []payload.Member) Paragraph {
 		{"Recommends", list(pkg.Recommends)},
 		{"Conflicts", list(pkg.Conflicts)},
 		{"Homepage", pkg.Homepage},
+		{reasonField, pkg.Stamp.Reason},
+		{inputsField, pkg.Stamp.Inputs},
 		{"Description", description},
 	}, func(field Field) bool { return field.Value == "" })
 }

@@ -48,8 +48,12 @@ type Package struct {
 	// Replaces lets a deb overwrite another's files. It is left out of an
 	// rpm, where it would mean Obsoletes.
 	Replaces []Relation
+	// Obsoletes makes an rpm take another's place. A deb has no such relation.
+	Obsoletes []Relation
 
 	Scripts Scripts
+	// Stamp, if set, becomes the package's changelog.
+	Stamp Stamp
 }
 
 // Scripts are whole maintainer scripts, written for the package's format.

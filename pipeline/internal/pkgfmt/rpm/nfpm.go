@@ -92,6 +92,7 @@ func nfpmInfo(pkg model.Package, date time.Time) *nfpm.Info {
 			Recommends: model.FormatRelations(pkg.Recommends, formatRelation),
 			Provides:   model.FormatRelations(pkg.Provides, formatRelation),
 			Conflicts:  model.FormatRelations(pkg.Conflicts, formatRelation),
+			Replaces:   model.FormatRelations(pkg.Obsoletes, formatRelation),
 			// This payload is thrown away, and xz or zstd would take tens of megabytes to write it.
 			RPM: nfpm.RPM{Summary: pkg.Summary, Group: "Unspecified", BuildHost: "gdrstack", Compression: "gzip:0"},
 		},

@@ -64,6 +64,7 @@ func Write(out io.Writer, pkg model.Package, opt model.Options, spool *os.File) 
 	tags[tagPayloadFlags] = stringValue("6")
 	describeFiles(tags, members, fileDigests)
 	requireFeatures(tags, pkg, opt.Compression)
+	addChangelog(tags, pkg, opt.Time)
 
 	main, body := tags.encodeMain(), io.NewSectionReader(spool, 0, compressed.Size)
 	signature, err := unsignedHeader(main, body, archive.Size)
