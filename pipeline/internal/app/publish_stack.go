@@ -25,6 +25,8 @@ type PublishStackOptions struct {
 	// From names the shards' output directories.
 	From    []string
 	KeyFile string
+	// Unverified publishes the build whatever its last verify said.
+	Unverified bool
 }
 
 // A PublishedStack says what happened at each destination that took the build.
@@ -65,6 +67,11 @@ func PublishStack(ctx context.Context, env Env, opt PublishStackOptions) (result
 		}
 		if err := locked.Check(ctx, outputs, key); err != nil {
 			return err
+		}
+		if !opt.Unverified {
+			if err := env.checkBuildVerified(outputs, places); err != nil {
+				return err
+			}
 		}
 		scratch, err := session.Cache.TempDir()
 		if err != nil {

@@ -14,6 +14,8 @@ type RepoWriteOptions struct {
 	Repo, KeyFile string
 	// Name is that of a new repository, and URL is where nodes find it.
 	Name, URL string
+	// Unverified takes a build's packages whatever its last verify said.
+	Unverified bool
 }
 
 // writeRepo opens the repository and loads the key for write, and passes on the change's warnings.
@@ -69,6 +71,9 @@ type RepoMergeOptions struct {
 // RepoMerge adds every package of other repositories.
 func RepoMerge(ctx context.Context, env Env, opt RepoMergeOptions) (repo.Change, error) {
 	return env.writeRepo(opt.RepoWriteOptions, func(target *repo.Repo, options repo.Options) (repo.Change, error) {
+		if err := env.checkSourcesVerified(ctx, opt.RepoWriteOptions, opt.Sources, env.repoLocation(opt.Repo), false); err != nil {
+			return repo.Change{}, err
+		}
 		var sources []*repo.Repo
 		for _, location := range opt.Sources {
 			source, err := openRepo(location)
@@ -91,6 +96,9 @@ type RepoPromoteOptions struct {
 // RepoPromote adds chosen packages of another repository, with those that they require.
 func RepoPromote(ctx context.Context, env Env, opt RepoPromoteOptions) (repo.Change, error) {
 	return env.writeRepo(opt.RepoWriteOptions, func(target *repo.Repo, options repo.Options) (repo.Change, error) {
+		if err := env.checkSourcesVerified(ctx, opt.RepoWriteOptions, []string{opt.From}, env.repoLocation(opt.Repo), false); err != nil {
+			return repo.Change{}, err
+		}
 		source, err := openRepo(opt.From)
 		if err != nil {
 			return repo.Change{}, err
@@ -111,6 +119,9 @@ type RepoPublishOptions struct {
 func RepoPublish(ctx context.Context, env Env, opt RepoPublishOptions) (repo.Change, error) {
 	return env.writeRepo(opt.RepoWriteOptions, func(source *repo.Repo, options repo.Options) (repo.Change, error) {
 		if err := refuseKeyIn(opt.To, opt.KeyFile); err != nil {
+			return repo.Change{}, err
+		}
+		if err := env.checkSourcesVerified(ctx, opt.RepoWriteOptions, []string{env.repoLocation(opt.Repo)}, opt.To, true); err != nil {
 			return repo.Change{}, err
 		}
 		target, err := openRepo(opt.To)

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"runtime"
 
@@ -46,7 +47,7 @@ type Verified struct {
 }
 
 // Verify tests the build in the output directory. When checks fail, the result comes back beside the error.
-func Verify(ctx context.Context, env Env, opt VerifyOptions) (verified *Verified, err error) {
+func Verify(ctx context.Context, env Env, opt VerifyOptions) (*Verified, error) {
 	if opt.Reproduce && (opt.Boot || opt.DKMS) {
 		return nil, diag.Usage("reproducing a build installs nothing, so it can neither boot nor run DKMS")
 	}
@@ -56,6 +57,25 @@ func Verify(ctx context.Context, env Env, opt VerifyOptions) (verified *Verified
 	if opt.Jobs < 0 {
 		return nil, diag.Usage("--jobs cannot be negative")
 	}
+	var results []Check
+	var err error
+	if opt.Reproduce {
+		results, err = env.reproduce(ctx, opt)
+	} else {
+		results, err = env.verifyAndRecord(ctx, opt)
+	}
+	if len(results) == 0 && err != nil {
+		return nil, err
+	}
+	return &Verified{Passed: err == nil, Results: results}, err
+}
+
+func (env Env) verifyAndRecord(ctx context.Context, opt VerifyOptions) (results []Check, err error) {
+	record, err := startRecord(env.OutDir, opt)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, record.finish(results, cmp.Or(err, ctx.Err()))) }()
 	p, err := env.project()
 	if err != nil {
 		return nil, err
@@ -64,37 +84,40 @@ func Verify(ctx context.Context, env Env, opt VerifyOptions) (verified *Verified
 	if err != nil {
 		return nil, err
 	}
-	options := sessionOptions{engines: opt.Engines}
-	if first, err := report.Read(env.OutDir); opt.Reproduce && err == nil {
-		shard, _ := plan.ParseShard(first.Shard) // reproduce.Run reports a fault in the report
-		options.pinning.Locked = lockedForShard(p, shard)
-	}
-	err = env.withSession(ctx, p, options, func(session *provision.Session, planned *plan.Plan) (err error) {
-		var results []Check
-		if opt.Reproduce {
-			results, err = env.reproduce(ctx, session, planned, opt)
-		} else {
-			results, err = verify.Run(ctx, session, planned, verify.Options{
-				Out: env.OutDir, Only: opt.Only, Boot: opt.Boot, DKMS: opt.DKMS, Emulate: os.Getenv("GDRSTACK_NO_KVM") != "",
-				Node: opt.Node || from.empty, UpgradeFrom: from.repo, Cluster: opt.Cluster, Jobs: cmp.Or(opt.Jobs, runtime.GOMAXPROCS(0)),
-			})
-			if from.empty && len(results) > 0 {
-				results = append(results, from.skip())
-			}
-		}
-		if len(results) > 0 || err == nil {
-			verified = &Verified{Passed: err == nil, Results: results}
-		}
+	record.Asked.UpgradeFrom = from.location
+	err = env.withSession(ctx, p, sessionOptions{engines: opt.Engines}, func(session *provision.Session, planned *plan.Plan) (err error) {
+		record.noteScope(planned)
+		results, err = verify.Run(ctx, session, planned, verify.Options{
+			Out: env.OutDir, Only: opt.Only, Boot: opt.Boot, DKMS: opt.DKMS, Emulate: os.Getenv("GDRSTACK_NO_KVM") != "",
+			Node: opt.Node || from.empty, UpgradeFrom: from.repo, Cluster: opt.Cluster, Jobs: cmp.Or(opt.Jobs, runtime.GOMAXPROCS(0)),
+		})
 		return err
 	})
-	return verified, err
+	if from.empty && len(results) > 0 {
+		results = append(results, from.skip())
+	}
+	return results, err
 }
 
-func (env Env) reproduce(ctx context.Context, session *provision.Session, planned *plan.Plan, opt VerifyOptions) ([]Check, error) {
-	// Whoever checks a build need not have its key, and must not raise its releases.
-	key, _, err := env.keyOrOwn(session.Project, opt.KeyFile)
+// reproduce leaves the report as it is, since it says nothing of how the packages install.
+func (env Env) reproduce(ctx context.Context, opt VerifyOptions) (results []Check, err error) {
+	p, err := env.project()
 	if err != nil {
 		return nil, err
 	}
-	return reproduce.Run(ctx, session, planned, build.Options{Out: env.OutDir, Only: opt.Only, Jobs: opt.Jobs, Key: key, Events: opt.Events})
+	options := sessionOptions{engines: opt.Engines}
+	if first, err := report.Read(env.OutDir); err == nil {
+		shard, _ := plan.ParseShard(first.Shard) // reproduce.Run reports a fault in the report
+		options.pinning.Locked = lockedForShard(p, shard)
+	}
+	err = env.withSession(ctx, p, options, func(session *provision.Session, planned *plan.Plan) error {
+		// Whoever checks a build need not have its key, and must not raise its releases.
+		key, _, err := env.keyOrOwn(p, opt.KeyFile)
+		if err != nil {
+			return err
+		}
+		results, err = reproduce.Run(ctx, session, planned, build.Options{Out: env.OutDir, Only: opt.Only, Jobs: opt.Jobs, Key: key, Events: opt.Events})
+		return err
+	})
+	return results, err
 }

@@ -3,9 +3,7 @@ package app
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/project"
@@ -26,11 +24,7 @@ type published struct {
 func openPublished(ctx context.Context, p *project.Project, opt VerifyOptions) (published, error) {
 	var places []string
 	for _, place := range p.Stack.Publish {
-		to := place.To.Value
-		if !strings.Contains(to, "://") {
-			to = p.Path(to)
-		}
-		places = append(places, to)
+		places = append(places, locationOf(p, place))
 	}
 	location := opt.UpgradeFrom
 	switch {
@@ -68,14 +62,4 @@ func (from published) skip() Check {
 func isEmptyDir(dir string) bool {
 	entries, err := os.ReadDir(dir)
 	return err == nil && len(entries) == 0
-}
-
-// samePlace compares two directories that need not exist, or two addresses.
-func samePlace(a, b string) bool {
-	if strings.Contains(a, "://") || strings.Contains(b, "://") {
-		return strings.TrimRight(a, "/") == strings.TrimRight(b, "/")
-	}
-	a, errA := filepath.Abs(a)
-	b, errB := filepath.Abs(b)
-	return errA == nil && errB == nil && a == b
 }

@@ -149,6 +149,7 @@ func (b *Build) Run(ctx context.Context) (*report.Report, error) {
 		}
 	}
 	r.Finished = time.Now()
+	r.KeepVerify(previous, ctx.Err() == nil && err == nil && r.Count(report.Failed) == 0)
 	if err = errors.Join(ctx.Err(), err, r.Write(b.opt.Out)); err == nil && r.Count(report.Failed) > 0 {
 		err = fmt.Errorf("%d of %d jobs failed; their logs are in %s", r.Count(report.Failed), len(r.Jobs), filepath.Join(b.opt.Out, logsDir))
 	}

@@ -24,7 +24,7 @@ func (a *program) repoCommand() *cobra.Command {
 		Short: "Keep, check and publish signed apt and yum repositories",
 		Example: `  gdrstack repo add --repo /srv/repo --key signing.key --distro debian12 *.deb
   gdrstack repo publish --key signing.key s3://packages/testing`,
-	}, r.addCommand(), r.mergeCommand(), r.promoteCommand(), r.orFromStack(r.publishCommand()),
+	}, r.addCommand(), r.gated(r.mergeCommand()), r.gated(r.promoteCommand()), r.gated(r.orFromStack(r.publishCommand())),
 		r.listCommand(), r.historyCommand(), r.diffCommand(), r.checkCommand(),
 		r.snapshotCommand(), r.rollbackCommand(), r.pruneCommand(),
 		r.releaseCommand(), r.keyCommand(), r.serveCommand())
@@ -80,6 +80,12 @@ func (r *repoCommands) creating(command *cobra.Command, write repoWrite) *cobra.
 	command.Flags().StringVar(&r.opt.Name, "name", "", "a new repository's name, in the nodes' file names and apt's Origin")
 	r.urlFlag(command)
 	return r.writing(command, write)
+}
+
+// gated gives a command that takes a build's packages the flag that gets past verify's verdict.
+func (r *repoCommands) gated(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVar(&r.opt.Unverified, "unverified", false, "take a build whose last verify failed, or that lacks a pass which the stack requires")
+	return command
 }
 
 func (r *repoCommands) urlFlag(command *cobra.Command) {

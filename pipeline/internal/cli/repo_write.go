@@ -103,7 +103,7 @@ func (r *repoCommands) orFromStack(command *cobra.Command) *cobra.Command {
 }
 
 func (r *repoCommands) publishStack(ctx context.Context, from []string) error {
-	result, err := app.PublishStack(ctx, r.env(), app.PublishStackOptions{From: from, KeyFile: r.opt.KeyFile})
+	result, err := app.PublishStack(ctx, r.env(), app.PublishStackOptions{From: from, KeyFile: r.opt.KeyFile, Unverified: r.opt.Unverified})
 	if result == nil {
 		return err
 	}

@@ -47,7 +47,8 @@ type junitMessage struct {
 	Text    string `xml:",chardata"`
 }
 
-// junit gives a suite for each component, with a case for each job and each refusal.
+// junit gives a suite for each component, with a case for each job and each refusal,
+// and one for each kind of node that was verified, with a case for each check.
 func (o *overview) junit() ([]byte, error) {
 	all := junitSuites{Name: o.Stack, Time: seconds(o.Finished.Sub(o.Started))}
 	byName := map[string]*junitSuite{}
@@ -86,8 +87,40 @@ func (o *overview) junit() ([]byte, error) {
 	if o.Error != "" {
 		add("output", junitCase{Name: "packages and repository", Time: seconds(0), Failure: &junitMessage{Message: o.Error}})
 	}
+	if o.Verified != nil {
+		o.Verified.addCases(add)
+	}
 	data, err := xml.MarshalIndent(all, "", "  ")
 	return fmt.Appendf(nil, "%s%s\n", xml.Header, data), err
+}
+
+func (v *verifyView) addCases(add func(suite string, test junitCase)) {
+	// A console is held once: by its guest's first failed check, or else by its first.
+	held := map[*guestView]bool{}
+	for _, node := range v.Nodes {
+		for _, check := range node.Checks {
+			test := junitCase{Name: check.Title(), Time: seconds(0)}
+			message := &junitMessage{plainText(check.Detail), check.Explanation()}
+			switch check.State() {
+			case Failed:
+				test.Failure = message
+			case Skipped:
+				test.Skipped = message
+			default:
+				test.Output = message.Text
+			}
+			if guest := check.Guest; guest != nil {
+				test.Output = strings.TrimLeft(test.Output+"\nconsole: "+guest.Path, "\n")
+				if !held[guest] && guest.Failed != check.Passed {
+					test.Output, held[guest] = test.Output+"\n"+guest.Text, true
+				}
+			}
+			add("verify "+node.Name, test)
+		}
+	}
+	if v.Failing() && v.Count(Failed) == 0 {
+		add("verify", junitCase{Name: v.Command(), Time: seconds(0), Failure: &junitMessage{"verify " + v.Outcome(), v.Error}})
+	}
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }

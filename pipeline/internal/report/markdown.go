@@ -20,11 +20,7 @@ const (
 func (o *overview) markdown() ([]byte, error) {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "## %s: %s\n\n", markdownText(o.Stack), o.Verdict())
-	var counts []string
-	for _, t := range o.Tallies() {
-		counts = append(counts, fmt.Sprintf("%d %s", t.Count, t.State))
-	}
-	fmt.Fprintf(&out, "%s; %s in %s.", strings.Join(counts, ", "), Counted(len(o.Packages()), "package"), o.Took())
+	fmt.Fprintf(&out, "%s; %s in %s.", talliesText(o.Tallies()), Counted(len(o.Packages()), "package"), o.Took())
 	if o.Shard != "" {
 		fmt.Fprintf(&out, " This is shard %s.", markdownText(o.Shard))
 	}
@@ -36,6 +32,9 @@ func (o *overview) markdown() ([]byte, error) {
 		fmt.Fprintf(&out, "\n### Failed: %s\n\n%s\nLog: %s\n", markdownText(job.ID), fenced(job.explanation()), markdownText(job.Log))
 	}
 	writeRest(&out, len(o.Failed)-summaryFailures, "failure")
+	if o.Verified != nil {
+		o.Verified.writeMarkdown(&out)
+	}
 	o.Matrix.writeMarkdown(&out)
 	writeProblems(&out, "Refused", o.RefusalGroups)
 	writeProblems(&out, "Warnings", o.WarningGroups)
@@ -85,15 +84,9 @@ func (m *Matrix) failedFirst(n int) []Row {
 	if len(m.Rows) <= n {
 		return m.Rows
 	}
-	var failed, others []Row
-	for _, row := range m.Rows {
-		if slices.ContainsFunc(row.Marks, func(marks Marks) bool { return marks.has(string(Failed)) }) {
-			failed = append(failed, row)
-		} else {
-			others = append(others, row)
-		}
-	}
-	return append(failed, others...)[:n]
+	return failedFirst(m.Rows, func(row Row) bool {
+		return slices.ContainsFunc(row.Marks, func(marks Marks) bool { return marks.has(string(Failed)) })
+	})[:n]
 }
 
 func writeProblems(out *bytes.Buffer, heading string, groups []*ProblemGroup) {

@@ -18,6 +18,7 @@ type overview struct {
 	RefusalGroups []*ProblemGroup
 	WarningGroups []*ProblemGroup
 	Matrix        *Matrix
+	Verified      *verifyView
 }
 
 type jobView struct {
@@ -70,7 +71,11 @@ func (o *overview) Verdict() string {
 	case o.Error != "":
 		return "the output could not be written"
 	}
-	return Counted(len(o.Jobs), "job") + " passed"
+	verdict := Counted(len(o.Jobs), "job") + " passed"
+	if o.Verify != nil {
+		verdict += "; verify " + o.Verify.Outcome()
+	}
+	return verdict
 }
 
 // Tallies counts the jobs by their status, and the refusals.
@@ -80,6 +85,14 @@ func (o *overview) Tallies() []tally {
 		tallies = append(tallies, tally{string(status), o.Count(status)})
 	}
 	return append(tallies, tally{StateRefused, len(o.Refused)})
+}
+
+func talliesText(tallies []tally) string {
+	var counts []string
+	for _, t := range tallies {
+		counts = append(counts, fmt.Sprintf("%d %s", t.Count, t.State))
+	}
+	return strings.Join(counts, ", ")
 }
 
 // Took is how long the build ran.

@@ -48,6 +48,9 @@ type Report struct {
 	Tarballs []Package `json:"tarballs,omitempty"`
 	Refused  Problems  `json:"refused"`
 	Warnings Problems  `json:"warnings"`
+
+	// Verify is nil until these packages are verified.
+	Verify *Verify `json:"verify,omitempty"`
 }
 
 // Engine says what ran the steps.
@@ -210,6 +213,7 @@ func (r *Report) Write(outDir string) error {
 		return err
 	}
 	view := newOverview(r)
+	view.Verified = newVerifyView(r, outDir)
 	for name, render := range map[string]func() ([]byte, error){HTMLFile: view.html, MarkdownFile: view.markdown, JUnitFile: view.junit} {
 		data, err := render()
 		if err == nil {

@@ -37,11 +37,18 @@ type Sign struct {
 
 // A Destination is a repository that a stack's builds are published to.
 type Destination struct {
-	Pos   diag.Pos
-	To    Text `yaml:"to,required,short" help:"s3://BUCKET/PREFIX, or a directory relative to the stack file"`
-	URL   Text `yaml:"url" help:"Where nodes find it"`
-	Exact bool `yaml:"exact" help:"Also unlist its packages that the build does not have"`
+	Pos     diag.Pos
+	To      Text   `yaml:"to,required,short" help:"s3://BUCKET/PREFIX, or a directory relative to the stack file"`
+	URL     Text   `yaml:"url" help:"Where nodes find it"`
+	Exact   bool   `yaml:"exact" help:"Also unlist its packages that the build does not have"`
+	Require []Text `yaml:"require" enum:"verify boot dkms node upgrade cluster" help:"That the build's last verify passed, and the flags that it must have had"`
 }
+
+// AnyVerify requires a verify with any flags.
+const AnyVerify = "verify"
+
+// WholeNodeTests are the requirements that no part of a build can meet by itself.
+var WholeNodeTests = []string{"node", "upgrade", "cluster"}
 
 // A Block is a cross product of axis values.
 type Block struct {

@@ -1,0 +1,162 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/build/output"
+	"gdrstack/pipeline/internal/repo"
+	"gdrstack/pipeline/internal/report"
+	"gdrstack/pipeline/internal/spec"
+)
+
+const orUnverified = ", or go on with --unverified"
+
+// checkBuildVerified refuses a build whose last verify failed, or that lacks a pass which a destination requires.
+func (env Env) checkBuildVerified(outputs report.Outputs, places []spec.Destination) error {
+	var errs diag.List
+	required := requiredBy(places)
+	for _, out := range outputs {
+		if out.Verify.Failing() {
+			errs = append(errs, refuseFailed(out))
+			continue
+		}
+		// CI may run more shards than the stack has jobs for.
+		if len(required) == 0 || len(out.Packages()) == 0 {
+			continue
+		}
+		if err := checkRequired(out, required); err != nil {
+			errs = append(errs, err)
+		} else if skipped := out.Verify.Count(report.Skipped); skipped > 0 {
+			env.noticef("warning: verify skipped %s of the build in %s; %s says why",
+				report.Counted(skipped, "check"), out.Dir, filepath.Join(out.Dir, report.HTMLFile))
+		}
+	}
+	return errs.Err()
+}
+
+func requiredBy(places []spec.Destination) (required []spec.Text) {
+	for _, place := range places {
+		required = append(required, place.Require...)
+	}
+	return required
+}
+
+func refuseFailed(out report.Output) *diag.Error {
+	var failed []string
+	for _, check := range out.Verify.Results {
+		if !check.Passed {
+			failed = append(failed, check.Node+": "+check.Title())
+		}
+	}
+	detail := ""
+	if len(failed) > 0 {
+		detail = ":" + diag.Below(diag.Some(failed, 5))
+	}
+	return diag.Usage("the last verify of the build in %s %s%s", out.Dir, out.Verify.Outcome(), detail).
+		WithFix("see %s, and have gdrstack verify pass"+orUnverified, filepath.Join(out.Dir, report.HTMLFile))
+}
+
+func checkRequired(out report.Output, required []spec.Text) *diag.Error {
+	// One run must have all of them, since only the last is on record.
+	command := "gdrstack verify"
+	for _, test := range required {
+		if flag := " --" + test.Value; test.Value != spec.AnyVerify && !strings.Contains(command, flag) {
+			command += flag
+		}
+	}
+	last, pos := out.Verify, required[0].Pos
+	switch {
+	case last == nil || last.Build != out.Digest():
+		return diag.At(pos, "the build in %s has not been verified", out.Dir).WithFix("run %s"+orUnverified, command)
+	case last.Partial:
+		return diag.At(pos, "the last verify of the build in %s took only a part of it", out.Dir).WithFix("run %s without --only"+orUnverified, command)
+	}
+	for _, test := range required {
+		if slices.Contains(spec.WholeNodeTests, test.Value) && !out.HasEveryJob() {
+			return diag.At(test.Pos, "%s holds only a part of the stack, and verify --%s needs whole nodes", out.Dir, test.Value).
+				WithFix("build the whole stack, from the shards' caches if there are any, and run %s"+orUnverified, command)
+		}
+		if test.Value != spec.AnyVerify && !slices.Contains(last.Asked.Names(), test.Value) {
+			return diag.At(test.Pos, "the last verify of the build in %s ran without --%s", out.Dir, test.Value).WithFix("run %s"+orUnverified, command)
+		}
+	}
+	return nil
+}
+
+// checkSourcesVerified is checkBuildVerified for repositories and a destination from the command line. A source that is
+// no build's has no record. It may be merged or promoted, but not published to a place that requires a pass.
+func (env Env) checkSourcesVerified(ctx context.Context, opt RepoWriteOptions, sources []string, to string, publishing bool) error {
+	if opt.Unverified {
+		return nil
+	}
+	var outputs report.Outputs
+	for _, source := range sources {
+		out, found, err := outputOf(ctx, source)
+		if err != nil {
+			return errors.Join(err, diag.Usage("cannot tell whether the build of %s was verified", source).WithFix("build again"+orUnverified))
+		} else if found {
+			outputs = append(outputs, out)
+		}
+	}
+	if len(outputs) == 0 && !publishing {
+		return nil
+	}
+	places := env.stackPlaces(to)
+	if required := requiredBy(places); len(required) > 0 && len(outputs) == 0 {
+		return diag.At(required[0].Pos, "%s takes only verified builds, and %s is not a build's repository", to, sources[0]).
+			WithFix("publish the build's output, or its shards with --from" + orUnverified)
+	}
+	return env.checkBuildVerified(outputs, places)
+}
+
+// stackPlaces returns the stack's entries for a destination. The commands that name one need no stack.
+func (env Env) stackPlaces(to string) []spec.Destination {
+	if _, err := os.Stat(env.StackFile); env.Project == nil && env.StackOptional && errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	p, err := env.project()
+	if err != nil {
+		env.noticef("warning: %s does not load, so what it requires of a build is not checked; gdrstack plan says why", env.StackFile)
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.Stack.Publish), func(place spec.Destination) bool { return !samePlace(locationOf(p, place), to) })
+}
+
+// outputOf returns the build whose repository is at a location, or was frozen there as a snapshot.
+func outputOf(ctx context.Context, location string) (out report.Output, found bool, err error) {
+	if strings.Contains(location, "://") {
+		return out, false, nil
+	}
+	// Either a link leads to the output, or the output's repository is a link.
+	for _, dir := range []string{filepath.Clean(location), realPath(location)} {
+		snapshot := filepath.Base(filepath.Dir(dir)) == "snapshots"
+		if snapshot {
+			dir = filepath.Dir(filepath.Dir(dir))
+		}
+		out.Dir = filepath.Dir(dir)
+		if _, err := os.Stat(filepath.Join(out.Dir, report.File)); filepath.Base(dir) != output.RepoDir || errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if out.Report, err = report.Read(out.Dir); err != nil || !snapshot {
+			return out, err == nil, err
+		}
+		listed, err := repo.InDir(location).List(ctx, "")
+		return out, err == nil && listsAll(listed, out.Report), nil // the command reports a snapshot that cannot be read
+	}
+	return out, false, nil
+}
+
+func listsAll(listed []repo.Package, built *report.Report) bool {
+	sums := map[string]bool{}
+	for _, pkg := range listed {
+		sums[pkg.SHA256] = true
+	}
+	return !slices.ContainsFunc(built.Packages(), func(pkg report.Package) bool { return pkg.Role != report.Bundle && !sums[pkg.SHA256] })
+}
