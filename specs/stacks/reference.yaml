@@ -1,4 +1,4 @@
-# The quickstart's UCX, CUDA-aware Open MPI on it, and NVIDIA's whole driver with GPUDirect Storage.
+# The quickstart's UCX, CUDA-aware Open MPI on it, perftest, and NVIDIA's whole driver with GPUDirect Storage.
 format: 1
 name: demo
 maintainer: HPC team <hpc@example.org>
@@ -15,6 +15,7 @@ providers:
 components:
   ucx: 1.13.1
   openmpi: 5.0.7
+  perftest: 25.01.0
   nvidia-open: {}
   nvidia-driver: {}
   nvidia-fs: 2.19.7
