@@ -43,7 +43,7 @@ func TestDriverPartsFromNVIDIAsAddresses(t *testing.T) {
 	redist := s.path("nvidia/compute/nvidia-driver/redist")
 	for _, release := range []string{older, newer} {
 		releaseDriver(t, s, release)
-		testenv.Run(t, repoPath(t, "testdata/standins/nvidia-driver/write-tree"), release, s.path("vendor", release))
+		s.standInDriver("vendor/"+release, release)
 		testenv.Run(t, repoPath(t, "testdata/standins/nvidia-daemons/write-archives"), release, nvlsm, platform, redist)
 	}
 	archive := filepath.Join(redist, "nvidia_driver", platform, "nvidia_driver-"+platform+"-"+newer+"-archive.tar.xz")

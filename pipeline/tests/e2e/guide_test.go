@@ -21,10 +21,8 @@ func TestTheGuidesCommandsForTheBuildHost(t *testing.T) {
 		"nvidia-driver: {}", `nvidia-driver: {source: {path: "driver-${driver}"}}`)
 	s.write("stack.yaml", local.Replace(testenv.CodeBlocks(t, page, "", "format: 1"))+"providers: {root: bootstrap}\n")
 	for _, release := range []string{"550.144.03", "550.163.01"} {
-		s.copyIn("standins/nvidia-open", "open-"+release)
-		s.edit("open-"+release+"/kernel-open/Kbuild", "535.261.03", release)
-		s.write("open-"+release+"/kernel-open/nvidia/nv-p2p.h", realP2PHeader(t))
-		testenv.Run(t, repoPath(t, "testdata/standins/nvidia-driver/write-tree"), release, s.path("driver-"+release))
+		s.standInModules("open-"+release, release)
+		s.standInDriver("driver-"+release, release)
 	}
 
 	follow := func(heading string, offered ...string) {

@@ -65,7 +65,7 @@ func kernelSite(t *testing.T) *site {
 }
 
 // realP2PHeader takes nv-p2p.h from the driver's source, which a lock brings into the cache.
-func realP2PHeader(t *testing.T) string {
+func realP2PHeader(t testing.TB) string {
 	t.Helper()
 	header, err := os.ReadFile(testenv.Cached(t, "nv-p2p.h", func(path string) {
 		const sum = "14f64f53694d4a580ea68a561db02c2a8847790087a86f50fd2f40eac3eebb8f"

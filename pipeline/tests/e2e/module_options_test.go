@@ -4,8 +4,6 @@ import "testing"
 
 func TestAModuleOptionMustExistAndCompilesNothing(t *testing.T) {
 	s := kernelSite(t)
-	const source = "nvidia-open/kernel-open/nvidia/nv.c"
-	s.write(source, s.read(source)+"static int NVreg_EnableStreamMemOPs;\nmodule_param(NVreg_EnableStreamMemOPs, int, 0);\n")
 	s.run("lock")
 	s.build("--only", "nvidia-open")
 

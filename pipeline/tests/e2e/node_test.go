@@ -17,8 +17,7 @@ providers: {root: bootstrap}
 components:
   nvidia-open: {source: {path: nvidia-open}, options: {dkms: false}}
 `)
-	s.copyIn("standins/nvidia-open", "nvidia-open")
-	s.write("nvidia-open/kernel-open/nvidia/nv-p2p.h", realP2PHeader(t))
+	s.standInModules("nvidia-open", "535.261.03")
 	return s
 }
 
@@ -67,10 +66,8 @@ components:
   nvidia-driver: {source: {path: "driver-${driver}"}}
 `)
 	for _, release := range []string{"550.163.01", "535.261.03"} {
-		s.copyIn("standins/nvidia-open", "open-"+release)
-		s.edit("open-"+release+"/kernel-open/Kbuild", "535.261.03", release)
-		s.write("open-"+release+"/kernel-open/nvidia/nv-p2p.h", realP2PHeader(t))
-		testenv.Run(t, repoPath(t, "testdata/standins/nvidia-driver/write-tree"), release, s.path("driver-"+release))
+		s.standInModules("open-"+release, release)
+		s.standInDriver("driver-"+release, release)
 	}
 	built := s.run("build").says("sudo apt-get update\nsudo apt-get install site-node\n# Or instead:\n#   sudo apt-get install site-node-nv535-")
 	if strings.Contains(built.stdout, "non-free") {

@@ -37,9 +37,7 @@ func (s *site) watch(code int, args ...string) (news watchNews) {
 func releaseDriver(t *testing.T, s *site, version string) {
 	t.Helper()
 	top := "NVIDIA-kernel-module-source-" + version
-	s.copyIn("standins/nvidia-open", top)
-	s.edit(top+"/kernel-open/Kbuild", "535.261.03", version)
-	s.write(top+"/kernel-open/nvidia/nv-p2p.h", realP2PHeader(t))
+	s.standInModules(top, version)
 	s.write("nvidia/XFree86/Linux-"+spec.Machines[runtime.GOARCH]+"/"+version+"/README", "")
 	sources := s.path("nvidia/XFree86/NVIDIA-kernel-module-source")
 	testenv.Must(t, os.MkdirAll(sources, 0o755))

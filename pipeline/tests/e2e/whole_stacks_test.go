@@ -18,7 +18,12 @@ func realSite(t testing.TB, file string) *site {
 	t.Helper()
 	testenv.NeedFull(t)
 	testenv.Need(t, "micromamba")
-	return newSite(t, readFile(t, repoPath(t, file)))
+	stack := readFile(t, repoPath(t, file))
+	s := newSite(t, stack)
+	if strings.Contains(stack, repackedDriver) {
+		testenv.Run(t, "cp", repackDebianDriver(t), s.path(repackedDriver))
+	}
+	return s
 }
 
 func TestHiddenCUDAFailsTheJob(t *testing.T) {

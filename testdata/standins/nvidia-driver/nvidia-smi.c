@@ -1,22 +1,28 @@
-// Prints the release of the NVML that the loader finds. Like the real program,
-// it exits 18 if a module of another release is loaded.
+// Ends as the real program does where there is no GPU. The release that meets
+// the module is that of the NVML which the loader finds, not this program's.
 #include <dlfcn.h>
 #include <stdio.h>
-#include <string.h>
+
+// Two releases' programs must differ, as the real ones do.
+const char release[] = RELEASE;
 
 int main(void) {
-  char library[32], module[32];
   void *nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW);
   if (!nvml) {
-    puts("no libnvidia-ml.so.1 was found");
+    puts("NVIDIA-SMI couldn't find libnvidia-ml.so library in your system.");
     return 12;
   }
-  ((int (*)(char *, unsigned))dlsym(nvml, "nvmlSystemGetDriverVersion"))(library, sizeof library);
-  FILE *loaded = fopen("/sys/module/nvidia/version", "r");
-  if (loaded && fscanf(loaded, "%31s", module) == 1 && strcmp(module, library)) {
-    puts("Driver/library version mismatch");
-    return 18;
+  int error = ((int (*)(void))dlsym(nvml, "nvmlInit_v2"))();
+  if (error == 9) {
+    puts("NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.");
+    return error;
   }
-  printf("nvidia-smi %s, NVML %s\n", RELEASE, library);
-  return 0;
+  printf("Failed to initialize NVML: %s\n", ((const char *(*)(int))dlsym(nvml, "nvmlErrorString"))(error));
+  if (error != 18) return 255;
+  char version[80];
+  int branch = 0, minor = 0;
+  ((int (*)(char *, unsigned))dlsym(nvml, "nvmlSystemGetNVMLVersion"))(version, sizeof version);
+  sscanf(version, "%*d.%d.%d", &branch, &minor);
+  printf("NVML library version: %d.%d\n", branch, minor);
+  return error;
 }

@@ -1,5 +1,5 @@
-# A stand-in with the driver's build interface. Its nvidia.ko loads with no GPU
-# and exports nvidia_p2p_*. Tests add the real kernel-open/nvidia/nv-p2p.h.
+# A stand-in with the driver's build interface. Its nvidia.ko loads where the real
+# one does, and exports nvidia_p2p_*. Tests add the real kernel-open/nvidia/nv-p2p.h.
 ifeq ($(TARGET_ARCH),)
 $(error TARGET_ARCH is not set)
 endif
