@@ -1,4 +1,4 @@
-# Follows new releases, builds the stack in shards, verifies it and publishes it.
+# Follows new releases, builds the stack in shards, verifies it, rehearses the upgrade and publishes it.
 # Copy this to .github/workflows/ in the repository that holds stack.yaml.
 #
 # Variables: GDRSTACK_URL and GDRSTACK_SHA256 (your copy of the gdrstack binary),
@@ -108,11 +108,11 @@ jobs:
           warm=()
           for i in $(seq "$SHARDS"); do warm+=(--cache-from "$cache:shard-$i"); done
           sudo -E gdrstack build --locked --shard "$SHARD" --cache-to "$cache:shard-${SHARD%/*}" "${warm[@]}"
+      - name: Verify
+        run: sudo -E gdrstack verify
       - name: Show the summary
         if: ${{ !cancelled() }}
         run: if [ -f out/summary.md ]; then cat out/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
-      - name: Verify
-        run: sudo -E gdrstack verify
       - name: Pack the output
         if: ${{ !cancelled() }}
         run: sudo tar -cf "shard-${SHARD%/*}.tar" --transform "s,^out,${SHARD%/*},S" out
@@ -125,35 +125,63 @@ jobs:
           compression-level: 0
           retention-days: 7
 
+  # No shard holds a whole node, so this puts the build together from their caches, which compiles nothing.
   publish:
     needs: [lock, build]
     runs-on: ubuntu-24.04
     permissions:
       contents: read
+      packages: read
+    env:
+      DOCKER_CONFIG: ${{ github.workspace }}/.docker
+      AWS_ENDPOINT_URL: ${{ vars.AWS_ENDPOINT_URL }}
     steps:
       - uses: actions/checkout@v5
         with:
           ref: ${{ needs.lock.outputs.commit }}
           persist-credentials: false
-      - name: Install gdrstack
+      - name: Install gdrstack and QEMU
         run: |
           curl -fsSL --retry 3 -o "$RUNNER_TEMP/binary" "$GDRSTACK_URL"
           sha256sum -c <<<"$GDRSTACK_SHA256  $RUNNER_TEMP/binary"
           sudo install "$RUNNER_TEMP/binary" /usr/local/bin/gdrstack
-      - uses: actions/download-artifact@v5
+          sudo apt-get update
+          sudo apt-get install -y --no-install-recommends qemu-system-arm qemu-system-x86
+      - name: Log in to the cache's registry
+        env:
+          TOKEN: ${{ github.token }}
+        run: docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+      - name: Join the shards
+        env:
+          GDRSTACK_SIGNING_KEY: ${{ secrets.GDRSTACK_SIGNING_KEY }}
+        run: |
+          cache=oci://ghcr.io/${GITHUB_REPOSITORY,,}/cache
+          warm=()
+          for i in $(seq "$SHARDS"); do warm+=(--cache-from "$cache:shard-$i"); done
+          sudo -E gdrstack build --locked "${warm[@]}"
+      - name: Boot the nodes, and rehearse their upgrade
+        env:
+          AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
+          AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
+        run: sudo -E gdrstack verify --node --upgrade
+      - name: Show the summary
+        if: ${{ !cancelled() }}
+        run: if [ -f out/summary.md ]; then cat out/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
         with:
-          pattern: shard-*
-          merge-multiple: true
-      - name: Merge the shards and publish
+          name: reports
+          path: |
+            out/logs
+            out/report.*
+          overwrite: true
+          retention-days: 7
+      - name: Publish
         env:
           GDRSTACK_SIGNING_KEY: ${{ secrets.GDRSTACK_SIGNING_KEY }}
           AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
           AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
-          AWS_ENDPOINT_URL: ${{ vars.AWS_ENDPOINT_URL }}
-        run: |
-          mkdir shards
-          for shard in shard-*.tar; do tar -xf "$shard" -C shards; done
-          gdrstack repo publish --from shards
+        run: sudo -E gdrstack repo publish
 
   # The images go to images.repository in the stack. For a registry other than
   # GitHub's, change the login.

@@ -1,4 +1,4 @@
-# Follows new releases, builds the stack in shards, verifies it and publishes it.
+# Follows new releases, builds the stack in shards, verifies it, rehearses the upgrade and publishes it.
 # Copy this to .gitlab-ci.yml in the project that holds stack.yaml, and add a
 # pipeline schedule. The runners must be privileged.
 #
@@ -21,7 +21,8 @@ default:
   image: debian:13
   before_script:
     - apt-get update
-    - apt-get install -y --no-install-recommends ca-certificates curl git mmdebstrap runc
+    - read -ra more <<<"${MORE_PACKAGES-}"
+    - apt-get install -y --no-install-recommends ca-certificates curl git mmdebstrap runc "${more[@]}"
     - curl -fsSL --retry 3 -o /usr/local/bin/gdrstack "${GDRSTACK_URL:?set this variable}"
     - echo "${GDRSTACK_SHA256:?set this variable}  /usr/local/bin/gdrstack" | sha256sum -c
     - chmod 755 /usr/local/bin/gdrstack
@@ -82,13 +83,29 @@ build:
       junit: shards/*/junit.xml
     expire_in: 1 week
 
+# No shard holds a whole node, so this puts the build together from their caches, which compiles nothing.
 publish:
   stage: publish
   resource_group: publish
+  timeout: 6h
+  variables:
+    MORE_PACKAGES: qemu-system-arm qemu-system-x86
   script:
     - git fetch origin "$LOCKED_COMMIT"
     - git checkout --detach "$LOCKED_COMMIT"
-    - gdrstack repo publish --key "$SIGNING_KEY_FILE" --from shards
+    - *registry-login
+    - |
+      warm=()
+      for shard in shards/*; do warm+=(--cache-from "oci://$CI_REGISTRY_IMAGE/cache:shard-${shard#*/}"); done
+      gdrstack build --locked --key "$SIGNING_KEY_FILE" "${warm[@]}"
+    - gdrstack verify --node --upgrade
+    - gdrstack repo publish --key "$SIGNING_KEY_FILE"
+  artifacts:
+    when: always
+    paths: [out/logs/, out/report.*]
+    reports:
+      junit: out/junit.xml
+    expire_in: 1 week
 
 # The images go to images.repository in the stack. For a registry other than
 # the project's, change the login.

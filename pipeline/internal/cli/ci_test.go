@@ -118,9 +118,9 @@ func TestWorkflowsUseRealCommands(t *testing.T) {
 		}
 	}
 	for file, want := range map[string]string{
-		"github/gdrstack.yml": "watch lock plan build verify repo image",
+		"github/gdrstack.yml": "watch lock plan build verify build verify repo image",
 		"github/examples.yml": "keygen build verify",
-		"gitlab/gdrstack.yml": "watch lock build verify repo image",
+		"gitlab/gdrstack.yml": "watch lock build verify build verify repo image",
 	} {
 		var commands []string
 		for _, script := range ciScripts(t, ciFiles(t, file)[0]) {
@@ -180,6 +180,17 @@ func TestJobsShowTheReportsAndPushImagesOnlyOnRequest(t *testing.T) {
 	}
 	if got := gitlab.Build.Artifacts; got.When != "always" || got.Reports.JUnit != "shards/*/"+report.JUnitFile {
 		t.Errorf("GitLab's artifacts are %+v", got)
+	}
+}
+
+func TestJobsRehearseTheUpgradeBeforeTheyPublish(t *testing.T) {
+	rehearsed := regexp.MustCompile(`(?s)qemu-system-x86.*gdrstack build --locked [^\n]*warm.*gdrstack verify --node --upgrade\n.*gdrstack repo publish`)
+	for _, file := range ciFiles(t, "*/gdrstack.yml") {
+		data, err := os.ReadFile(file)
+		testenv.Must(t, err)
+		if !rehearsed.Match(data) {
+			t.Errorf("%s does not install QEMU, join the shards, rehearse and publish, in that order", file)
+		}
 	}
 }
 
