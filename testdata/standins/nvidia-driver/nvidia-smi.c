@@ -18,6 +18,8 @@ int main(void) {
     return error;
   }
   printf("Failed to initialize NVML: %s\n", ((const char *(*)(int))dlsym(nvml, "nvmlErrorString"))(error));
+  // The real program, too, leaves this line open.
+  if (error == 28) printf("Unable to determine the number of GPUs");
   if (error != 18) return 255;
   char version[80];
   int branch = 0, minor = 0;

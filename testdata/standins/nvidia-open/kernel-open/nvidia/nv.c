@@ -90,12 +90,21 @@ static struct proc_dir_entry *driver_dir, *switch_dir;
 
 static int __init nvidia_init(void)
 {
+	struct pci_dev *found = NULL;
 	int error;
 
-	if (!pci_dev_present(switches)) {
+	do
+		found = pci_get_class(switches->class, found);
+	while (found && found->vendor != switches->vendor);
+	if (!found) {
 		pr_warn("NVRM: No NVIDIA GPU found.\n");
 		return -ENODEV;
 	}
+	/* The real module logs an empty error, and fails to probe a faked switch. */
+	pr_err("\n");
+	pr_warn("nvidia-nvswitch: probe of %s failed with error -22\n", pci_name(found));
+	pci_dev_put(found);
+
 	error = __register_chrdev(NVIDIA_MAJOR, 0, GPU_MINORS, "nvidia", &gpu);
 	if (error)
 		return error;
