@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -32,6 +33,7 @@ const (
 // A bucket is a back end below a prefix in S3-compatible storage.
 type bucket struct {
 	client       *minio.Client
+	watchdog     *watchdog
 	name, prefix string
 	// leaseTime is how long a lock lasts that nobody renews.
 	leaseTime time.Duration
@@ -57,12 +59,19 @@ func openBucket(location string, getenv func(string) string) (Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := minio.New(endpoint.Host, &minio.Options{Creds: keys, Secure: endpoint.Scheme == "https",
+	secure := endpoint.Scheme == "https"
+	base, err := minio.DefaultTransport(secure)
+	if err != nil {
+		return nil, err
+	}
+	base.ResponseHeaderTimeout = 0 // The watchdog covers it.
+	watchdog := &watchdog{base: base, limit: time.Minute}
+	client, err := minio.New(endpoint.Host, &minio.Options{Creds: keys, Secure: secure, Transport: watchdog,
 		Region: cmp.Or(getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION"))})
 	if err != nil {
 		return nil, diag.Usage("$AWS_ENDPOINT_URL: %v", err)
 	}
-	return &bucket{client: client, name: name, prefix: prefix, leaseTime: time.Minute}, nil
+	return &bucket{client: client, watchdog: watchdog, name: name, prefix: prefix, leaseTime: time.Minute}, nil
 }
 
 // findCredentials looks in the environment, then in the shared credentials file.
@@ -101,13 +110,33 @@ func (b *bucket) wrapError(ctx context.Context, name string, err error) error {
 		return context.Cause(ctx)
 	case minio.ToErrorResponse(err).Code == minio.NoSuchKey:
 		err = fs.ErrNotExist
+	case errors.Is(err, errSilent):
+		return diag.WithFix(fmt.Errorf("%s/%s: %w for %v", b, name, errSilent, b.watchdog.limit),
+			"check the server and the network, then run the command again")
 	}
 	return fmt.Errorf("%s/%s: %w", b, name, err)
 }
 
 func (b *bucket) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	body, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.key(name), minio.GetObjectOptions{})
-	return body, b.wrapError(ctx, name, err)
+	if err != nil {
+		return nil, b.wrapError(ctx, name, err)
+	}
+	return object{body, func(err error) error { return b.wrapError(ctx, name, err) }}, nil
+}
+
+// An object is being read. It names itself in the error of a server that falls silent.
+type object struct {
+	io.ReadCloser
+	wrap func(error) error
+}
+
+func (o object) Read(buffer []byte) (int, error) {
+	n, err := o.ReadCloser.Read(buffer)
+	if errors.Is(err, errSilent) {
+		err = o.wrap(err)
+	}
+	return n, err
 }
 
 func (b *bucket) Size(ctx context.Context, name string) (int64, error) {
