@@ -47,30 +47,61 @@ type Managers map[string]string
 // Setup tells how a node adds the repository and installs from it. address, if
 // not empty, is where it is found when it remembers no URL of its own.
 func (r *Repo) Setup(ctx context.Context, address string, managers Managers) (Setup, error) {
-	s, err := r.load(ctx)
+	summary, err := r.Summarize(ctx)
 	if err != nil {
 		return Setup{}, err
 	}
-	return s.setup(ctx, cmp.Or(s.BaseURL, address, r.url(s.catalog)), managers)
+	return summary.Setup(address, managers), nil
+}
+
+// A Summary is all that Setup needs of a repository. It holds no list of packages, so a server can keep it, and
+// it is safe for concurrent use.
+type Summary struct {
+	state  *state
+	offers map[area][]Offer
+}
+
+// Summarize reads and verifies the catalog.
+func (r *Repo) Summarize(ctx context.Context) (*Summary, error) {
+	s, err := r.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	offers := map[area][]Offer{}
+	for _, a := range s.areas() {
+		if offers[a], err = s.offers(ctx, a); err != nil {
+			return nil, err
+		}
+	}
+	small := *s.catalog
+	small.Packages, small.Revisions, small.Leftovers, small.Extras = nil, nil, nil, nil
+	return &Summary{&state{catalog: &small, repo: r, keys: s.keys}, offers}, nil
+}
+
+// Setup is [Repo.Setup] for the repository as it was read.
+func (m *Summary) Setup(address string, managers Managers) Setup {
+	s := m.state
+	return m.setupAt(cmp.Or(s.BaseURL, address, s.repo.url(s.catalog)), managers)
 }
 
 // SetupOfCopy is Setup for a copy at another address, with the keys that the repository hands to nodes.
 func (r *Repo) SetupOfCopy(ctx context.Context, address string, managers Managers) (Setup, error) {
-	s, err := r.load(ctx)
+	summary, err := r.Summarize(ctx)
 	if err != nil {
 		return Setup{}, err
 	}
 	keys, err := r.read(ctx, sign.PublicFile)
 	if err == nil {
-		s.keys, err = sign.ParseKeyring(keys)
+		summary.state.keys, err = sign.ParseKeyring(keys)
 	}
 	if err != nil {
 		return Setup{}, r.errDamaged(sign.PublicFile, err)
 	}
-	return s.setup(ctx, address, managers)
+	return summary.setupAt(address, managers), nil
 }
 
-func (s *state) setup(ctx context.Context, address string, managers Managers) (_ Setup, err error) {
+func (m *Summary) setupAt(address string, managers Managers) Setup {
+	s := m.state
 	setup := Setup{Name: s.Name, Files: s.rootFiles(s.keys, address), Snapshots: s.snapshots()}
 	for _, key := range s.keys {
 		setup.Fingerprints = append(setup.Fingerprints, key.Fingerprint())
@@ -80,7 +111,7 @@ func (s *state) setup(ctx context.Context, address string, managers Managers) (_
 		dir = parsed.Path
 	}
 	for _, a := range s.areas() {
-		g := Guide{Distro: a.distro, Format: a.format, manager: "apt"}
+		g := Guide{Distro: a.distro, Format: a.format, Offers: m.offers[a], manager: "apt"}
 		refresh := "update"
 		if a.format == pkgfmt.RPM {
 			g.manager, refresh = cmp.Or(managers[a.distro], "dnf"), "makecache"
@@ -96,12 +127,9 @@ func (s *state) setup(ctx context.Context, address string, managers Managers) (_
 		if s.Release != nil {
 			g.Add = append(g.Add, g.command("install", s.releaseName()))
 		}
-		if g.Offers, err = s.offers(ctx, a); err != nil {
-			return Setup{}, err
-		}
 		setup.Guides, setup.Lines = append(setup.Guides, g), append(setup.Lines, g.lines(dir)...)
 	}
-	return setup, nil
+	return setup
 }
 
 func (g Guide) command(args ...string) string {

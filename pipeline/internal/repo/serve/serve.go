@@ -45,7 +45,8 @@ type Options struct {
 
 // Run serves the repository in dir until ctx ends.
 func Run(ctx context.Context, dir string, opt Options) error {
-	if _, err := repo.InDir(dir).Setup(ctx, "", nil); err != nil {
+	h := newHandler(dir, opt.Managers)
+	if _, err := h.summaries.get(ctx, ""); err != nil {
 		return err
 	}
 	if _, _, err := net.SplitHostPort(opt.Address); err != nil {
@@ -67,7 +68,7 @@ func Run(ctx context.Context, dir string, opt Options) error {
 	if secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}
-	server := &http.Server{Handler: Handler(dir, opt.Managers), ReadTimeout: requestTimeout, WriteTimeout: stallTimeout,
+	server := &http.Server{Handler: h, ReadTimeout: requestTimeout, WriteTimeout: stallTimeout,
 		IdleTimeout: stallTimeout, MaxHeaderBytes: 64 << 10}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
@@ -86,11 +87,16 @@ func Run(ctx context.Context, dir string, opt Options) error {
 }
 
 // Handler serves the public files of the repository in dir, and no other.
-func Handler(dir string, managers repo.Managers) http.Handler { return handler{dir, managers} }
+func Handler(dir string, managers repo.Managers) http.Handler { return newHandler(dir, managers) }
 
 type handler struct {
-	dir      string
-	managers repo.Managers
+	dir       string
+	managers  repo.Managers
+	summaries *summaries
+}
+
+func newHandler(dir string, managers repo.Managers) handler {
+	return handler{dir, managers, &summaries{dir: dir, known: map[string]summary{}}}
 }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -154,20 +160,21 @@ func (w deadlineWriter) Write(content []byte) (int, error) {
 // serveSetup serves the index page or a ready file. Unless the repository has a
 // URL of its own, they point at the address that the client used.
 func (h handler) serveSetup(w http.ResponseWriter, r *http.Request, snapshot, name string) error {
-	source, address := repo.InDir(h.dir), "http://"+r.Host
+	address := "http://" + r.Host
 	if r.TLS != nil {
 		address = "https://" + r.Host
 	}
 	if snapshot != "" {
-		source, address = source.InSnapshot(snapshot), address+"/snapshots/"+snapshot
+		address += "/snapshots/" + snapshot
 	}
 	if err := repo.CheckURL(address); err != nil {
 		return err
 	}
-	setup, err := source.Setup(r.Context(), address, h.managers)
+	summary, err := h.summaries.get(r.Context(), snapshot)
 	if err != nil {
 		return err
 	}
+	setup := summary.Setup(address, h.managers)
 	if name == "" {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
