@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/pkgfmt"
-	"gdrstack/pipeline/internal/pkgfmt/sign"
-	"gdrstack/pipeline/internal/repo/index"
 )
 
 const publishAction = "publish"
@@ -29,6 +25,9 @@ func Merge(ctx context.Context, dir string, sources []string, opt Options) (Chan
 // revision, with their sources/ and attest/ files.
 func (r *Repo) Merge(ctx context.Context, sources []*Repo, opt Options) (Change, error) {
 	return r.copyFrom(ctx, "merge", sources, opt, func(ctx context.Context, tx *transaction, states []*state) error {
+		if err := tx.copyAllExtras(ctx, states); err != nil {
+			return err
+		}
 		var candidates []candidate
 		for _, s := range states {
 			tx.copyArches(s)
@@ -43,6 +42,9 @@ func (r *Repo) Merge(ctx context.Context, sources []*Repo, opt Options) (Change,
 // prune unlisted in r stays unlisted. If exact, r lists just what the source does.
 func (r *Repo) Publish(ctx context.Context, source *Repo, exact bool, opt Options) (Change, error) {
 	return r.copyFrom(ctx, publishAction, []*Repo{source}, opt, func(ctx context.Context, tx *transaction, states []*state) error {
+		if err := tx.copyAllExtras(ctx, states); err != nil {
+			return err
+		}
 		s := states[0]
 		tx.copyArches(s)
 		offered := s.copyable()
@@ -108,9 +110,6 @@ func (r *Repo) copyFrom(ctx context.Context, action string, sources []*Repo, opt
 		if tx.base.body == nil && len(states) > 0 {
 			tx.next.Name = cmp.Or(tx.opt.Name, states[0].Name)
 		}
-		if err := tx.copyExtras(ctx, states); err != nil {
-			return err
-		}
 		return choose(ctx, tx, states)
 	})
 }
@@ -127,57 +126,6 @@ func (tx *transaction) copyArches(source *state) {
 	for _, s := range source.Suites {
 		tx.arches.add(s.area(), s.Arches...)
 	}
-}
-
-// copyExtras copies the files under sources/ and attest/ that are new or differ. Where sources disagree on a
-// file, the last one wins. A file that differs from its own catalog's record is refused, so that damage is
-// never signed.
-func (tx *transaction) copyExtras(ctx context.Context, sources []*state) error {
-	taken := map[string]index.Blob{}
-	for _, s := range slices.Backward(sources) {
-		source := s.repo
-		names, err := source.list(ctx, extraDirs...)
-		if err != nil {
-			return err
-		}
-		for _, name := range names {
-			if strings.Contains(name, "/.") {
-				continue
-			}
-			from := fileRef{repo: source, name: name}
-			file, head, err := source.hashFile(ctx, name)
-			if err != nil {
-				return err
-			}
-			if sign.LooksPrivate(head) {
-				return diag.At(diag.Pos{File: from.String()}, "this file holds a private key, and would be published").
-					WithFix("move it out of the repository")
-			}
-			if recorded, ok := s.Extras[name]; ok {
-				if err := mismatch(file, recorded); err != nil {
-					return source.errDamaged(name, err)
-				}
-			}
-			if winner, ok := taken[name]; ok {
-				if winner != file {
-					tx.warnings = append(tx.warnings,
-						fmt.Sprintf("%s is left out: a later source has another file of that name", from))
-				}
-				continue
-			}
-			taken[name] = file
-			present, err := tx.repo.has(ctx, name, file.Size)
-			if err != nil {
-				return err
-			}
-			// A write that was stopped may have replaced the file without recording it.
-			if !present || tx.next.Extras[name] != file || tx.interrupted {
-				tx.next.Extras[name] = file
-				tx.extras = append(tx.extras, transfer{from, file.Size, file.SHA256, []string{name}})
-			}
-		}
-	}
-	return nil
 }
 
 // copySnapshots copies the snapshots that are new. It checks them all before it writes any.
@@ -214,98 +162,4 @@ func (tx *transaction) copySnapshots(ctx context.Context, source *state) error {
 		}
 	}
 	return nil
-}
-
-// A Filter chooses packages. Its zero value chooses all.
-type Filter struct {
-	Distro string
-	// Patterns are NAME or NAME=VERSION, each with shell wildcards.
-	Patterns []string
-}
-
-// Matches reports whether the filter chooses a package.
-func (f Filter) Matches(pkg Package) bool {
-	if f.Distro != "" && f.Distro != pkg.Distro {
-		return false
-	}
-	return len(f.Patterns) == 0 || slices.ContainsFunc(f.Patterns, func(pattern string) bool {
-		name, version, hasVersion := strings.Cut(pattern, "=")
-		nameMatches, _ := path.Match(name, pkg.Name)
-		versionMatches, _ := path.Match(version, pkg.Version)
-		return nameMatches && (versionMatches || !hasVersion)
-	})
-}
-
-// Promote adds the chosen packages of another repository, with those of its
-// packages that they require by name and that this one lacks.
-func (r *Repo) Promote(ctx context.Context, source *Repo, filter Filter, opt Options) (Change, error) {
-	return r.copyFrom(ctx, "promote", []*Repo{source}, opt, func(ctx context.Context, tx *transaction, states []*state) error {
-		s := states[0]
-		available := s.copyable()
-		choose := func(f Filter) []*record {
-			return slices.DeleteFunc(slices.Clone(available), func(r *record) bool { return !f.Matches(r.Package) })
-		}
-		chosen := choose(filter)
-		const fix = "`gdrstack repo list` shows its packages"
-		for _, pattern := range filter.Patterns {
-			if len(choose(Filter{filter.Distro, []string{pattern}})) == 0 {
-				return diag.Usage("no package in %s matches %q", source, pattern).WithFix(fix)
-			}
-		}
-		if len(chosen) == 0 {
-			return diag.Usage("%s has no package to promote", source).WithFix(fix)
-		}
-		present, newestFirst := tx.next.listed(), slices.Clone(available)
-		slices.Reverse(newestFirst)
-		for i := 0; i < len(chosen) && len(filter.Patterns) > 0; i++ {
-			pkg, err := tx.readPackage(ctx, s.fileRef(chosen[i]), chosen[i].SHA256)
-			if err != nil {
-				return err
-			}
-			for _, need := range pkg.Needs() {
-				for _, arch := range s.archesOf(chosen[i]) {
-					satisfies := func(r *record) bool {
-						return r.area() == chosen[i].area() && r.belongsIn(arch) && r.satisfies(need)
-					}
-					if slices.ContainsFunc(chosen, satisfies) || slices.ContainsFunc(present, satisfies) {
-						continue
-					}
-					if newest := slices.IndexFunc(newestFirst, satisfies); newest >= 0 {
-						chosen = append(chosen, newestFirst[newest])
-					}
-				}
-			}
-		}
-		for _, suite := range s.Suites {
-			if slices.ContainsFunc(chosen, func(r *record) bool { return r.area() == suite.area() }) {
-				tx.arches.add(suite.area(), suite.Arches...)
-			}
-		}
-		_, err := tx.add(ctx, s.candidates(chosen))
-		return err
-	})
-}
-
-// archesOf lists the architectures whose indexes hold a package.
-func (c *catalog) archesOf(r *record) []string {
-	var arches []string
-	for _, s := range c.Suites {
-		if s.area() == r.area() {
-			arches = append(arches, s.Arches...)
-		}
-	}
-	return slices.DeleteFunc(arches, func(arch string) bool { return !r.belongsIn(arch) })
-}
-
-func (r *record) satisfies(need pkgfmt.Relation) bool {
-	if r.Name != need.Name {
-		return false
-	}
-	version := r.Version
-	// In rpm, a requirement that names no release is met by any.
-	if _, _, wanted := pkgfmt.SplitVersion(need.Version); wanted == "" && r.Format == pkgfmt.RPM {
-		version = version[:max(0, strings.LastIndexByte(version, '-'))]
-	}
-	order := pkgfmt.CompareVersions(r.Format, version, need.Version)
-	return need.Op == "" || strings.Contains(need.Op, []string{"<", "=", ">"}[order+1])
 }

@@ -27,6 +27,8 @@ type Repo struct {
 	backend backend.Backend
 	// dir is "", or a snapshot's directory in the back end.
 	dir string
+	// holder is the repository of which this may be a snapshot, or nil.
+	holder *Repo
 }
 
 // At returns the repository at the top of a back end.
@@ -38,7 +40,7 @@ func Open(location string, getenv func(string) string) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return At(b), nil
+	return &Repo{backend: b, holder: openHolder(location, getenv)}, nil
 }
 
 // InDir returns the repository in a local directory.

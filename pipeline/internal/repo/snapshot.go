@@ -1,14 +1,17 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/repo/backend"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
@@ -43,7 +46,20 @@ func (s *state) snapshots() []Snapshot {
 
 // InSnapshot returns the repository that a snapshot is.
 func (r *Repo) InSnapshot(name string) *Repo {
-	return &Repo{r.backend, r.path(snapshotsDir + "/" + name)}
+	return &Repo{backend: r.backend, dir: r.path(snapshotsDir + "/" + name), holder: r}
+}
+
+// openHolder returns the repository that holds the one at a location, if that is spelled like a snapshot's.
+func openHolder(location string, getenv func(string) string) *Repo {
+	above, _ := path.Split(strings.TrimRight(location, "/"))
+	if path.Base(above) != snapshotsDir {
+		return nil
+	}
+	b, err := backend.Open(cmp.Or(strings.TrimSuffix(above, snapshotsDir+"/"), "."), getenv)
+	if err != nil {
+		return nil
+	}
+	return At(b)
 }
 
 // SplitSnapshot returns the snapshot that a file lies in, or "", and its name there.
@@ -112,7 +128,8 @@ func (tx *transaction) needsSnapshot(ctx context.Context, name string, source *s
 	return false, nil
 }
 
-// writeSnapshot writes the source's packages as a snapshot, which exists once the transaction is committed.
+// writeSnapshot writes the source's packages, with their SBOMs and sources, as a snapshot. It exists once the
+// transaction is committed.
 func (tx *transaction) writeSnapshot(ctx context.Context, name string, source *state) error {
 	target := tx.repo.InSnapshot(name)
 	if err := target.clear(ctx); err != nil { // An earlier attempt may have been stopped.
@@ -121,12 +138,15 @@ func (tx *transaction) writeSnapshot(ctx context.Context, name string, source *s
 	opt := Options{Key: tx.key, Time: tx.opt.Time}
 	frozen := newTransaction(target, source, "snapshot", mayCreate, opt)
 	frozen.revision = 1
-	frozen.next = &catalog{Name: tx.next.Name, Frozen: true, Packages: frozen.next.copyable()}
+	frozen.next = &catalog{Name: tx.next.Name, Frozen: true, Extras: map[string]index.Blob{}, Packages: frozen.next.copyable()}
 	if tx.next.BaseURL != "" {
 		frozen.next.BaseURL = tx.next.BaseURL + "/" + snapshotsDir + "/" + name
 	}
 	for _, r := range frozen.next.Packages {
 		r.Toggles = []int{1}
+	}
+	if err := frozen.copyExtrasOf(ctx, source, frozen.next.Packages); err != nil {
+		return err
 	}
 	if _, err := frozen.commit(ctx); err != nil {
 		return fmt.Errorf("snapshot %s: %w", name, err)
