@@ -261,7 +261,7 @@ func (c *catalog) validate() error {
 	if len(c.Revisions) == 0 || c.BaseURL != "" && CheckURL(c.BaseURL) != nil {
 		return errors.New("its history or its URL is not valid")
 	}
-	return nil
+	return c.validateFiles()
 }
 
 func (r *Repo) interrupted(ctx context.Context) (bool, error) { return r.has(ctx, pendingFile, 0) }
