@@ -83,14 +83,8 @@ type RepoDiffOptions struct {
 	From, To string
 }
 
-// A Difference is the packages that come and go between two states.
-type Difference struct {
-	Added   []repo.Package `json:"added"`
-	Removed []repo.Package `json:"removed"`
-}
-
 // RepoDiff compares two states of a repository, or two repositories.
-func RepoDiff(ctx context.Context, env Env, opt RepoDiffOptions) (diff Difference, err error) {
+func RepoDiff(ctx context.Context, env Env, opt RepoDiffOptions) (diff repo.Difference, err error) {
 	source, err := openRepo(env.repoLocation(opt.Repo))
 	if err != nil {
 		return diff, err
@@ -103,8 +97,7 @@ func RepoDiff(ctx context.Context, env Env, opt RepoDiffOptions) (diff Differenc
 			return diff, err
 		}
 	}
-	diff.Added, diff.Removed, err = repo.Diff(ctx, repos[0], points[0], repos[1], points[1])
-	return diff, err
+	return repo.Diff(ctx, repos[0], points[0], repos[1], points[1])
 }
 
 // RepoCheckOptions are the flags of gdrstack repo check.

@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"gdrstack/pipeline/internal/app"
+	"gdrstack/pipeline/internal/repo"
 )
 
 func (r *repoCommands) listCommand() *cobra.Command {
@@ -68,7 +71,8 @@ func (r *repoCommands) diffCommand() *cobra.Command {
 		Use:   "diff --repo DIR FROM [TO]",
 		Short: "Show the packages that come and go between two states",
 		Long: "A state is @REVISION, a snapshot's name, or another repository, written with a slash.\n" +
-			"TO is by default the repository as it is now.",
+			"TO is by default the repository as it is now.\n" +
+			"A line with ~ pairs the version that nodes were offered with the one that they get, and says why it was built.",
 		Example: `  gdrstack repo diff --repo /srv/repo week-12
   gdrstack repo diff --repo /srv/testing /srv/stable`,
 		Args: cobra.RangeArgs(1, 2),
@@ -78,8 +82,24 @@ func (r *repoCommands) diffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(r.program, diff, func(w io.Writer) { printDifference(w, diff.Added, diff.Removed) })
+			return show(r.program, diff, func(w io.Writer) {
+				printDifference(w, diff.Added, diff.Removed)
+				printReplacements(w, diff.Changed)
+			})
 		},
+	}
+}
+
+func printReplacements(w io.Writer, changed []repo.Replacement) {
+	for _, pair := range changed {
+		line := fmt.Sprintf("~ %s %s -> %s (%s %s, %s)", pair.New.Name, pair.Old.Version, pair.New.Version, pair.New.Arch, pair.New.Format, pair.New.Distro)
+		if pair.Old.Version == pair.New.Version {
+			line += ": the same version with other content"
+		} else if len(pair.Reasons) > 0 {
+			line += ": " + strings.Join(pair.Reasons, "; ")
+		}
+		// A reason is text from a package, which must not steer the terminal.
+		fmt.Fprintln(w, strings.Join(strings.FieldsFunc(line, unicode.IsControl), " "))
 	}
 }
 

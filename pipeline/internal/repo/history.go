@@ -59,18 +59,6 @@ func packagesOf(records []*record) []Package {
 	return packages
 }
 
-// Diff returns what leads from one repository's point to another's. A package
-// whose content differs is in both lists; its signature does not count.
-func Diff(ctx context.Context, from *Repo, fromPoint Point, to *Repo, toPoint Point) (added, removed []Package, err error) {
-	before, err := from.recordsAt(ctx, fromPoint)
-	if err != nil {
-		return nil, nil, err
-	}
-	after, err := to.recordsAt(ctx, toPoint)
-	added, removed = difference(before, after)
-	return added, removed, err
-}
-
 func difference(before, after []*record) (added, removed []Package) {
 	without := func(records, others []*record) []Package {
 		gone := make(map[digestKey]bool, len(others))

@@ -33,8 +33,8 @@ func TestRollbackAndHistory(t *testing.T) {
 	if step := history.Revisions[3]; len(history.Revisions) != 5 || step.Action != "rollback to @1" || step.Added != 0 || step.Removed != 4 {
 		t.Errorf("history: %+v", history)
 	}
-	if added, removed, err := Diff(ctx, s.Repo, "@2", s.Repo, ""); err != nil || len(removed) != 0 || len(added) != 2 || added[0].Version != "10-1" {
-		t.Errorf("diff: +%v -%v %v", added, removed, err)
+	if diff, err := Diff(ctx, s.Repo, "@2", s.Repo, ""); err != nil || len(diff.Removed) != 0 || len(diff.Added) != 2 || diff.Added[0].Version != "10-1" {
+		t.Errorf("diff: +%v -%v %v", diff.Added, diff.Removed, err)
 	}
 	if _, err := InDir(s.dir+"-typo").Rollback(ctx, "", s.opt); !diag.IsInput(err) {
 		t.Errorf("no repository: %v", err)
