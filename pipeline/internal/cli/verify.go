@@ -41,7 +41,7 @@ func (a *program) verifyCommand() *cobra.Command {
 	command.Flags().BoolVar(&opt.Node, "node", false, "also install each node package, and boot that root in QEMU")
 	command.Flags().StringVar(&opt.UpgradeFrom, "upgrade-from", "",
 		"also boot a node that upgrades to this build from a repository: a directory or s3://BUCKET/PREFIX")
-	command.Flags().BoolVar(&opt.Upgrade, "upgrade", false, "the same, from the first place that the stack publishes to")
+	command.Flags().BoolVar(&opt.Upgrade, "upgrade", false, "like --upgrade-from, with the first place that the stack publishes to")
 	command.Flags().BoolVar(&opt.Cluster, "cluster", false, "also boot two nodes, and run MPI between them over RDMA")
 	command.Flags().IntVarP(&opt.Jobs, "jobs", "j", 0, "the number of cores to use (default: all)")
 	command.Flags().BoolVar(&opt.Reproduce, "reproduce", false, "instead, build again without the cache and compare every package")
