@@ -108,7 +108,10 @@ func (env Env) checkSourcesVerified(ctx context.Context, opt RepoWriteOptions, s
 	if len(outputs) == 0 && !publishing {
 		return nil
 	}
-	places := env.stackPlaces(to)
+	places, err := env.stackPlaces(to)
+	if err != nil {
+		return err
+	}
 	if required := requiredBy(places); len(required) > 0 && len(outputs) == 0 {
 		return diag.At(required[0].Pos, "%s takes only verified builds, and %s is not a build's repository", to, sources[0]).
 			WithFix("publish the build's output, or its shards with --from" + orUnverified)
@@ -116,17 +119,20 @@ func (env Env) checkSourcesVerified(ctx context.Context, opt RepoWriteOptions, s
 	return env.checkBuildVerified(outputs, places)
 }
 
-// stackPlaces returns the stack's entries for a destination. The commands that name one need no stack.
-func (env Env) stackPlaces(to string) []spec.Destination {
-	if _, err := os.Stat(env.StackFile); env.Project == nil && env.StackOptional && errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
+// stackPlaces returns the stack's entries for a destination. The commands that name one need no stack,
+// so one that does not load stops them only if it may hold a requirement.
+func (env Env) stackPlaces(to string) ([]spec.Destination, error) {
 	p, err := env.project()
-	if err != nil {
-		env.noticef("warning: %s does not load, so what it requires of a build is not checked; gdrstack plan says why", env.StackFile)
-		return nil
+	if err == nil {
+		return slices.DeleteFunc(slices.Clone(p.Stack.Publish), func(place spec.Destination) bool { return !samePlace(locationOf(p, place), to) }), nil
 	}
-	return slices.DeleteFunc(slices.Clone(p.Stack.Publish), func(place spec.Destination) bool { return !samePlace(locationOf(p, place), to) })
+	text, readErr := os.ReadFile(env.StackFile)
+	// Without its zero bytes, the key reads the same in UTF-16.
+	mayRequire := strings.Contains(strings.ToLower(strings.ReplaceAll(string(text), "\x00", "")), "requir")
+	if readErr == nil && !mayRequire || env.StackOptional && errors.Is(readErr, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return nil, errors.Join(err, diag.Usage("cannot tell what the stack requires of a build").WithFix("correct the stack file"+orUnverified))
 }
 
 // outputOf returns the build whose repository is at a location, or was frozen there as a snapshot.

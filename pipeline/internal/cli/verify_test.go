@@ -128,8 +128,10 @@ func TestADestinationRequiresAPass(t *testing.T) {
 	b.run("repo merge --repo www out/repo").expect(t, 0)
 
 	require("nodes")
-	b.run("plan").expect(t, 2, "stack.yaml:5:30", "node")
-	b.run("repo merge --repo www out/repo").expect(t, 0, "what it requires of a build is not checked")
+	b.run("repo merge --repo www out/repo").expect(t, 2, "stack.yaml:5:30", "cannot tell what the stack requires")
+	b.run("repo merge --repo www out/repo -f absent.yaml").expect(t, 2, "cannot tell what the stack requires")
+	testenv.WriteFile(t, "stack.yaml", "not a stack")
+	b.run("repo merge --repo www out/repo").expect(t, 0)
 }
 
 const gateStack = "format: 1\nname: site\nmatrix: {distro: debian12, arch: amd64, cuda: 12.8}\ncomponents: {ucx: 1.18.1}\n"
