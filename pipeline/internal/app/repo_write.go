@@ -16,6 +16,8 @@ type RepoWriteOptions struct {
 	Name, URL string
 	// Unverified takes a build's packages whatever its last verify said.
 	Unverified bool
+	// AllowBroken and AllowOlder are those of [repo.Options].
+	AllowBroken, AllowOlder bool
 }
 
 // writeRepo opens the repository and loads the key for write, and passes on the change's warnings.
@@ -29,17 +31,24 @@ func (env Env) writeRepo(opt RepoWriteOptions, write func(*repo.Repo, repo.Optio
 	if err = cmp.Or(err, refuseKeyIn(location, opt.KeyFile)); err != nil {
 		return repo.Change{}, err
 	}
-	change, err := write(target, repo.Options{Key: key, Name: opt.Name, BaseURL: opt.URL, Waiting: env.noteWaiting})
+	change, err := write(target, env.repoOptions(opt, key))
 	if err != nil {
 		return repo.Change{}, err
 	}
-	for _, warning := range change.Warnings {
-		env.noticef("warning: %s", warning)
-	}
+	env.warnOfChange(change)
 	return change, nil
 }
 
-func (env Env) noteWaiting() { env.Notice("waiting for another writer to finish") }
+func (env Env) warnOfChange(change repo.Change) {
+	for _, warning := range change.Warnings {
+		env.noticef("warning: %s", warning)
+	}
+}
+
+func (env Env) repoOptions(opt RepoWriteOptions, key *sign.Key) repo.Options {
+	return repo.Options{Key: key, Name: opt.Name, BaseURL: opt.URL, AllowBroken: opt.AllowBroken, AllowOlder: opt.AllowOlder,
+		Waiting: func() { env.Notice("waiting for another writer to finish") }}
+}
 
 // RepoAddOptions are the flags and arguments of gdrstack repo add.
 type RepoAddOptions struct {
@@ -107,28 +116,16 @@ func RepoPromote(ctx context.Context, env Env, opt RepoPromoteOptions) (repo.Cha
 	})
 }
 
-// RepoPublishOptions are the flags and arguments of gdrstack repo publish with a destination.
-type RepoPublishOptions struct {
+// RepoRemoveOptions are the flags and arguments of gdrstack repo remove.
+type RepoRemoveOptions struct {
 	RepoWriteOptions
-	To string
-	// Exact makes the destination list just what the repository does.
-	Exact bool
+	repo.Filter
 }
 
-// RepoPublish adds the repository to the one at a destination.
-func RepoPublish(ctx context.Context, env Env, opt RepoPublishOptions) (repo.Change, error) {
-	return env.writeRepo(opt.RepoWriteOptions, func(source *repo.Repo, options repo.Options) (repo.Change, error) {
-		if err := refuseKeyIn(opt.To, opt.KeyFile); err != nil {
-			return repo.Change{}, err
-		}
-		if err := env.checkSourcesVerified(ctx, opt.RepoWriteOptions, []string{env.repoLocation(opt.Repo)}, opt.To, true); err != nil {
-			return repo.Change{}, err
-		}
-		target, err := openRepo(opt.To)
-		if err != nil {
-			return repo.Change{}, err
-		}
-		return target.Publish(ctx, source, opt.Exact, options)
+// RepoRemove unlists packages.
+func RepoRemove(ctx context.Context, env Env, opt RepoRemoveOptions) (repo.Change, error) {
+	return env.writeRepo(opt.RepoWriteOptions, func(target *repo.Repo, options repo.Options) (repo.Change, error) {
+		return target.Remove(ctx, opt.Filter, options)
 	})
 }
 
@@ -190,7 +187,11 @@ func RepoPrune(ctx context.Context, env Env, opt RepoPruneOptions) (repo.Change,
 		if err != nil {
 			return repo.Change{}, err
 		}
-		return target.PlanPrune(ctx, opt.Policy)
+		change, err := target.PlanPrune(ctx, opt.Policy)
+		if err == nil {
+			env.warnOfChange(change)
+		}
+		return change, err
 	}
 	return env.writeRepo(opt.RepoWriteOptions, func(target *repo.Repo, options repo.Options) (repo.Change, error) {
 		return target.Prune(ctx, opt.Policy, options)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,10 +25,15 @@ func (a *program) repoCommand() *cobra.Command {
 		Short: "Keep, check and publish signed apt and yum repositories",
 		Example: `  gdrstack repo add --repo /srv/repo --key signing.key --distro debian12 *.deb
   gdrstack repo publish --key signing.key s3://packages/testing`,
-	}, r.addCommand(), r.gated(r.mergeCommand()), r.gated(r.promoteCommand()), r.gated(r.orFromStack(r.publishCommand())),
+	}, r.addCommand(), r.gated(r.mergeCommand()), r.gated(r.promoteCommand()), r.gated(r.publishCommand()),
 		r.listCommand(), r.historyCommand(), r.diffCommand(), r.checkCommand(),
-		r.snapshotCommand(), r.rollbackCommand(), r.pruneCommand(),
+		r.snapshotCommand(), r.rollbackCommand(), r.removeCommand(), r.pruneCommand(),
 		r.releaseCommand(), r.keyCommand(), r.serveCommand())
+	for _, member := range command.Commands() {
+		if slices.Contains([]string{"add", "merge", "promote", "publish", "rollback", "remove", "prune"}, member.Name()) {
+			member.Flags().BoolVar(&r.opt.AllowBroken, "allow-broken", false, "go on although nodes could then not install a listed package")
+		}
+	}
 	command.PersistentFlags().StringVar(&r.opt.Repo, "repo", "",
 		"the repository: a directory or s3://BUCKET/PREFIX (default: repo in the output directory)")
 	return command

@@ -61,51 +61,50 @@ func (r *repoCommands) promoteCommand() *cobra.Command {
 }
 
 func (r *repoCommands) publishCommand() *cobra.Command {
-	var exact bool
+	var opt app.PublishOptions
 	command := r.creating(&cobra.Command{
 		Use:   "publish [--repo DIR --key FILE DESTINATION]",
 		Short: "Add this repository to the one in a directory or at s3://BUCKET/PREFIX",
 		Long: "Copy the packages, snapshots, sources/ and attest/ that the destination lacks.\n" +
-			"What was rolled back or pruned at the destination stays unlisted, unless --exact is given.\n" +
-			"With no destination, check the build against the lock, and send it where publish in the stack says.\n" +
+			"What was rolled back, removed or pruned at the destination stays unlisted, unless --exact is given.\n" +
+			"A build is first checked against the lock. With no destination, it goes where publish in the stack says.\n" +
 			"For S3, set $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY, and $AWS_ENDPOINT_URL outside AWS.",
 		Example: "  gdrstack repo publish\n  gdrstack repo publish --from shards\n" +
 			"  gdrstack repo publish --key signing.key --url https://packages.example.org/testing s3://packages/testing",
 		Args: cobra.MaximumNArgs(1),
-	}, func(ctx context.Context, args []string) (repo.Change, error) {
-		return app.RepoPublish(ctx, r.env(), app.RepoPublishOptions{RepoWriteOptions: r.opt, To: args[0], Exact: exact})
-	})
-	command.Flags().BoolVar(&exact, "exact", false,
-		"make the destination list just what this repository does, undoing any rollback or prune there")
-	return command
-}
-
-// orFromStack lets the publish command run without a destination, on those of the stack.
-func (r *repoCommands) orFromStack(command *cobra.Command) *cobra.Command {
-	var from []string
-	fromFlag(command, &from)
-	toOne := command.RunE
+	}, nil)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if len(args) > 0 && len(from) > 0 {
-			return diag.Usage("--from is for the stack's destinations").WithFix("leave out the destination, or give a repository with --repo")
-		} else if len(args) > 0 {
-			return toOne(command, args)
+		opt.RepoWriteOptions, opt.To = r.opt, firstOr(args, "")
+		switch {
+		case len(args) > 0 && opt.To == "":
+			return diag.Usage("the repository's location is empty").WithFix("give a directory or s3://BUCKET/PREFIX")
+		case opt.To != "" && opt.Repo != "" && len(opt.From) > 0:
+			return diag.Usage("--from and --repo both say what to publish").WithFix("give one of them")
 		}
 		for _, flag := range []string{"repo", "name", "url", "exact"} {
-			if command.Flags().Changed(flag) {
+			if opt.To == "" && command.Flags().Changed(flag) {
 				return diag.Usage("--%s needs a destination on the command line", flag).
 					WithFix("give one, or leave the flag out to follow publish in the stack")
 			}
 		}
-		return r.publishStack(command.Context(), from)
+		return r.publish(command.Context(), opt)
 	}
+	fromFlag(command, &opt.From)
+	flags := command.Flags()
+	flags.BoolVar(&opt.Exact, "exact", false,
+		"make the destination list just what this repository does, undoing any rollback or prune there")
+	flags.BoolVar(&r.opt.AllowOlder, "allow-older", false, "publish a release although the destination offers a higher one")
+	flags.BoolVar(&opt.Unchecked, "unchecked", false, "publish a build that failed, is partial, or does not match the lock or the key")
 	return command
 }
 
-func (r *repoCommands) publishStack(ctx context.Context, from []string) error {
-	result, err := app.PublishStack(ctx, r.env(), app.PublishStackOptions{From: from, KeyFile: r.opt.KeyFile, Unverified: r.opt.Unverified})
+func (r *repoCommands) publish(ctx context.Context, opt app.PublishOptions) error {
+	result, err := app.Publish(ctx, r.env(), opt)
 	if result == nil {
 		return err
+	}
+	if opt.To != "" {
+		return r.showChange(result.Destinations[0].Change)
 	}
 	return errors.Join(err, show(r.program, result, func(w io.Writer) {
 		for _, one := range result.Destinations {
@@ -113,6 +112,23 @@ func (r *repoCommands) publishStack(ctx context.Context, from []string) error {
 				one.To, len(one.Added), len(one.Removed), one.Revision)
 		}
 	}))
+}
+
+func (r *repoCommands) removeCommand() *cobra.Command {
+	var opt app.RepoRemoveOptions
+	command := r.writing(&cobra.Command{
+		Use:   "remove --repo DIR --key FILE NAME[=VERSION]...",
+		Short: "Unlist packages",
+		Long:  "Patterns take shell wildcards. The files stay until they are pruned, so a rollback lists them again.",
+		Example: `  gdrstack repo remove --repo /srv/repo --key signing.key 'site-ucx-1.18*'
+  gdrstack repo remove --repo /srv/repo --key signing.key --distro debian12 tool=2.0-1`,
+		Args: cobra.MinimumNArgs(1),
+	}, func(ctx context.Context, args []string) (repo.Change, error) {
+		opt.RepoWriteOptions, opt.Patterns = r.opt, args
+		return app.RepoRemove(ctx, r.env(), opt)
+	})
+	command.Flags().StringVar(&opt.Distro, "distro", "", "unlist only this distro's packages")
+	return command
 }
 
 func (r *repoCommands) snapshotCommand() *cobra.Command {

@@ -37,6 +37,8 @@ type Info struct {
 	// Control holds a deb's fields, in order.
 	Control deb.Paragraph
 	RPM     *rpm.Info
+	// Damage says why dpkg could not unpack a deb. Only Examine looks for it.
+	Damage error
 }
 
 // Needs lists what the package requires. Of a deb's alternatives it lists the first.
@@ -63,9 +65,18 @@ var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10
 // Read reads a whole package once and checks that it is complete. An rpm's
 // signatures are checked against trusted.
 func Read(file io.Reader, trusted sign.Keyring) (*Info, error) {
+	return readMetered(file, trusted, false)
+}
+
+// Examine is Read, and also unpacks a deb's payload in memory: unlike an rpm's, it has no digest.
+func Examine(file io.Reader, trusted sign.Keyring) (*Info, error) {
+	return readMetered(file, trusted, true)
+}
+
+func readMetered(file io.Reader, trusted sign.Keyring, examine bool) (*Info, error) {
 	digest := sha256.New()
 	source := &meter{reader: io.TeeReader(file, digest)}
-	info, err := read(source, trusted, nil)
+	info, err := read(source, trusted, nil, examine)
 	switch {
 	case source.err != nil:
 		return nil, source.err
@@ -97,13 +108,13 @@ func (m *meter) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-func read(file io.Reader, trusted sign.Keyring, visit model.Visitor) (*Info, error) {
+func read(file io.Reader, trusted sign.Keyring, visit model.Visitor, examine bool) (*Info, error) {
 	in := readers.Get().(*bufio.Reader)
 	defer readers.Put(in)
 	in.Reset(file)
 	switch magic, err := in.Peek(len(deb.Magic)); {
 	case string(magic) == deb.Magic:
-		return readDeb(in, visit)
+		return readDeb(in, visit, examine)
 	case bytes.HasPrefix(magic, []byte(rpm.Magic)):
 		return readRPM(in, trusted, visit)
 	case err != nil && !errors.Is(err, io.EOF):
@@ -127,12 +138,18 @@ func checkField(field, value string, pattern *regexp.Regexp) error {
 	return nil
 }
 
-func readDeb(in *bufio.Reader, visit model.Visitor) (*Info, error) {
-	control, err := deb.Read(in, visit)
+func readDeb(in *bufio.Reader, visit model.Visitor, examine bool) (*Info, error) {
+	var control deb.Paragraph
+	var damage, err error
+	if examine {
+		control, damage, err = deb.Examine(in)
+	} else {
+		control, err = deb.Read(in, visit)
+	}
 	if err != nil {
 		return nil, err
 	}
-	info := &Info{Format: Deb, Control: control,
+	info := &Info{Format: Deb, Control: control, Damage: damage,
 		Name: control.Get("Package"), Version: control.Get("Version"), Arch: control.Get("Architecture")}
 	return info, errors.Join(checkField("name", info.Name, namePattern), checkField("version", info.Version, debVersion),
 		checkField("architecture", info.Arch, archPattern))
@@ -171,7 +188,7 @@ func ReadBack(packagePath string, visit func(file File, content io.Reader) error
 		}
 		file.Path = "/" + name
 		return visit(file, content)
-	})
+	}, false)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", packagePath, err)
 	}

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/rpm"
+	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
@@ -86,6 +88,8 @@ type newPackage struct {
 	input string
 	pkg   *pkgfmt.Info
 	entry index.Entry
+	// damage says why dpkg could not unpack it.
+	damage error
 }
 
 // digestKey finds a record by any of its digests.
@@ -158,14 +162,18 @@ func (tx *transaction) findOrRead(ctx context.Context, c candidate, known map[di
 	if r, err := find(c.sha256, c.content); r != nil || err != nil {
 		return r, nil, err
 	}
-	pkg, err := tx.readPackage(ctx, c.from, c.sha256)
+	read := pkgfmt.Examine
+	if tx.mode == replaceAll { // A build has just packed it.
+		read = pkgfmt.Read
+	}
+	pkg, err := tx.readWith(ctx, read, c.from, c.sha256)
 	if err != nil {
 		return nil, nil, err
 	}
 	if r, err := find(pkg.SHA256, pkg.Content); r != nil || err != nil {
 		return r, nil, err
 	}
-	incoming := &newPackage{from: c.from, input: pkg.SHA256, pkg: pkg}
+	incoming := &newPackage{from: c.from, input: pkg.SHA256, pkg: pkg, damage: pkg.Damage}
 	if pkg.RPM == nil || pkg.RPM.Signer == tx.key.Fingerprint() {
 		return nil, incoming, nil
 	}
@@ -191,9 +199,14 @@ func (tx *transaction) installable(ctx context.Context, r *record) (bool, error)
 	return true, nil
 }
 
-func (tx *transaction) readPackage(ctx context.Context, from fileRef, wantSHA256 string) (pkg *pkgfmt.Info, err error) {
+func (tx *transaction) readPackage(ctx context.Context, from fileRef, wantSHA256 string) (*pkgfmt.Info, error) {
+	return tx.readWith(ctx, pkgfmt.Read, from, wantSHA256)
+}
+
+func (tx *transaction) readWith(ctx context.Context, read func(io.Reader, sign.Keyring) (*pkgfmt.Info, error), from fileRef,
+	wantSHA256 string) (pkg *pkgfmt.Info, err error) {
 	err = from.use(ctx, func(file io.Reader) error {
-		pkg, err = pkgfmt.Read(file, tx.keys)
+		pkg, err = read(file, tx.keys)
 		return err
 	})
 	var invalid *pkgfmt.InvalidError
@@ -272,8 +285,11 @@ func (tx *transaction) recordNew(c candidate, incoming *newPackage, byID map[pac
 }
 
 func (tx *transaction) errOtherBytes(offered string, r *record) error {
-	return diag.At(diag.Pos{File: offered}, "%s was already published in %s with other bytes", r.Package, tx.repo).
-		WithFix("raise the package's version or release: nodes that have the first would never get the second")
+	fix := "raise the package's version or release: nodes that have the first would never get the second"
+	if tx.action == publishAction || strings.HasSuffix(r.Version, "."+r.Distro) {
+		fix = "nodes that have the first would never get the second; " + tx.afterFix()
+	}
+	return diag.At(diag.Pos{File: offered}, "%s was already published in %s with other bytes", r.Package, tx.repo).WithFix("%s", fix)
 }
 
 // findVersion returns the record that a package manager would see as the same name and version as pkg.

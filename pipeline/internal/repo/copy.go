@@ -46,6 +46,9 @@ func (r *Repo) Publish(ctx context.Context, source *Repo, exact bool, opt Option
 			return err
 		}
 		s := states[0]
+		if err := tx.checkOutranked(s, exact); err != nil {
+			return err
+		}
 		tx.copyArches(s)
 		offered := s.copyable()
 		if !exact {
@@ -58,7 +61,8 @@ func (r *Repo) Publish(ctx context.Context, source *Repo, exact bool, opt Option
 		if exact {
 			tx.keepOnly(added)
 		}
-		return tx.copySnapshots(ctx, s)
+		tx.onceAdmitted = func(ctx context.Context) error { return tx.copySnapshots(ctx, s) }
+		return nil
 	})
 }
 
@@ -107,6 +111,9 @@ func (r *Repo) copyFrom(ctx context.Context, action string, sources []*Repo, opt
 		}
 	}
 	return r.update(ctx, action, mayCreate, opt, func(ctx context.Context, tx *transaction) error {
+		for _, s := range states {
+			tx.sources = append(tx.sources, s.catalog)
+		}
 		if tx.base.body == nil && len(states) > 0 {
 			tx.next.Name = cmp.Or(tx.opt.Name, states[0].Name)
 		}

@@ -102,18 +102,9 @@ func (tx *transaction) renderIndex(ctx context.Context, a area, arch string) ([]
 	}
 	records := tx.next.packagesIn(a, arch)
 	entries := make([]index.Entry, len(records))
-	err = inParallel(ctx, len(records), func(ctx context.Context, i int) error {
-		r := records[i]
-		if incoming := tx.newPackages[r]; incoming != nil {
-			entries[i] = incoming.entry
-		} else if entries[i] = earlier[r.File]; entries[i] == nil { // The earlier index is damaged.
-			pkg, err := tx.readPackage(ctx, tx.base.fileRef(r), r.SHA256)
-			if err != nil {
-				return err
-			}
-			entries[i] = entryOf(pkg, r.File)
-		}
-		return nil
+	err = inParallel(ctx, len(records), func(ctx context.Context, i int) (err error) {
+		entries[i], err = tx.entry(ctx, records[i], earlier)
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -131,6 +122,21 @@ func (tx *transaction) renderIndex(ctx context.Context, a area, arch string) ([]
 			Open: index.Describe("", plain)}, plain, compressed}
 		return nil
 	})
+}
+
+// entry returns a listed package's part of the indexes. earlier holds those of the base.
+func (tx *transaction) entry(ctx context.Context, r *record, earlier map[string]index.Entry) (index.Entry, error) {
+	if incoming := tx.newPackages[r]; incoming != nil {
+		return incoming.entry, nil
+	}
+	if entry := earlier[r.File]; entry != nil {
+		return entry, nil
+	}
+	pkg, err := tx.readPackage(ctx, tx.base.fileRef(r), r.SHA256) // The earlier index is damaged.
+	if err != nil {
+		return nil, err
+	}
+	return entryOf(pkg, r.File), nil
 }
 
 // entries splits an area's current indexes into one entry for each package, by file, so that a write need not

@@ -116,6 +116,10 @@ type Options struct {
 	Time time.Time
 	// Arches get an index even if no package is built for them.
 	Arches []string
+	// AllowBroken turns the refusal of packages that nodes could not install into a warning.
+	AllowBroken bool
+	// AllowOlder lets Publish list a release below one that the destination offers.
+	AllowOlder bool
 	// Waiting is called when another writer has to finish first.
 	Waiting func()
 }

@@ -41,6 +41,11 @@ type transaction struct {
 	// interrupted says that the last write did not finish.
 	interrupted bool
 
+	// sources are the catalogs that packages are copied from.
+	sources []*catalog
+	// onceAdmitted, if set, writes what must be there before the commit, and must not be after a refusal.
+	onceAdmitted func(context.Context) error
+
 	arches      archSets
 	newPackages map[*record]*newPackage
 	extras      []transfer
@@ -87,6 +92,14 @@ func (r *Repo) update(ctx context.Context, action string, m mode, opt Options,
 	tx.interrupted = interrupted
 	if err := edit(ctx, tx); err != nil {
 		return Change{}, err
+	}
+	if err := tx.admit(ctx); err != nil {
+		return Change{}, err
+	}
+	if tx.onceAdmitted != nil {
+		if err := tx.onceAdmitted(ctx); err != nil {
+			return Change{}, err
+		}
 	}
 	return tx.commit(ctx)
 }

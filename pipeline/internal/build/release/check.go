@@ -16,24 +16,54 @@ import (
 // without a failure, and made from the same inputs and key. It compiles nothing.
 func (r *Release) Check(ctx context.Context, outputs report.Outputs, key *sign.Key) error {
 	for _, out := range outputs {
-		var failed []string
-		for _, job := range out.Jobs {
-			if !job.Status.OK() {
-				failed = append(failed, fmt.Sprintf("%s: %s", job.ID, job.Status))
-			}
-		}
-		switch {
-		case len(failed) > 0:
-			return output.Refuse(out.Dir, "has jobs that were not built", failed).WithFix("see their logs, and build again")
-		case out.Key != key.Fingerprint():
-			return diag.Usage("the build in %s is signed with the key %s, and the configured key is %s", out.Dir, out.Key, key.Fingerprint()).
-				WithFix("run gdrstack build --locked with the configured key")
+		if err := checkOutcome(out, key); err != nil {
+			return err
 		}
 		if stale := r.differences(out.Report); len(stale) > 0 {
 			return output.Refuse(out.Dir, "does not match the lock", stale).WithFix("run gdrstack build --locked")
 		}
 	}
-	if missing := r.missingFrom(outputs); len(missing) > 0 {
+	return checkWhole(ctx, outputs, r.missingFrom(outputs))
+}
+
+// CheckReports is Check as far as it goes without a stack and a lock.
+func CheckReports(ctx context.Context, outputs report.Outputs, key *sign.Key) error {
+	var missing []string
+	for _, out := range outputs {
+		if err := checkOutcome(out, key); err != nil {
+			return err
+		}
+		for _, cell := range out.Cells {
+			for _, id := range cell.Jobs {
+				if _, _, ok := outputs.Built(id); !ok {
+					missing = append(missing, id)
+				}
+			}
+		}
+	}
+	slices.Sort(missing)
+	return checkWhole(ctx, outputs, slices.Compact(missing))
+}
+
+func checkOutcome(out report.Output, key *sign.Key) error {
+	var failed []string
+	for _, job := range out.Jobs {
+		if !job.Status.OK() {
+			failed = append(failed, fmt.Sprintf("%s: %s", job.ID, job.Status))
+		}
+	}
+	switch {
+	case len(failed) > 0:
+		return output.Refuse(out.Dir, "has jobs that were not built", failed).WithFix("see their logs, and build again")
+	case out.Key != key.Fingerprint():
+		return diag.Usage("the build in %s is signed with the key %s, and the configured key is %s", out.Dir, out.Key, key.Fingerprint()).
+			WithFix("run gdrstack build --locked with the configured key")
+	}
+	return nil
+}
+
+func checkWhole(ctx context.Context, outputs report.Outputs, missing []string) error {
+	if len(missing) > 0 {
 		return output.Refuse(outputs[0].Dir, "is only part of the stack; it lacks", missing).WithFix("build without --only, or give every shard with --from")
 	}
 	for _, out := range outputs {

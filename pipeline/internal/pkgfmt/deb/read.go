@@ -3,11 +3,14 @@ package deb
 import (
 	"archive/tar"
 	"bufio"
+	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
 	"path"
 	"strings"
+
+	"github.com/ulikunitz/xz/lzma"
 
 	"gdrstack/pipeline/internal/pkgfmt/model"
 	"gdrstack/pipeline/internal/pkgfmt/payload"
@@ -20,7 +23,18 @@ const (
 
 // Read reads a whole deb, which starts with Magic, and returns its control file.
 // It decompresses the payload only if there is a visitor.
-func Read(archive *bufio.Reader, visit model.Visitor) (control Paragraph, err error) {
+func Read(archive *bufio.Reader, visit model.Visitor) (Paragraph, error) {
+	return read(archive, func(name string, member io.Reader) error {
+		extension, isData := strings.CutPrefix(name, "data.tar")
+		if !isData || visit == nil {
+			return nil
+		}
+		return decompress(member, extension, func(plain io.Reader) error { return visitTar(plain, visit) })
+	})
+}
+
+// read passes the members to use, up to the payload. It has already read the control archive that it passes.
+func read(archive *bufio.Reader, use func(name string, member io.Reader) error) (control Paragraph, err error) {
 	if _, err := archive.Discard(len(Magic)); err != nil {
 		return nil, err
 	}
@@ -38,11 +52,11 @@ func Read(archive *bufio.Reader, visit model.Visitor) (control Paragraph, err er
 			return nil, errors.New("an ar archive, but not a deb")
 		case strings.HasPrefix(name, "control.tar") && control == nil:
 			control, err = readControl(name, member)
-		case strings.HasPrefix(name, "data.tar") && !hasData:
-			hasData = true
-			if visit != nil {
-				err = decompress(member, strings.TrimPrefix(name, "data.tar"), func(plain io.Reader) error { return visitTar(plain, visit) })
-			}
+		case strings.HasPrefix(name, "data.tar") && control == nil:
+			return nil, errors.New("no control.tar comes before its data.tar")
+		}
+		if err == nil && !hasData {
+			hasData, err = strings.HasPrefix(name, "data.tar"), use(name, member)
 		}
 		// A file that is cut short explains any error from a decompressor.
 		if _, err := archive.Discard(int(member.N + size%2)); err != nil {
@@ -63,11 +77,26 @@ func decompress(member io.Reader, extension string, read func(io.Reader) error) 
 			return codec.Decompress(member, read)
 		}
 	}
+	// dpkg still reads these two, though it no longer writes them.
+	switch extension {
+	case ".bz2":
+		return read(bzip2.NewReader(member))
+	case ".lzma":
+		plain, err := lzma.NewReader(member)
+		if err != nil {
+			return err
+		}
+		return read(plain)
+	}
 	return errors.New("dpkg knows no such compression")
 }
 
 func readControl(name string, member io.Reader) (control Paragraph, err error) {
-	err = decompress(member, strings.TrimPrefix(name, "control.tar"), func(plain io.Reader) error {
+	extension := strings.TrimPrefix(name, "control.tar")
+	if extension == ".bz2" || extension == ".lzma" {
+		return nil, fmt.Errorf("%s: dpkg knows no such compression", name)
+	}
+	err = decompress(member, extension, func(plain io.Reader) error {
 		limited := &io.LimitedReader{R: plain, N: maxControlArchive}
 		text, err := controlFile(tar.NewReader(limited))
 		if err != nil {

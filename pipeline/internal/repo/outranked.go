@@ -1,0 +1,69 @@
+package repo
+
+import (
+	"fmt"
+	"slices"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt"
+)
+
+// afterFix is the cure for a release that nodes would not take for a new one.
+func (tx *transaction) afterFix() string {
+	return fmt.Sprintf("run `gdrstack lock --after %s`, commit the lock, then build and publish again", tx.repo)
+}
+
+// A series is what all releases of one version of a package share.
+type series struct {
+	packageID
+	epoch, version string
+}
+
+func (p Package) series() series {
+	epoch, version, _ := pkgfmt.SplitVersion(p.Version)
+	return series{p.packageID(), epoch, version}
+}
+
+func newestBy[K comparable](records []*record, key func(Package) K) map[K]*record {
+	newest := make(map[K]*record, len(records))
+	for _, r := range records {
+		if known := newest[key(r.Package)]; known == nil || comparePackages(r.Package, known.Package) > 0 {
+			newest[key(r.Package)] = r
+		}
+	}
+	return newest
+}
+
+// checkOutranked refuses to publish a release below one that the destination offers, since nodes would keep
+// that one. An older version beside a newer gets a warning only: a site may want both, and no release would help.
+func (tx *transaction) checkOutranked(source *state, exact bool) error {
+	rivals := tx.base.copyable()
+	if exact { // A mirror follows its source's rollback.
+		withdrawn := map[digestKey]bool{}
+		for _, r := range source.where(source.withdrawn) {
+			withdrawn[r.contentKey()] = true
+		}
+		rivals = slices.DeleteFunc(rivals, func(r *record) bool { return withdrawn[r.contentKey()] })
+	}
+	lower := outranked(source.copyable(), rivals, Package.series)
+	if len(lower) > 0 && !tx.opt.AllowOlder {
+		return diag.At(diag.Pos{File: tx.repo.String()}, "it offers higher releases, so nodes would not get this build:%s", diag.Below(lower)).
+			WithFix("%s; --allow-older publishes the lower ones as they are", tx.afterFix())
+	}
+	if older := outranked(source.copyable(), rivals, Package.packageID); len(older) > 0 && !exact {
+		tx.warnings = append(tx.warnings, fmt.Sprintf("%s offers newer versions, which nodes get unless they ask for another:%s%s",
+			tx.repo, diag.Below(older), diag.FixLine("if they should not, unlist those with `gdrstack repo remove`")))
+	}
+	return nil
+}
+
+// outranked describes each newest offered package that has a higher rival with the same key.
+func outranked[K comparable](offered, rivals []*record, key func(Package) K) (lines []string) {
+	newest, highest := newestBy(offered, key), newestBy(rivals, key)
+	for _, r := range offered {
+		if rival := highest[key(r.Package)]; rival != nil && newest[key(r.Package)] == r && comparePackages(rival.Package, r.Package) > 0 {
+			lines = append(lines, fmt.Sprintf("%s is below %s", r.Package, rival.Version))
+		}
+	}
+	return diag.Some(lines, 10)
+}
