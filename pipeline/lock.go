@@ -10,9 +10,15 @@ import (
 type LockOptions struct {
 	Cache, KeyFile string
 	// Update pins afresh the inputs with one of these words, such as "kernel" or "all".
-	Update  []string
-	Engines []string
-	TLS     TLS
+	Update []string
+	// After raises releases past those that these repositories have published.
+	After []string
+	// Out is the output directory. If it holds a build, After compares its packages with theirs.
+	Out string
+	// Downgrade raises releases even if a newer gdrstack wrote the lock.
+	Downgrade bool
+	Engines   []string
+	TLS       TLS
 	// Progress gets lines for a person, from any goroutine.
 	Progress func(line string)
 }
@@ -28,12 +34,12 @@ type LockResult struct {
 
 // Lock pins every input and counts releases, in a lock beside the stack file. It compiles nothing.
 func (s *Stack) Lock(ctx context.Context, opt LockOptions) (LockResult, error) {
-	env, err := s.env("", opt.Cache, opt.Progress)
+	env, err := s.env(opt.Out, opt.Cache, opt.Progress)
 	if err != nil {
 		return LockResult{}, err
 	}
 	locked, err := app.Lock(ctx, env, app.LockOptions{
-		Update: opt.Update, KeyFile: opt.KeyFile, Engines: engines(opt.Engines, opt.TLS),
+		Update: opt.Update, After: opt.After, Downgrade: opt.Downgrade, KeyFile: opt.KeyFile, Engines: engines(opt.Engines, opt.TLS),
 	})
 	return LockResult{File: locked.Lock, Changed: locked.Changed, Changes: locked.Changes}, err
 }

@@ -3,6 +3,9 @@ package app
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"gdrstack/pipeline/internal/base/diag"
@@ -13,14 +16,22 @@ import (
 	"gdrstack/pipeline/internal/input/stock"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/repo"
+	"gdrstack/pipeline/internal/report"
 )
 
 // LockOptions are the flags of gdrstack lock.
 type LockOptions struct {
 	// Update pins afresh the inputs whose label has one of these words.
-	Update  []string
-	KeyFile string
-	Engines Engines
+	Update []string
+	// After names repositories whose releases the lock must follow.
+	After []string
+	// From names the shards' output directories, whose packages are compared with those.
+	From []string
+	// Downgrade lets this gdrstack raise releases in the lock of a newer one.
+	Downgrade bool
+	KeyFile   string
+	Engines   Engines
 	// Planned, if set, gets the plan before anything is pinned.
 	Planned func(*plan.Plan)
 }
@@ -38,6 +49,10 @@ func Lock(ctx context.Context, env Env, opt LockOptions) (result Locked, err err
 	if err != nil {
 		return result, err
 	}
+	published, err := env.published(ctx, opt.After, opt.From)
+	if err != nil {
+		return result, err
+	}
 	options := sessionOptions{engines: opt.Engines, pinning: pinning.Options{Update: opt.Update}}
 	err = env.withSession(ctx, p, options, func(session *provision.Session, planned *plan.Plan) error {
 		if opt.Planned != nil {
@@ -50,7 +65,13 @@ func Lock(ctx context.Context, env Env, opt LockOptions) (result Locked, err err
 		if err := stock.CheckDrivers(ctx, session, planned, len(opt.Update) > 0); err != nil {
 			return err
 		}
-		if _, err := pinAll(ctx, session, planned, key); err != nil {
+		if len(opt.After) > 0 {
+			session.Ledger.AcceptEdits()
+		}
+		if opt.Downgrade {
+			session.Ledger.Downgrade()
+		}
+		if _, err := pinAll(ctx, session, planned, key, published...); err != nil {
 			return err
 		}
 		for _, word := range opt.Update {
@@ -65,9 +86,41 @@ func Lock(ctx context.Context, env Env, opt LockOptions) (result Locked, err err
 	return result, err
 }
 
-// pinAll pins every job of the plan. The key may be nil.
-func pinAll(ctx context.Context, session *provision.Session, planned *plan.Plan, key *sign.Key) (*release.Release, error) {
-	pinned, err := release.Pin(ctx, session, planned, release.Options{Jobs: planned.Jobs, Key: key})
+// published returns all that some repositories ever had, compared with the build if there is one.
+func (env Env) published(ctx context.Context, locations, from []string) (all []repo.Released, err error) {
+	if len(locations) == 0 {
+		if len(from) > 0 {
+			return nil, diag.Usage("--from names a build to compare with a repository, and none is named").WithFix("add --after REPO")
+		}
+		return nil, nil
+	}
+	for _, location := range locations {
+		if location == "" {
+			return nil, diag.Usage("--after is empty").WithFix("give the directory or the s3:// address that you publish to")
+		}
+		source, err := openRepo(location)
+		if err != nil {
+			return nil, err
+		}
+		released, err := source.Released(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, released...)
+	}
+	if _, err := os.Stat(filepath.Join(env.OutDir, report.File)); len(from) == 0 && errors.Is(err, fs.ErrNotExist) {
+		return all, nil
+	}
+	outputs, err := env.readOutputs(from)
+	if err != nil {
+		return nil, err
+	}
+	return release.Compared(all, outputs)
+}
+
+// pinAll pins every job of the plan, with releases that follow the given packages. The key may be nil.
+func pinAll(ctx context.Context, session *provision.Session, planned *plan.Plan, key *sign.Key, after ...repo.Released) (*release.Release, error) {
+	pinned, err := release.Pin(ctx, session, planned, release.Options{Jobs: planned.Jobs, Key: key, After: after})
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ func (a *program) lockCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "lock",
 		Short:   "Pin every input and count releases, in a lock beside the stack file",
-		Example: "  gdrstack lock\n  gdrstack lock --update kernel\n  gdrstack lock --update all",
+		Example: "  gdrstack lock\n  gdrstack lock --update kernel\n  gdrstack lock --update all\n  gdrstack lock --after s3://packages/gpu",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			opt.Planned = a.noteProblems
@@ -36,6 +36,9 @@ func (a *program) lockCommand() *cobra.Command {
 	}
 	command.Flags().StringArrayVar(&opt.Update, "update", nil,
 		"pin afresh the inputs with this word: all, root, kernel, packages, cuda, a component, a distro")
+	command.Flags().StringArrayVar(&opt.After, "after", nil, "raise releases past those that this repository has published; repeat it for several")
+	command.Flags().BoolVar(&opt.Downgrade, "downgrade", false, "raise releases even if a newer gdrstack wrote the lock")
+	fromFlag(command, &opt.From)
 	keyFlag(command, &opt.KeyFile)
 	engineFlags(command, &opt.Engines)
 	return command

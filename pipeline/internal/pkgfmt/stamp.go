@@ -41,7 +41,7 @@ func AllFiles(pkg Package, opt Options) []File {
 		return pkg.Files
 	}
 	changelog := deb.Changelog(withDefaults(pkg), opt.Time)
-	// A module's source may bring a file of that name among its licences.
+	// The caller may have added it already.
 	files := slices.DeleteFunc(slices.Clone(pkg.Files), func(file File) bool { return file.Path == changelog.Path })
 	return append(files, changelog)
 }

@@ -120,6 +120,8 @@ const (
 	DKMS    Role = "dkms"
 	Alias   Role = "alias"
 	Bundle  Role = "bundle"
+	// Empty is the deb of a part that has no files in this release.
+	Empty Role = "empty"
 )
 
 // A Package is a file that a build made.

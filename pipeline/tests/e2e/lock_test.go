@@ -69,7 +69,7 @@ func TestReleasesComeFromTheLock(t *testing.T) {
 	want(2, 4)
 
 	s.exits(2, "lock", "--update", "nothing").says(`no input "nothing"`)
-	s.edit("stack.lock", "format: 1", "format: 99")
+	s.edit("stack.lock", "format: 2", "format: 99")
 	s.exits(2, "plan").says("format 99")
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"gdrstack/pipeline/internal/base/buildinfo"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -27,6 +26,7 @@ func (w *workspace) lock() (lock storedLock) {
 	text := w.read("site/stack.lock")
 	testenv.Must(w.t, yaml.Unmarshal([]byte(text), &lock))
 	_, lock.pins, _ = strings.Cut(text, "\npins:\n")
+	lock.pins = strings.TrimSuffix(lock.pins, "end: true\n")
 	if lock.pins == "" || len(lock.Releases) == 0 {
 		w.t.Fatalf("the lock has no pins or no releases:\n%s", text)
 	}
@@ -47,15 +47,12 @@ func TestLockKeepsEveryPinAndRaisesReleasesOnlyForANewGdrstack(t *testing.T) {
 		t.Errorf("the pins or the key changed: %q", first.Changes)
 	}
 
-	wantRelease := 1
+	const wantRelease = 2
 	var wantChanges []string
 	for _, name := range slices.Sorted(maps.Keys(before.Releases)) {
-		if buildinfo.Version != goldenVersion {
-			wantRelease = 2
-			wantChanges = append(wantChanges, name+": release 2, for a change in: gdrstack")
-		}
+		wantChanges = append(wantChanges, name+": release 2, for a change in: gdrstack")
 		wantInputs := before.Releases[name].Inputs
-		wantInputs["gdrstack"] = buildinfo.Version
+		delete(wantInputs, "gdrstack")
 		if got := after.Releases[name]; got.Release != wantRelease || !maps.Equal(got.Inputs, wantInputs) {
 			t.Errorf("%s is %+v, want release %d of %v", name, got, wantRelease, wantInputs)
 		}

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"gdrstack/pipeline/internal/base/buildinfo"
 	"gdrstack/pipeline/internal/cli"
 	"gdrstack/pipeline/internal/input/lock"
 	"gdrstack/pipeline/internal/testkit/testenv"
@@ -82,17 +81,15 @@ func TestAReleasedLockKeepsEveryPin(t *testing.T) {
 	})
 }
 
-// Recipes may change, and then rightly raise releases. With the recipes of that time, only gdrstack's version may.
+// Recipes may change, and then rightly raise releases. With the recipes of that time, each rises once, for gdrstack's own changes.
 func TestReleasesRiseOnlyForTheNewVersion(t *testing.T) {
 	eachStack(t, func(t *testing.T, name string) {
 		before, after, output := relock(t, name, true)
 		want := map[string]lock.Release{}
 		for id, release := range before.Releases {
-			if release.Inputs["gdrstack"] != buildinfo.Version {
-				release.Release++
-				release.Inputs = maps.Clone(release.Inputs)
-				release.Inputs["gdrstack"] = buildinfo.Version
-			}
+			release.Release++
+			release.Inputs = maps.Clone(release.Inputs)
+			delete(release.Inputs, "gdrstack")
 			want[id] = release
 		}
 		for id, release := range want {
@@ -101,7 +98,7 @@ func TestReleasesRiseOnlyForTheNewVersion(t *testing.T) {
 			if strings.Contains(id, "-dkms-") && got.Inputs["recipe"] != "" {
 				release.Inputs["packaging"] = got.Inputs["packaging"]
 			}
-			if !reflect.DeepEqual(got, release) {
+			if got.Release != release.Release || !maps.Equal(got.Inputs, release.Inputs) {
 				t.Errorf("%s is %v, want %v:\n%s", id, got, release, output)
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"gdrstack/pipeline/internal/base/digest"
 )
 
 // ELF is what linking and packaging need to know of an ELF file.
@@ -17,6 +19,8 @@ type ELF struct {
 	Needed  []Needed
 	// Imports are the symbols that other files must define.
 	Imports []Import
+	// Exports is a digest of the symbols that it defines for others. Weak ones are left out: they vary with the compiler.
+	Exports string
 	// RunPath is RUNPATH or, without it, RPATH, as the loader chooses.
 	RunPath  []string
 	HasDebug bool
@@ -79,12 +83,17 @@ func (e *ELF) readSymbols(file *elf.File) error {
 	} else if err != nil {
 		return err
 	}
+	var exports []string
 	for _, symbol := range symbols {
 		// A variable that is copied out of a library counts as defined here.
 		if symbol.Name != "" && (symbol.Section == elf.SHN_UNDEF || symbol.Library != "") {
 			e.Imports = append(e.Imports, Import{symbol.Name, symbol.Version})
+		} else if elf.ST_BIND(symbol.Info) == elf.STB_GLOBAL {
+			exports = append(exports, symbol.Name+"@"+symbol.Version)
 		}
 	}
+	slices.Sort(exports)
+	e.Exports = digest.List(exports)
 	if file.SectionByType(elf.SHT_GNU_VERNEED) == nil {
 		return nil
 	}

@@ -62,6 +62,8 @@ type Sibling struct {
 type SiblingLibrary struct {
 	Dir     string `json:"dir"`
 	Package string `json:"package"`
+	// Symbols is the name that the package provides for as long as its libraries export the same.
+	Symbols string `json:"symbols,omitempty"`
 }
 
 // PackageName returns the name of the part with the suffix.

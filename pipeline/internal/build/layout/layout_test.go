@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -60,12 +61,12 @@ func TestPackages(t *testing.T) {
 			}
 		}
 	}
-	want := `site-base-cuda [site-base=1.0-1.debian12 libc.so.6()(64bit)] [] []
+	want := `site-base-cuda [site-base=1.0-1.debian12 libc.so.6()(64bit)] [] [site-base-cuda-symbols-N]
   f 755 /opt/site/base/lib/plugins/gpu.so
 site-base-dev [site-base=1.0-1.debian12] [] []
   f 644 /opt/site/base/include/base.h
   l 777 /opt/site/base/lib/libbase.so libbase.so.1
-site-base [libc.so.6()(64bit)] [] []
+site-base [libc.so.6()(64bit)] [] [site-base-symbols-N]
   d 755 /opt/site
   d 755 /opt/site/base
   d 755 /opt/site/base/etc
@@ -80,10 +81,11 @@ site-base [libc.so.6()(64bit)] [] []
   f 0 /usr/share/doc/base/copyright
 site-base-dbg [site-base=1.0-1.debian12] [] []
   f 644 /opt/site/base/lib/.debug/libbase.so.1.0.debug
-site-app [site-base libc.so.6()(64bit) libm.so.6()(64bit) /bin/sh] [/usr/bin/perl] []
+site-app [site-base site-base-symbols-N libc.so.6()(64bit) libm.so.6()(64bit) /bin/sh] [/usr/bin/perl] [site-app-symbols-N]
 site-app-dbg [site-app=1.0-1.debian12] [] []
 `
-	if got.String() != want {
+	// The host's linker decides what else a library exports.
+	if regexp.MustCompile(`symbols-\w+`).ReplaceAllString(got.String(), "symbols-N") != want {
 		t.Errorf("got:\n%s\nwant:\n%s", &got, want)
 	}
 }

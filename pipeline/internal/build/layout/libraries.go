@@ -3,24 +3,46 @@ package layout
 import (
 	"cmp"
 	"debug/elf"
+	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/build/inspect"
 )
 
 // Libraries returns the job's shared libraries by soname, for its dependants.
 // The tree may be from before or after FinishScript.
 func Libraries(job Job, tree *inspect.Tree) map[string]SiblingLibrary {
-	libraries := map[string]SiblingLibrary{}
-	for soname, paths := range newLinker(job, tree).own {
+	libraries, link := map[string]SiblingLibrary{}, newLinker(job, tree)
+	symbols := link.symbols(tree)
+	for soname, paths := range link.own {
 		if suffix, ok := job.partOf(paths[0]); ok {
-			libraries[soname] = SiblingLibrary{Dir: path.Dir(paths[0]), Package: job.PackageName(suffix)}
+			libraries[soname] = SiblingLibrary{Dir: path.Dir(paths[0]), Package: job.PackageName(suffix), Symbols: symbols[suffix]}
 		}
 	}
 	return libraries
+}
+
+// symbols returns, by suffix, a name for all that each part's libraries export. A package that
+// links one requires that name, so a later release may be rebuilt under it, but cannot drop a symbol.
+func (l linker) symbols(tree *inspect.Tree) map[string]string {
+	exports := map[string][]string{}
+	for _, soname := range slices.Sorted(maps.Keys(l.own)) {
+		name := l.own[soname][0]
+		if suffix, ok := l.partOf(name); ok {
+			_, file := tree.Resolve(name)
+			exports[suffix] = append(exports[suffix], soname, file.ELF.Exports)
+		}
+	}
+	names := map[string]string{}
+	for suffix, list := range exports {
+		names[suffix] = fmt.Sprintf("%s-symbols-%.12s", l.PackageName(suffix), digest.List(list))
+	}
+	return names
 }
 
 // A linker knows where each needed library comes from.

@@ -29,6 +29,7 @@ func Packages(job Job, finishedDir string, format pkgfmt.Format) ([]pkgfmt.Packa
 		return nil, err
 	}
 	link := newLinker(job, done.tree)
+	symbols := link.symbols(done.tree)
 	var packages []pkgfmt.Package
 	for _, part := range job.allParts() {
 		staged, kept := entries[part.Suffix]
@@ -46,6 +47,9 @@ func Packages(job Job, finishedDir string, format pkgfmt.Format) ([]pkgfmt.Packa
 		}
 		pkg.Files = OwnDirectories(job.Root, pkg.Files)
 
+		if name := symbols[part.Suffix]; name != "" {
+			pkg.Provides = append(pkg.Provides, pkgfmt.Relation{Name: name})
+		}
 		needs := link.needsOf(part, staged, done.tree)
 		for _, suffix := range slices.Sorted(maps.Keys(needs.parts)) {
 			if _, kept := entries[suffix]; kept {

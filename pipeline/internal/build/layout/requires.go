@@ -15,7 +15,7 @@ import (
 
 // needs is what the files of one package rely on.
 type needs struct {
-	// parts are suffixes of this job, and siblings are names of packages.
+	// parts are suffixes of this job, and siblings are names that packages have or provide.
 	parts, siblings map[string]bool
 	system          map[string]libraryUse
 	interpreters    map[string]bool
@@ -48,6 +48,9 @@ func (l linker) needsOf(part Part, files []inspect.Entry, tree *inspect.Tree) ne
 				needPartOf(path.Join(library.Dir, needed.Soname))
 			case fromSibling:
 				n.siblings[library.Package] = true
+				if library.Symbols != "" {
+					n.siblings[library.Symbols] = true
+				}
 			case fromSystem:
 				n.useSystem(needed, file.ELF.Imports)
 			}

@@ -43,6 +43,8 @@ type Package struct {
 	Distro *spec.Distro
 	// Formats are those that it is written in.
 	Formats []pkgfmt.Format
+	// Stamps holds what it carries in each, once it has a release.
+	Stamps map[pkgfmt.Format]pkgfmt.Stamp
 	// Jobs must have been built for it to install.
 	Jobs []*plan.Job
 

@@ -84,4 +84,16 @@ func (p *packager) Describe() digest.Packaging {
 	return d
 }
 
+func (p *packager) Output() string {
+	switch {
+	case len(p.shipped.Modules) == 0:
+		return ""
+	case p.job.Inputs.ForDKMS():
+		return "dkms"
+	}
+	return "module"
+}
+
+func (p *packager) Parts() []string { return nil }
+
 func (p *packager) InspectionKey() string { return "" }

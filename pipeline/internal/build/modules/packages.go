@@ -39,7 +39,7 @@ func (p *packager) Packages(format pkgfmt.Format) ([]packaging.Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	pkg.Depends, pkg.Recommends, pkg.Provides, pkg.Conflicts = slices.Concat(related.Depends, found), related.Recommends, related.Provides, related.Conflicts
+	pkg.Depends, pkg.Recommends, pkg.Provides, pkg.Conflicts = p.job.AsBuilt(slices.Concat(related.Depends, found)), related.Recommends, related.Provides, related.Conflicts
 
 	var sources []pkgfmt.File
 	if p.job.Inputs.ForDKMS() {

@@ -61,14 +61,14 @@ type Packer struct {
 func (p Packer) Job(ctx context.Context, steps *packaging.Steps, enter func(phase string)) (all []File, err error) {
 	job := steps.Job
 	for _, format := range packaging.Formats(p.Stack, job.Distro) {
-		key := p.key(format, job.Digest, job.Release, job.Inputs.Source.Files)
+		key := p.key(format, job.Digest, job.Release, job.Stamps[format], job.Inputs.Source.Files)
 		files, err := readIndex(steps.OnHost(ctx, key, func(dir string) error {
 			enter("pack " + string(format))
 			packages, err := job.Packager.Packages(format)
 			if err != nil {
 				return err
 			}
-			return p.write(ctx, packages, job.Distro, format, dir, job)
+			return p.write(ctx, packages, job.Stamps[format], job.Distro, format, dir, job)
 		}))
 		if err != nil {
 			return nil, err
@@ -81,8 +81,8 @@ func (p Packer) Job(ctx context.Context, steps *packaging.Steps, enter func(phas
 // Meta packs a meta package in each of its formats.
 func (p Packer) Meta(ctx context.Context, m *meta.Package) (all []File, err error) {
 	for _, format := range m.Formats {
-		files, err := readIndex(p.Results.MakeTree(ctx, p.key(format, m.Package, m.Distro.Compression), func(dir string) error {
-			return p.write(ctx, []packaging.Package{m.Package}, m.Distro, format, dir, nil)
+		files, err := readIndex(p.Results.MakeTree(ctx, p.key(format, m.Package, m.Stamps[format], m.Distro.Compression), func(dir string) error {
+			return p.write(ctx, []packaging.Package{m.Package}, m.Stamps[format], m.Distro, format, dir, nil)
 		}))
 		if err != nil {
 			return nil, err
@@ -101,7 +101,7 @@ func (p Packer) key(format pkgfmt.Format, inputs ...any) string {
 }
 
 // write fills a tree of the cache. from is nil for packages that belong to no job.
-func (p Packer) write(ctx context.Context, packages []packaging.Package, distro *spec.Distro, format pkgfmt.Format, dir string, from *packaging.Job) error {
+func (p Packer) write(ctx context.Context, packages []packaging.Package, stamp pkgfmt.Stamp, distro *spec.Distro, format pkgfmt.Format, dir string, from *packaging.Job) error {
 	var materials Materials
 	if from != nil {
 		materials = MaterialsOf(from)
@@ -115,6 +115,8 @@ func (p Packer) write(ctx context.Context, packages []packaging.Package, distro 
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		pkg.Stamp = stamp
+		pkg.Files = pkgfmt.AllFiles(pkg.Package, opt) // for the SBOM
 		written, err := pkgfmt.Write(pkg.Package, opt, dir)
 		if err == nil && from != nil {
 			err = from.Packager.CheckFile(written.Path)

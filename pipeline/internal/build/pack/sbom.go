@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/base/buildinfo"
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/pkgfmt"
@@ -61,7 +60,8 @@ func (p Packer) writeSBOM(pkg pkgfmt.Package, format pkgfmt.Format, written pkgf
 	if err != nil {
 		return err
 	}
-	subject.Time, subject.ToolVersion = packaging.Time, buildinfo.Version
+	// It names no version of gdrstack, since it must stay the same for as long as its package does.
+	subject.Time = packaging.Time
 	subject.Sources, subject.Patches, subject.BuildPackages = m.Sources, m.Patches, m.Packages
 	text, err := sbom.CycloneDX(subject)
 	if err != nil {

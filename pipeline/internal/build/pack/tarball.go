@@ -133,7 +133,9 @@ func outsideNeeds(packages []pkgfmt.Package, relationsOf func(pkgfmt.Package) []
 	var names []string
 	for _, pkg := range packages {
 		for _, need := range relationsOf(pkg) {
-			ours := slices.ContainsFunc(packages, func(other pkgfmt.Package) bool { return other.Name == need.Name })
+			ours := slices.ContainsFunc(packages, func(other pkgfmt.Package) bool {
+				return other.Name == need.Name || slices.ContainsFunc(other.Provides, func(r pkgfmt.Relation) bool { return r.Name == need.Name })
+			})
 			if !ours && !symbolVersion.MatchString(need.Name) {
 				names = append(names, need.Name)
 			}

@@ -48,6 +48,10 @@ type Job struct {
 	// CompileKey covers all that the compiler sees, and Digest all that reaches a package.
 	CompileKey, Digest string
 	Release            int
+	// Stamps holds what its packages carry, by format.
+	Stamps map[pkgfmt.Format]pkgfmt.Stamp
+	// EverParts holds the suffix of each package that this or an earlier release could have.
+	EverParts []string
 
 	// These are set when it is built.
 	CompiledDir string
@@ -60,6 +64,10 @@ type Job struct {
 type Packager interface {
 	// Describe returns all that decides the packages, beside the compiled tree and their base.
 	Describe() digest.Packaging
+	// Output names its counter in buildinfo.Outputs. It is empty for a job with no packages.
+	Output() string
+	// Parts returns the suffix of each package that the job's files may go to. It is nil if there is only ever one.
+	Parts() []string
 	// InspectionKey covers all else that decides the inspection.
 	InspectionKey() string
 	Inspect(ctx context.Context, steps *Steps) (Inspection, error)

@@ -25,6 +25,7 @@ import (
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/repo"
 )
 
 // ErrSkipped is wrapped by the error of a job that was never tried.
@@ -45,6 +46,8 @@ type Options struct {
 	Jobs []*plan.Job
 	// Key is the configured signing key, or nil.
 	Key *sign.Key
+	// After holds the packages of the repositories that the releases must follow.
+	After []repo.Released
 	// Log, if set, gives each job its log. Otherwise logs are kept in memory.
 	Log func(*plan.Job) Log
 }
@@ -89,9 +92,10 @@ func Pin(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 	_ = group.Wait() // each job has its own error
 
 	var faults []error
+	releases := newCounter(session.Ledger, opt.After)
 	for _, job := range r.Jobs {
 		if job.Err == nil {
-			job.Err = count(session, job)
+			job.Err = count(session, releases, job)
 		}
 		if diag.IsInput(job.Err) || errors.Is(job.Err, connect.ErrNoEngine) {
 			faults = append(faults, job.Err)
@@ -105,8 +109,10 @@ func Pin(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 		return nil, err
 	}
 	for _, m := range r.Metas {
-		inputs := digest.Meta(packaging.HashedPackage(m.Package.Package), m.Distro.Compression)
-		m.Release = packaging.Release(session.Ledger.Release(m.ID(), inputs), m.Distro)
+		releases.meta(m)
+	}
+	if err := session.Ledger.Refusal(); err != nil {
+		return nil, err
 	}
 	if changes := session.Ledger.Changes(); session.Pinner.Locked() && len(changes) > 0 {
 		return nil, session.Ledger.Stale(changes...)
@@ -115,7 +121,7 @@ func Pin(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 }
 
 // count renders a pinned job, and works out its digests and its release.
-func count(session *provision.Session, job *packaging.Job) (err error) {
+func count(session *provision.Session, releases counter, job *packaging.Job) (err error) {
 	in := job.Inputs
 	hashed := digest.Job{Compression: job.Distro.Compression}
 	compile := &hashed.Compile
@@ -147,7 +153,8 @@ func count(session *provision.Session, job *packaging.Job) (err error) {
 	}
 	hashed.Packaging = job.Packager.Describe()
 	inputs := hashed.Inputs()
-	job.Digest, job.Release = inputs.Sum(), session.Ledger.Release(job.ID, inputs)
+	job.Digest = inputs.Sum()
+	releases.job(job, inputs)
 	return nil
 }
 

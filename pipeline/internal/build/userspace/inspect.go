@@ -60,7 +60,8 @@ func (p *packager) Inspect(ctx context.Context, steps *packaging.Steps) (result 
 		return result, fmt.Errorf("inspection failed: %w", err)
 	}
 	for _, pkg := range packages {
-		result.Parts = append(result.Parts, p.suffixOf(pkg.Name))
+		suffix, _ := p.job.SuffixOf(pkg.Name)
+		result.Parts = append(result.Parts, suffix)
 		for _, need := range pkg.Depends {
 			if p.job.Distro.NativeFormat() == string(pkgfmt.Deb) && !p.job.IsOurs(need.Name) {
 				result.SystemPackages = append(result.SystemPackages, need.Name)
@@ -74,10 +75,6 @@ func (p *packager) Inspect(ctx context.Context, steps *packaging.Steps) (result 
 	result.Checks = append(result.Checks, "run paths hold no stub or build directory", "every needed library is provided", "every file is in a package")
 	result.Libraries = layout.Libraries(job, tree)
 	return result, nil
-}
-
-func (p *packager) suffixOf(name string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(name, p.job.Package), "-")
 }
 
 // finishTree strips the compiled tree and sets its run paths. It is a step of

@@ -56,7 +56,7 @@ func (p *packager) usedPackage(need string) []pkgfmt.Relation {
 	alias, suffix, _ := strings.Cut(need, "/")
 	for i, used := range p.job.Used {
 		if p.job.Uses[i].Alias == alias && slices.Contains(used.Inspection.Parts, suffix) {
-			return packaging.Relations(strings.TrimSuffix(used.Package+"-"+suffix, "-"))
+			return packaging.Relations(used.PartName(suffix))
 		}
 	}
 	return nil
@@ -91,13 +91,15 @@ func (p *packager) Packages(format pkgfmt.Format) ([]packaging.Package, error) {
 	full.Name, full.Summary = job.PackageName(packaging.FullSuffix), full.Summary+": every part but the debug symbols"
 	var all []packaging.Package
 	for _, pkg := range packages {
-		role := p.roleOf(p.suffixOf(pkg.Name))
+		suffix, _ := p.job.SuffixOf(pkg.Name)
+		role := p.roleOf(suffix)
+		pkg.Depends = p.job.AsBuilt(pkg.Depends)
 		all = append(all, packaging.Package{Package: pkg, Role: role})
 		if role != report.Debug {
 			full.Depends = append(full.Depends, pkgfmt.Relation{Name: pkg.Name, Op: "=", Version: pkg.FullVersion()})
 		}
 	}
-	return append(all, packaging.Package{Package: full, Role: report.Meta}), nil
+	return append(p.succeed(all, format), packaging.Package{Package: full, Role: report.Meta}), nil
 }
 
 func (p *packager) roleOf(suffix string) report.Role {

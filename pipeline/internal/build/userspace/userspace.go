@@ -64,6 +64,23 @@ func (p *packager) Describe() digest.Packaging {
 	return d
 }
 
+func (p *packager) Output() string {
+	if len(p.parts) == 0 {
+		return ""
+	}
+	return "userspace"
+}
+
+func (p *packager) Parts() (suffixes []string) {
+	for _, part := range p.parts {
+		suffixes = append(suffixes, part.Suffix)
+	}
+	if len(suffixes) > 0 && !p.job.Inputs.Prebuilt() {
+		suffixes = append(suffixes, layout.DebugSuffix)
+	}
+	return suffixes
+}
+
 func (p *packager) InspectionKey() string { return digest.ThisBinary(p.features, p.mustNotNeed) }
 
 func (p *packager) CheckFile(string) error { return nil }

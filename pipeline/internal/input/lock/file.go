@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,11 +19,13 @@ import (
 	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
-// Format is the version of the lock file.
-const Format = 1
+// Format is the version of the lock file. Format 1 has gdrstack's version among each release's
+// inputs, and no end. Its entries stay as they are until their job is next counted.
+const Format = 2
 
 // Inputs of pins, beside root, source and those that providers supply.
 const (
@@ -41,13 +44,8 @@ type File struct {
 	// Releases are never dropped: a job that comes back must not count from 1 again.
 	Releases map[string]Release `yaml:"releases"`
 	Pins     []Pin              `yaml:"pins"`
-}
-
-// A Release counts the changes to the inputs of a job or a meta package.
-type Release struct {
-	Release int `yaml:"release"`
-	// Inputs holds a digest for each kind of input, to tell which one changed.
-	Inputs map[string]string `yaml:"inputs"`
+	// End tells a whole lock from one that was cut short.
+	End bool `yaml:"end,omitempty"`
 }
 
 // A Pin is the answer to one request for an input.
@@ -127,10 +125,29 @@ func Read(path string) (*File, error) {
 	if file.Format > Format {
 		return nil, diag.At(pos, "this lock has format %d, and this gdrstack reads format %d", file.Format, Format).WithFix("upgrade gdrstack")
 	}
-	if err = cmp.Or(err, file.validate()); err != nil {
-		return nil, diag.At(pos, "the lock is damaged: %v", err).WithFix("restore it from version control; a new one would count releases from 1 again")
+	if at := conflictMark.FindIndex(data); at != nil {
+		pos.Line = 1 + bytes.Count(data[:at[0]], []byte("\n"))
+		return nil, diag.At(pos, "the lock is damaged: it has the conflict of a merge").
+			WithFix("take either side's lock whole, then run gdrstack lock --after REPO if either was published, else gdrstack lock")
+	}
+	if err = cmp.Or(err, file.validate()); err == nil && file.isCut(data) {
+		err = errors.New("it is cut short")
+	}
+	if err != nil {
+		return nil, diag.At(pos, "the lock is damaged: %v", err).
+			WithFix("restore it from version control; or remove it and run gdrstack lock --after REPO, which pins every input afresh")
 	}
 	return file, nil
+}
+
+var conflictMark = regexp.MustCompile(`(?m)^<{7} `)
+
+// isCut can tell of format 1 only that it ends in a line, or before its pins.
+func (f *File) isCut(text []byte) bool {
+	if f.Format > 1 {
+		return !f.End
+	}
+	return f.Gdrstack != "" && (f.Pins == nil || !bytes.HasSuffix(text, []byte("\n")))
 }
 
 func (f *File) validate() error {
@@ -140,6 +157,9 @@ func (f *File) validate() error {
 	for name, release := range f.Releases {
 		if release.Release < 1 {
 			return fmt.Errorf("the release of %s is below 1", name)
+		}
+		if err := pkgfmt.CheckStamp(pkgfmt.Stamp{Reason: release.Reason}); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	for _, pin := range f.Pins {
@@ -157,6 +177,7 @@ func (f *File) Write(path string) (changed bool, err error) {
 	slices.SortFunc(f.Pins, func(a, b Pin) int {
 		return cmp.Or(strings.Compare(a.Input, b.Input), strings.Compare(a.For, b.For), strings.Compare(a.Request, b.Request))
 	})
+	f.End = f.Format > 1
 	text := bytes.NewBufferString("# Written by gdrstack. Commit it beside the stack file; change it with gdrstack lock.\n")
 	encoder := yaml.NewEncoder(text)
 	encoder.SetIndent(2)

@@ -9,7 +9,6 @@ import (
 
 	"gdrstack/pipeline/internal/base/buildinfo"
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/base/digest"
 )
 
 // A Ledger answers from the lock on disk, and notes what one run
@@ -17,21 +16,27 @@ import (
 type Ledger struct {
 	path string
 	old  *File
+	// version and outputs are this gdrstack's.
+	version   string
+	outputs   map[string]int
+	downgrade bool
 
 	mu       sync.Mutex
 	key      string
 	pins     map[string]Pin
 	releases map[string]Release
 	changes  []string
+	// edited names the entries that fail their sum, and backwards those that an older gdrstack would raise.
+	edited, backwards []string
 }
 
 // NewLedger starts from the lock at path; old is nil when there is none.
 func NewLedger(path string, old *File) *Ledger {
-	l := &Ledger{path: path, old: old, pins: map[string]Pin{}, releases: map[string]Release{}}
+	l := &Ledger{path: path, old: old, version: buildinfo.Version, outputs: buildinfo.Outputs, pins: map[string]Pin{}, releases: map[string]Release{}}
 	if old == nil {
 		l.old = &File{}
 	}
-	l.key = l.old.Key
+	l.key, l.edited = l.old.Key, l.old.editedEntries()
 	maps.Copy(l.releases, l.old.Releases)
 	return l
 }
@@ -101,41 +106,6 @@ func (p Pin) difference(old Pin) string {
 // not recorded: it cannot publish, and must not raise releases.
 func (l *Ledger) UseKey(fingerprint string) { l.key = fingerprint }
 
-// Release returns the counter for a name: the locked one while its inputs and
-// the key are the same, else the next.
-func (l *Ledger) Release(name string, inputs digest.Inputs) int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	now := map[string]string{"gdrstack": buildinfo.Version}
-	for kind, sum := range inputs {
-		now[kind] = digest.Short(sum)
-	}
-	if l.key != "" {
-		now["key"] = l.key
-	}
-	old, found := l.old.Releases[name]
-	release := Release{Release: old.Release, Inputs: now}
-	switch changed := changedKeys(old.Inputs, now); {
-	case !found:
-		release.Release = 1
-		l.changes = append(l.changes, name+": new, release 1")
-	case len(changed) == 1 && changed[0] == "key" && old.Inputs["key"] == "":
-		// Nothing can have been published without a key.
-		l.changes = append(l.changes, "the signing key: new")
-	case len(changed) > 0:
-		release.Release++
-		l.changes = append(l.changes, fmt.Sprintf("%s: release %d, for a change in: %s", name, release.Release, strings.Join(changed, ", ")))
-	}
-	l.releases[name] = release
-	return release.Release
-}
-
-func changedKeys(old, now map[string]string) []string {
-	all := maps.Clone(now)
-	maps.Copy(all, old)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(key string) bool { return old[key] == now[key] })
-}
-
 // Changes lists how the run differs from the lock on disk.
 func (l *Ledger) Changes() []string {
 	l.mu.Lock()
@@ -161,7 +131,10 @@ func (l *Ledger) Pins() []Pin {
 
 // Save writes the lock. After a run over the whole stack, whole drops the pins that it did not use.
 func (l *Ledger) Save(whole bool) (changed bool, err error) {
-	file := &File{Format: Format, Gdrstack: buildinfo.Version, Key: l.key, Releases: l.releases, Pins: l.Pins()}
+	file := &File{Format: Format, Gdrstack: l.version, Key: l.key, Releases: l.releases, Pins: l.Pins()}
+	if l.isOlder() && !l.downgrade {
+		file.Gdrstack = l.old.Gdrstack
+	}
 	for _, old := range l.old.Pins {
 		if _, used := l.pins[old.id()]; !used && !whole {
 			file.Pins = append(file.Pins, old)

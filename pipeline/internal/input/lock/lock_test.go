@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -25,6 +26,14 @@ func rerun(t *testing.T, path string, whole bool, use func(*Ledger)) *Ledger {
 	_, err = ledger.Save(whole)
 	testenv.Must(t, err)
 	return ledger
+}
+
+// fromSource returns a user-space job that is packed as a deb.
+func fromSource(name, source string) Subject {
+	return Subject{
+		Name: name, Inputs: map[string]string{"source": source}, Parts: []string{""},
+		Outputs: map[pkgfmt.Format][]string{pkgfmt.Deb: {"deb-xz", "userspace"}},
+	}
 }
 
 func TestOneReleaseMeansOneSetOfInputs(t *testing.T) {
@@ -43,7 +52,7 @@ func TestOneReleaseMeansOneSetOfInputs(t *testing.T) {
 			if want.inputs != key+source {
 				want = state{key + source, want.release + 1}
 			}
-			if got := ledger.Release(job, map[string]string{"source": source}); got != want.release {
+			if got := ledger.Release(fromSource(job, source)).Release; got != want.release {
 				t.Fatalf("%s: release %d after %+v, want %+v", job, got, last[job], want)
 			}
 			last[job] = want
@@ -52,16 +61,16 @@ func TestOneReleaseMeansOneSetOfInputs(t *testing.T) {
 }
 
 func TestTheFirstKeyIsRecordedAndRaisesNothing(t *testing.T) {
-	path, inputs := filepath.Join(t.TempDir(), "stack.lock"), map[string]string{"source": "a"}
-	rerun(t, path, true, func(ledger *Ledger) { ledger.Release("job", inputs) })
+	path, job := filepath.Join(t.TempDir(), "stack.lock"), fromSource("job", "a")
+	rerun(t, path, true, func(ledger *Ledger) { ledger.Release(job) })
 	rerun(t, path, true, func(ledger *Ledger) {
 		ledger.UseKey("FIRST")
-		if release := ledger.Release("job", inputs); release != 1 || len(ledger.Changes()) != 1 {
+		if release := ledger.Release(job).Release; release != 1 || len(ledger.Changes()) != 1 {
 			t.Errorf("release %d, changes %q", release, ledger.Changes())
 		}
 	})
 	rerun(t, path, true, func(ledger *Ledger) {
-		if release := ledger.Release("job", inputs); release != 1 || len(ledger.Changes()) != 0 {
+		if release := ledger.Release(job).Release; release != 1 || len(ledger.Changes()) != 0 {
 			t.Errorf("without the key: release %d, changes %q", release, ledger.Changes())
 		}
 	})
@@ -93,7 +102,7 @@ func TestPinsSurviveAndOnlyAWholeRunDropsThem(t *testing.T) {
 func TestDamagedLocksAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "damaged",
-		"format: 2\nfuture: 1\n":               "upgrade gdrstack",
+		"format: 3\nfuture: 1\n":               "upgrade gdrstack",
 		"format: 1\n<<<<<<< HEAD\n":            "damaged",
 		"format: 1\nreleases: {a: {}}\n":       "below 1",
 		"format: 1\npins: [{packages: [x]}]\n": "name version architecture sha256",
