@@ -1,11 +1,13 @@
-# What verify asks of a node that has installed a node package, beside its components' own checks.
-# They are written as a recipe's, but get no tools.
+# What verify asks of a node, beside its components' own checks. They are written as a recipe's, but get no tools.
 format: 1
-checks:
+
+# Once a node package is installed, in a container and in a guest.
+installed:
   - name: the kernel is installed
     run: test -s "/boot/vmlinuz-$kernel" || test -s "/lib/modules/$kernel/vmlinuz"
 
-  - name: modprobe takes the driver's module of that release
+  - &module
+    name: modprobe takes the driver's module of that release
     when: node_driver != runfile
     # Debian's own modules have other names.
     run: |
@@ -14,7 +16,8 @@ checks:
       done
     expect: ^${driver}$
 
-  - name: the firmware is of that release
+  - &firmware
+    name: the firmware is of that release
     when: node_driver != runfile and flavor == open
     run: ls -L "/lib/firmware/nvidia/$driver"/gsp*.bin*
 
@@ -40,3 +43,55 @@ checks:
         rpm -qf --qf '%{VERSION}\n' "$file"
       fi
     expect: ^${driver}$
+
+# In every guest. During an upgrade, $kernel and $driver are those that should be running.
+booted:
+  - name: it runs the kernel
+    run: uname -r
+    expect: ^${kernel}$
+
+  - name: no unit failed
+    run: |
+      for _ in $(seq 60); do
+        state=$(systemctl is-system-running) || :
+        case $state in initializing | starting) sleep 2 ;; *) break ;; esac
+      done
+      for unit in $(systemctl --failed --plain --no-legend | awk '{ print $1 }'); do
+        journalctl -b -u "$unit" -n 5 -o cat
+        echo "$unit failed"
+      done
+      echo "the system is $state"
+    expect: ^the system is running$
+    reject: ^\S+ failed$
+
+# In a guest whose driver has the faked device.
+with_driver:
+  - name: the driver that runs is of that release
+    run: cat /sys/module/nvidia/version
+    expect: ^${driver}$
+
+  - name: an ordinary user gets the device nodes
+    # A node with a GPU has nvidia-persistenced or the first CUDA program call this.
+    run: |
+      runuser -u nobody -- nvidia-modprobe -c 255
+      runuser -u nobody -- nvidia-modprobe -u -c 0
+      for pair in 'nvidiactl nvidia(ctl|-frontend)' 'nvidia-uvm nvidia-uvm'; do
+        read -r file name <<<"$pair"
+        ls -l "/dev/$file"
+        runuser -u nobody -- test -c "/dev/$file" -a -w "/dev/$file"
+        grep -Ex " *$((0x$(stat -c %t "/dev/$file"))) $name" /proc/devices
+      done
+
+  - name: nvidia-smi passes the version handshake
+    # Each of these answers comes after the handshake, where it looks for GPUs.
+    run: runuser -u nobody -- nvidia-smi || true
+    expect: "^(No supported GPUs were found|No devices were found|Failed to initialize NVML: Unknown Error)"
+    reject: mismatch
+
+# After an upgrade and before the reboot.
+next_boot:
+  - name: the default kernel is the new one
+    run: ls /lib/modules/*/modules.order | cut -d / -f 4 | sort -V | tail -n 1
+    expect: ^${kernel}$
+  - *module
+  - *firmware

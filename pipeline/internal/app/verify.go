@@ -26,6 +26,8 @@ type VerifyOptions struct {
 	Upgrade bool
 	// Jobs is the number of cores to use; zero means all.
 	Jobs int
+	// Program is the command's own file. Booted nodes run its doctor.
+	Program string
 	// Reproduce builds again and compares the packages, in place of installing them.
 	Reproduce bool
 	KeyFile   string
@@ -89,7 +91,7 @@ func (env Env) verifyAndRecord(ctx context.Context, opt VerifyOptions) (results 
 		record.noteScope(planned)
 		results, err = verify.Run(ctx, session, planned, verify.Options{
 			Out: env.OutDir, Only: opt.Only, Boot: opt.Boot, DKMS: opt.DKMS, Emulate: os.Getenv("GDRSTACK_NO_KVM") != "",
-			Node: opt.Node || from.empty, UpgradeFrom: from.repo, Cluster: opt.Cluster, Jobs: cmp.Or(opt.Jobs, runtime.GOMAXPROCS(0)),
+			Node: opt.Node || from.empty, UpgradeFrom: from.repo, Cluster: opt.Cluster, Program: opt.Program, Jobs: cmp.Or(opt.Jobs, runtime.GOMAXPROCS(0)),
 		})
 		return err
 	})

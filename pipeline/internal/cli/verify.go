@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,7 @@ func (a *program) verifyCommand() *cobra.Command {
 			if command.Flags().Changed("upgrade-from") && opt.UpgradeFrom == "" {
 				return diag.Usage("--upgrade-from is empty").WithFix("give a directory or s3://BUCKET/PREFIX")
 			}
+			opt.Program, _ = os.Executable() // without it, a booted node's doctor is a stated skip
 			progress := a.startProgress()
 			progress.outDir, opt.Events = filepath.Join(a.outDir, app.ReproducedDir), progress.event
 			verified, err := app.Verify(command.Context(), a.env(), opt)

@@ -89,14 +89,16 @@ func (v *verifier) advertised(ctx context.Context, built []builtJob) error {
 	if err := v.examples(ctx, setup, built); err != nil {
 		return err
 	}
-	for _, guide := range setup.Guides {
-		for _, offer := range guide.Offers {
-			if err := v.offer(ctx, setup, guide, offer, built); err != nil {
-				return err
-			}
+	offered, err := v.offeredNodes(setup, built)
+	if err != nil {
+		return err
+	}
+	for _, o := range offered {
+		if err := v.offer(ctx, o); err != nil {
+			return err
 		}
 	}
-	return nil
+	return v.bootNodes(ctx, offered)
 }
 
 // among returns the built jobs for some planned ones and all that they use, or nil if one of them is not being verified.
@@ -176,7 +178,8 @@ func (n *node) guideIn(setup repo.Setup) (repo.Guide, error) {
 }
 
 // follow runs a step on a bare root with the stock sources, those that the guide asks for, and the
-// package manager's defaults. It records the step as passed before it lets it read its output.
+// package manager's defaults. It records the step as passed before it lets it read its output,
+// unless that is a disk to boot.
 func (n *node) follow(ctx context.Context, setup repo.Setup, jobs []*plan.Job, do step) error {
 	system, err := n.session.Runner.Base(ctx, n.group[0].Axes, n.log)
 	if err != nil {
@@ -184,6 +187,9 @@ func (n *node) follow(ctx context.Context, setup repo.Setup, jobs []*plan.Job, d
 	}
 	sources := stock.Sources(n.plan, jobs)
 	if system, err = n.withOldKernel(ctx, system, kindOfNode(jobs)); err != nil {
+		return err
+	}
+	if system, err = n.session.Runner.Extend(ctx, system, "verify", slices.Compact(slices.Sorted(slices.Values(do.machine))), sources, n.log); err != nil {
 		return err
 	}
 	// The root has no sudo, and nobody to answer.
@@ -209,6 +215,9 @@ func (n *node) follow(ctx context.Context, setup repo.Setup, jobs []*plan.Job, d
 	command.Mounts = append(mounts, do.mounts...)
 	fmt.Fprintln(n.log, render.PhaseMark+do.name)
 	return n.session.Runner.RunInTemp(ctx, system, do.name, command, n.log, func(out *os.Root) error {
+		if len(do.machine) > 0 {
+			return do.read(out.Name())
+		}
 		result := Result{Check: do.name, Passed: true}
 		// A mirror of the user's may lack the security updates, so the result says what the node had.
 		if suites, err := out.ReadFile(sourcesFile); err == nil && len(bytes.TrimSpace(suites)) > 0 {

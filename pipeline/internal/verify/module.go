@@ -3,7 +3,6 @@ package verify
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/pkgfmt"
-	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
@@ -24,20 +22,12 @@ import (
 // modules tests each set of module packages on a node of its own.
 func (v *verifier) modules(ctx context.Context, built []builtJob) error {
 	sets := chooseModuleSets(v.plan.Cells, built, v.opt)
-	machine := boot.NewMachine(v.opt.Emulate)
-	for _, set := range sets {
-		if err := boot.Check(set.cell[spec.ArchAxis]); v.opt.Boot && err != nil {
-			return err
-		}
-	}
 	for i, set := range sets {
 		// The formats hold the same modules, so only the first is compiled or booted.
 		firstFormat := true
 		err := v.onEachNode(set.built, fmt.Sprintf("%s-%d-%s", set.role, i+1, set.kernel()), func(n *node) error {
 			test := moduleTest{node: n, moduleSet: set, hasModules: set.role == report.Module || firstFormat && set.compiles}
-			if firstFormat && v.opt.Boot && test.hasModules {
-				test.machine = machine
-			}
+			test.boots = firstFormat && v.opt.Boot && test.hasModules
 			firstFormat = false
 			return test.run(ctx)
 		})
@@ -54,8 +44,7 @@ type moduleTest struct {
 	moduleSet
 	// hasModules is false for DKMS packages that get no headers, and so compile nothing.
 	hasModules bool
-	// machine, if set, boots the node.
-	machine *boot.Machine
+	boots      bool
 }
 
 // prepare gives the node its vendors' repositories, and returns the packages that it starts with.
@@ -79,14 +68,17 @@ func (m moduleTest) prepare() (tools []string, err error) {
 	// The packages' own dependencies are installed beforehand, as a layer that the engine can cache.
 	compiles := m.role == report.DKMS && m.hasModules
 	add(spec.NodeDriverInput, false)
-	add(spec.KernelImageInput, m.role == report.Module || m.machine != nil)
+	add(spec.KernelImageInput, m.role == report.Module || m.boots)
 	add(spec.KernelAxis.String(), compiles)
 	// A node's own OFED and driver may be DKMS packages, which need headers to build their modules.
 	for _, input := range m.nodeInputs(&errs) {
-		add(input, compiles || m.machine != nil)
+		add(input, compiles || m.boots)
 	}
-	if m.machine != nil {
+	if m.boots {
 		tools = append(tools, m.group[0].Distro.PackageNames([]string{"mount"}, vars, &errs)...)
+		if m.certificate() != "" {
+			tools = append(tools, keyTool)
+		}
 	}
 	return tools, errs.Err()
 }
@@ -129,8 +121,12 @@ func (m moduleTest) run(ctx context.Context) error {
 	for i, p := range installed {
 		lines = append(lines, p.command(i))
 	}
-	if m.machine != nil {
-		lines = append(lines, "(\n"+m.bootTest().StageScript(render.OutDir+"/"+bootDir)+")")
+	var test boot.Test
+	if m.boots {
+		if test, err = m.bootTest(ctx); err != nil {
+			return err
+		}
+		lines = append(lines, "(\n"+test.StageScript(render.OutDir+"/"+bootDir)+")")
 	}
 	gone := removedProbe(packages)
 	lines = append(lines, m.manager().Remove(typed...), gone.command(len(installed)))
@@ -138,10 +134,10 @@ func (m moduleTest) run(ctx context.Context) error {
 	name := fmt.Sprintf("install and remove %s, with signatures checked", strings.Join(typed, ", "))
 	return m.runStep(ctx, step{name: name, tools: tools, lines: lines, read: func(outDir string) error {
 		m.record(Result{Check: name, Passed: true})
-		if err := m.recordProbes(outDir, append(installed, gone)); err != nil || m.machine == nil {
+		if err := m.recordProbes(outDir, append(installed, gone)); err != nil || !m.boots {
 			return err
 		}
-		return m.boot(ctx, outDir)
+		return m.boot(ctx, test, outDir)
 	}})
 }
 
@@ -233,53 +229,4 @@ func removedProbe(packages []string) jobProbe {
 		script += fmt.Sprintf("grep -lsF %s /lib/modules/*/modules.dep || true\n", shell.Quote(name))
 	}
 	return jobProbe{probe: render.Probe{Name: "removal leaves nothing", Reject: "^/", Script: script}}
-}
-
-// bootDir is where a step leaves the installed kernel and modules for QEMU.
-const bootDir = "boot"
-
-func (m moduleTest) bootTest() boot.Test {
-	test := boot.Test{Kernel: m.kernel(), Arch: m.cell[spec.ArchAxis]}
-	for _, b := range m.built {
-		test.Modules = append(test.Modules, b.inputs.Modules()...)
-	}
-	return test
-}
-
-func (m moduleTest) boot(ctx context.Context, outDir string) error {
-	check := "boot " + m.kernel()
-	m.session.Notice("booting " + m.kernel() + " in QEMU")
-	fmt.Fprintln(m.log, render.PhaseMark+check)
-	results, err := m.machine.Boot(ctx, m.bootTest(), filepath.Join(outDir, bootDir), m.log)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if err != nil {
-		detail, output, _ := strings.Cut(err.Error(), "\n")
-		m.record(Result{Check: check, Detail: strings.TrimSuffix(detail, ":"), Output: splitLines(output)})
-		return nil //nolint:nilerr // a kernel that crashes is a failed check, and the others still run
-	}
-	jobs := map[string]string{}
-	for _, b := range m.built {
-		for _, module := range b.inputs.Modules() {
-			jobs[kmod.NameOf(module.Name)] = b.ID
-		}
-	}
-	for _, loaded := range results {
-		result := Result{
-			Job: jobs[loaded.Module], Check: check + ", " + loaded.Module,
-			Passed: loaded.Verdict != boot.Failed, Verdict: loaded.Verdict, Detail: string(loaded.Verdict),
-		}
-		if !result.Passed {
-			result.Output = splitLines(loaded.Detail)
-		} else if loaded.Detail != "" {
-			result.Detail += " (" + loaded.Detail + ")"
-		}
-		m.record(result)
-	}
-	return nil
-}
-
-func splitLines(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
 }

@@ -29,10 +29,12 @@ type node struct {
 	logPath string
 	// vendors are further repositories, beside those that its jobs were built from.
 	vendors []container.Sources
+	// console is that of the guest which the results are from, if any.
+	console string
 }
 
 func (n *node) record(result Result) {
-	result.Node = n.name
+	result.Node, result.Console = n.name, n.console
 	n.results = append(n.results, result)
 }
 
@@ -61,9 +63,11 @@ func (n *node) manager() pkgmgr.Manager {
 type step struct {
 	name string
 	// tools are system packages that are there before it starts.
-	tools  []string
-	lines  []string
-	mounts []engine.Mount
+	tools []string
+	// machine are the packages that make its root bootable. Only follow takes them.
+	machine []string
+	lines   []string
+	mounts  []engine.Mount
 	// read gets the directory that was /out.
 	read func(outDir string) error
 }
@@ -172,18 +176,36 @@ func (p jobProbe) command(index int) string { return p.probe.Command(strconv.Ito
 
 // recordProbes records the result of each probe, which are numbered as in their commands.
 func (n *node) recordProbes(outDir string, probes []jobProbe) error {
-	const shown = 15
 	for i, p := range probes {
 		why, output, err := p.probe.Result(outDir, strconv.Itoa(i))
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(n.log, "--- %s %s\n%s", p.job, p.probe.Name, output)
-		result := Result{Job: p.job, Check: p.probe.Name, Passed: why == "", Detail: why}
-		if lines := strings.Split(strings.TrimSpace(output), "\n"); !result.Passed {
-			result.Output = lines[max(len(lines)-shown, 0):]
-		}
-		n.record(result)
+		n.recordProbe(p, why, output)
 	}
 	return nil
+}
+
+// recordProbe records a probe's result. why is empty for a pass.
+func (n *node) recordProbe(p jobProbe, why, output string) {
+	fmt.Fprintf(n.log, "--- %s %s\n%s", p.job, p.probe.Name, output)
+	result := Result{Job: p.job, Check: p.probe.Name, Passed: why == "", Detail: why}
+	if !result.Passed {
+		result.Output = lastLines(output)
+	}
+	n.record(result)
+}
+
+func lastLines(output string) []string {
+	const shown = 15
+	lines := splitLines(output)
+	return lines[max(len(lines)-shown, 0):]
+}
+
+func splitLines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}
+
+func (n *node) skip(check, why string) {
+	n.record(Result{Check: check, Passed: true, Skipped: true, Detail: why})
 }

@@ -73,7 +73,7 @@ func (v *verifier) runChecks(ctx context.Context, n *node, packages []string) er
 			continue
 		}
 		preludes := [][2]string{
-			{"module load", fmt.Sprintf(loadModule, shell.Quote(b.Modulefile(v.plan.Stack)))},
+			{"module load", n.loadModule(b)},
 			{"env.sh", ". " + shell.Quote(b.Prefix+"/env.sh")},
 		}
 		checks, err := n.checksOf(ctx, b, &do)

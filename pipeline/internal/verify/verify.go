@@ -45,7 +45,11 @@ type Options struct {
 	Cluster bool
 	// Jobs is how many processors the guests may use together.
 	Jobs int
+	// Program is gdrstack's own file, for doctor on a booted node. A program that embeds gdrstack has none.
+	Program string
 }
+
+func (o Options) bootsNodes() bool { return o.Node || o.Cluster || o.UpgradeFrom != nil }
 
 // A Result is one check on one kind of node.
 type Result struct {
@@ -91,11 +95,15 @@ type verifier struct {
 	// metas are those that the plan calls for.
 	metas   []*meta.Package
 	results []Result
+
+	machine *boot.Machine
+	guests  guestSpecs
+	helpers map[spec.Axes]boot.Helpers
 }
 
 // Run verifies the build in the output directory. The results come back beside the error of a failed check.
 func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Options) ([]Result, error) {
-	v := &verifier{session: session, plan: p, opt: opt}
+	v := &verifier{session: session, plan: p, opt: opt, machine: boot.NewMachine(opt.Emulate), helpers: map[spec.Axes]boot.Helpers{}}
 	built, err := v.readBuild(ctx)
 	if err != nil {
 		return nil, err
@@ -106,6 +114,12 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 		return []Result{}, nil
 	}
 	if v.metas, err = meta.ForPlan(p, session.Pinner); err != nil {
+		return nil, err
+	}
+	if v.guests, err = readGuestSpecs(); err != nil {
+		return nil, err
+	}
+	if err := v.checkQEMU(built); err != nil {
 		return nil, err
 	}
 	var userSpace, modules []builtJob
@@ -139,6 +153,18 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 			filepath.Join(opt.Out, "logs"))
 	}
 	return v.results, nil
+}
+
+// checkQEMU fails before the long work, if a guest will be needed that this host cannot run.
+func (v *verifier) checkQEMU(built []builtJob) error {
+	for _, b := range built {
+		if b.Spec.Module != nil && (v.opt.Boot || v.opt.bootsNodes()) {
+			if err := boot.Check(b.Axes[spec.ArchAxis]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // readBuild reads the report, and returns the jobs to verify.

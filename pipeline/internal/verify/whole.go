@@ -10,44 +10,61 @@ import (
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/spec/yamlfile"
-	"gdrstack/specs"
 )
 
-// offer installs a node package by the printed lines on a node of its own, checks that node, and removes the packages.
-func (v *verifier) offer(ctx context.Context, setup repo.Setup, guide repo.Guide, offer repo.Offer, built []builtJob) error {
+// An offeredNode is a node package that the printed lines install, with its jobs.
+type offeredNode struct {
+	repo.Offer
+	setup   repo.Setup
+	guide   repo.Guide
+	planned *plan.Node
+	jobs    []*plan.Job
+	group   []builtJob
+}
+
+// offeredNodes returns those of a repository whose jobs are all in built.
+func (v *verifier) offeredNodes(setup repo.Setup, built []builtJob) (offered []offeredNode, err error) {
 	nodes := v.plan.Nodes()
-	i := slices.IndexFunc(nodes, func(n *plan.Node) bool {
-		return v.plan.DriverPackage(n) == offer.Driver && packaging.Version(n.Version) == offer.Version &&
-			n.Axes[spec.DistroAxis] == guide.Distro && n.Axes[spec.ArchAxis] == offer.Arch
-	})
-	if i < 0 {
-		return diag.Usage("%s has %s %s, which the stack does not make", v.opt.Out, offer.Driver, offer.Version).WithFix("run gdrstack build again")
+	for _, guide := range setup.Guides {
+		for _, offer := range guide.Offers {
+			i := slices.IndexFunc(nodes, func(n *plan.Node) bool {
+				return v.plan.DriverPackage(n) == offer.Driver && packaging.Version(n.Version) == offer.Version &&
+					n.Axes[spec.DistroAxis] == guide.Distro && n.Axes[spec.ArchAxis] == offer.Arch
+			})
+			if i < 0 {
+				return nil, diag.Usage("%s has %s %s, which the stack does not make", v.opt.Out, offer.Driver, offer.Version).WithFix("run gdrstack build again")
+			}
+			o := offeredNode{Offer: offer, setup: setup, guide: guide, planned: nodes[i], jobs: slices.Concat(nodes[i].Modules, nodes[i].Driver)}
+			if offer.Package != offer.Driver && offer.Package != v.plan.Stack.Name.Value+"-driver" {
+				o.jobs = o.planned.Jobs()
+			}
+			if o.group = among(built, o.jobs); o.group != nil && slices.Contains(packaging.Formats(v.plan.Stack, o.group[0].Distro), guide.Format) {
+				offered = append(offered, o)
+			}
+		}
 	}
-	planned := nodes[i]
-	jobs := slices.Concat(planned.Modules, planned.Driver)
-	if offer.Package != offer.Driver && offer.Package != v.plan.Stack.Name.Value+"-driver" {
-		jobs = planned.Jobs()
-	}
-	group := among(built, jobs)
-	if group == nil || !slices.Contains(packaging.Formats(v.plan.Stack, group[0].Distro), guide.Format) {
-		return nil
-	}
-	return v.onNode(group, guide.Format, offer.Package, func(n *node) error {
-		w := wholeNode{node: n, planned: planned}
-		do, err := w.step(ctx, slices.Concat(guide.Add, guide.Install(offer)))
+	return offered, nil
+}
+
+// printed returns the lines that add the repository and install the package.
+func (o offeredNode) printed() []string { return slices.Concat(o.guide.Add, o.guide.Install(o.Offer)) }
+
+// offer installs a node package by the printed lines on a node of its own, checks that node, and removes the packages.
+func (v *verifier) offer(ctx context.Context, o offeredNode) error {
+	return v.onNode(o.group, o.guide.Format, o.Package, func(n *node) error {
+		w := wholeNode{node: n, planned: o.planned}
+		do, err := w.step(ctx, o.printed())
 		if err != nil {
 			return err
 		}
-		do.name = "the printed lines install " + offer.Package
+		do.name = "the printed lines install " + o.Package
 		if n.rpmOnDebian() {
-			do.tools = append(do.tools, w.systemPackages(offer)...)
+			do.tools = append(do.tools, w.systemPackages(o.Offer)...)
 		}
-		return n.follow(ctx, setup, jobs, do)
+		return n.follow(ctx, o.setup, o.jobs, do)
 	})
 }
 
@@ -59,8 +76,9 @@ type wholeNode struct {
 
 // step returns the printed lines, and after them the checks and the removal.
 func (w wholeNode) step(ctx context.Context, printed []string) (do step, err error) {
-	ofNode, err := w.nodeProbes()
-	if err != nil {
+	onNode := w.renderFor(w.planned.Axes)
+	ofNode := probesOf(onNode, w.guests.Installed)
+	if err := onNode.Err(); err != nil {
 		return do, err
 	}
 	var ofParts []jobProbe
@@ -101,31 +119,6 @@ func (w wholeNode) step(ctx context.Context, printed []string) (do step, err err
 	run(w.removedProbe(modules))
 	do.read = func(outDir string) error { return w.recordProbes(outDir, probes) }
 	return do, nil
-}
-
-// nodeChecksFile holds the checks of every node.
-const nodeChecksFile = "node/checks.yaml"
-
-func (w wholeNode) nodeProbes() (probes []jobProbe, err error) {
-	data, err := specs.FS.ReadFile(nodeChecksFile)
-	if err != nil {
-		return nil, err
-	}
-	var file struct {
-		Format int          `yaml:"format,required"`
-		Checks []spec.Check `yaml:"checks,required"`
-	}
-	if _, errs := yamlfile.Decode("specs/"+nodeChecksFile, data, spec.Format, &file); len(errs) > 0 {
-		return nil, errs.Err()
-	}
-	// They are rendered as the checks of a job that has all of the node's axes.
-	planned := &plan.Job{Axes: w.planned.Axes, Spec: &spec.JobRecipe{Checks: file.Checks}, Distro: w.group[0].Distro,
-		Vars: plan.Facts(w.plan.Stack, w.plan.Catalog, w.planned.Axes)}
-	job := render.New(planned, w.plan.Catalog).OnNode(w.plan.Stack)
-	for _, check := range job.Checks() {
-		probes = append(probes, jobProbe{probe: check.Probe})
-	}
-	return probes, job.Err()
 }
 
 // ownPackages names all that the build has for this node.

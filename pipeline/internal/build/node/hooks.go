@@ -54,7 +54,7 @@ func (d driver) scripts() pkgfmt.Scripts {
 			fmt.Sprintf(`	mkdir -p "$plugins" && ln -sfn %s "$plugins/%s.py" ||`, d.program("dnf-plugin.py"), d.name),
 			fmt.Sprintf(`	echo "%s: found no dnf to take its plugin, so no kernel will wait for its modules" >&2`, d.name)),
 		// rpm has installed the other branch's files by now.
-		PreRemove: script(erased, fmt.Sprintf("grep -qxF 'package %s' %s || exit 0", d.plan.DriverPackage(d.node), d.setPath()),
+		PreRemove: script(erased, fmt.Sprintf("grep -qxF 'package %s' %s || exit 0", d.plan.DriverPackage(d.node), SetPath(d.plan.Stack.Name.Value)),
 			selectTool+" removed", findPlugins, fmt.Sprintf(`	rm -f "$plugins/%[1]s.py" "$plugins/__pycache__/%[1]s".*`, d.name)),
 		PostRemove: script(erased, forget),
 	}

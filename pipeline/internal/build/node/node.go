@@ -158,7 +158,8 @@ func (d driver) vendorsNames() (provides, replaces []pkgfmt.Relation) {
 
 func (d driver) program(name string) string { return path.Join("/usr/libexec", d.name, name) }
 
-func (d driver) setPath() string { return "/usr/share/" + d.name + "/set" }
+// SetPath is the file in which a stack's driver package says what it installs.
+func SetPath(stack string) string { return "/usr/share/" + stack + "-driver/set" }
 
 func (d driver) files() []pkgfmt.File {
 	stack := d.plan.Stack.Name.Value
@@ -170,7 +171,7 @@ func (d driver) files() []pkgfmt.File {
 		{Path: d.program(""), Kind: pkgfmt.Dir},
 		script("select", selectScript),
 		{Path: "/usr/share/" + d.name, Kind: pkgfmt.Dir},
-		{Path: d.setPath(), Content: d.set()},
+		{Path: SetPath(stack), Content: d.set()},
 	}
 	if d.format == pkgfmt.Deb {
 		files = append(files, script("apt", aptScript), pkgfmt.File{Path: "/etc/apt/apt.conf.d/50" + d.name, Content: d.aptConfig()})

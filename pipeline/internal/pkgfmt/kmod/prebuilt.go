@@ -54,7 +54,7 @@ func (p Prebuilt) Files(format pkgfmt.Format) []pkgfmt.File {
 		// Not under doc/, which minimal images leave out.
 		files = append(files,
 			pkgfmt.File{Path: "/usr/share/" + p.Package, Kind: pkgfmt.Dir, Mode: 0o755},
-			pkgfmt.File{Path: "/usr/share/" + p.Package + "/secure-boot.der", Mode: 0o644, Content: p.Certificate})
+			pkgfmt.File{Path: CertificatePath(p.Package), Mode: 0o644, Content: p.Certificate})
 	}
 	return append(files, p.Node.Files(p.Package)...)
 }
@@ -75,4 +75,9 @@ fi
 		return pkgfmt.Scripts{PostTransaction: script(install), PostRemove: script(depmod)}
 	}
 	return pkgfmt.Scripts{PostInstall: script(onlyFor("configure") + install), PostRemove: script(onlyFor("remove") + depmod)}
+}
+
+// CertificatePath is where a signed package has the certificate that nodes enrol.
+func CertificatePath(packageName string) string {
+	return "/usr/share/" + packageName + "/secure-boot.der"
 }

@@ -21,8 +21,8 @@ const (
 	DependsFile = "depends"
 )
 
-// kernelHelper is read before every module build.
-const kernelHelper = "kernel.sh"
+// KernelHelper is read before every module build.
+const KernelHelper = "kernel.sh"
 
 // ForKernel reports whether the job compiles against one kernel's headers.
 func (j *Job) ForKernel() bool { return j.Spec.Module != nil && j.Axes[spec.KernelAxis] != "" }
@@ -34,7 +34,7 @@ func (j *Job) ForDKMS() bool {
 
 // DKMSBuild returns the shell that builds the modules on a node.
 func (j *Job) DKMSBuild() string {
-	return withValues(j.Catalog, j.Values, strings.Join(append([]string{j.helper(kernelHelper)}, j.moduleBuild()...), "\n"))
+	return withValues(j.Catalog, j.Values, strings.Join(append([]string{j.helper(KernelHelper)}, j.moduleBuild()...), "\n"))
 }
 
 func (j *Job) helper(name string) string {
@@ -59,7 +59,7 @@ func (j *Job) moduleCommands() []string {
 		return nil
 	}
 	lines := []string{
-		phase("modules"), "cd " + SourceDir, `KERNEL=$kernel JOBS=$jobs MODULES=$destdir`, j.helper(kernelHelper),
+		phase("modules"), "cd " + SourceDir, `KERNEL=$kernel JOBS=$jobs MODULES=$destdir`, j.helper(KernelHelper),
 	}
 	return append(append(lines, j.moduleBuild()...),
 		"cd "+SourceDir,

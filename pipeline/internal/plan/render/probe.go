@@ -46,9 +46,12 @@ func (j *Job) Features() []Feature {
 }
 
 // Checks returns those that apply.
-func (j *Job) Checks() []Check {
+func (j *Job) Checks() []Check { return j.ChecksOf(j.Spec.Checks) }
+
+// ChecksOf is Checks for some that are not the recipe's.
+func (j *Job) ChecksOf(written []spec.Check) []Check {
 	var checks []Check
-	for _, c := range j.Spec.Checks {
+	for _, c := range written {
 		if !c.When.Holds(j.Values) {
 			continue
 		}
@@ -57,6 +60,11 @@ func (j *Job) Checks() []Check {
 		}
 	}
 	return checks
+}
+
+// Shell returns the lines of a script that apply, after the values that they use.
+func (j *Job) Shell(script spec.Script) string {
+	return withValues(j.Catalog, j.Values, strings.Join(script.Select(j.Values), "\n"))
 }
 
 func (j *Job) probe(pos diag.Pos, name string, script spec.Script, expect, reject cond.Template) Probe {
@@ -99,10 +107,11 @@ func (p Probe) Result(outDir, id string) (why, output string, err error) {
 	defer root.Close()
 	status, statusErr := root.ReadFile(id + ".status")
 	printed, err := root.ReadFile(id + ".out")
-	return p.judge(string(status), string(printed)), string(printed), errors.Join(statusErr, err)
+	return p.Judge(string(status), string(printed)), string(printed), errors.Join(statusErr, err)
 }
 
-func (p Probe) judge(status, output string) string {
+// Judge says why a run with that exit status and output failed. It is empty for a pass.
+func (p Probe) Judge(status, output string) string {
 	if status = strings.TrimSpace(status); status != "0" {
 		return "it ended with exit status " + status
 	}

@@ -1,5 +1,5 @@
-// Package boot starts a kernel in QEMU and loads modules in it with the
-// target distro's own modprobe and configuration.
+// Package boot runs guests in QEMU: a bare kernel that loads modules with the target distro's own
+// modprobe and configuration, or a whole installed root with its systemd.
 package boot
 
 import (
@@ -37,42 +37,58 @@ type Test struct {
 	Kernel  string
 	Arch    string
 	Modules []kmod.Description
+	Setup
 }
 
-// Boot starts the kernel that the test's StageScript left in dir, and returns
-// a result for each module, in load order. The console goes to log.
-func (m *Machine) Boot(ctx context.Context, test Test, dir string, log io.Writer) ([]Result, error) {
+// An Outcome is what a test's guest showed.
+type Outcome struct {
+	Prepared
+	// Results has one for each module, in load order.
+	Results []Result
+}
+
+// Boot starts the kernel that the test's StageScript left in dir. The console goes to log.
+func (m *Machine) Boot(ctx context.Context, test Test, dir string, log io.Writer) (outcome Outcome, err error) {
 	staged, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil, err
+		return outcome, err
 	}
 	defer staged.Close()
 	loads, err := planLoads(test, staged)
 	if err != nil {
-		return nil, err
+		return outcome, err
 	}
-	work, err := os.MkdirTemp("", "gdrstack-boot-")
+	for _, l := range loads {
+		test.foreign = append(test.foreign, l.foreign...)
+	}
+	work, err := os.MkdirTemp(filepath.Dir(dir), "guest-")
 	if err != nil {
-		return nil, err
+		return outcome, err
 	}
 	defer os.RemoveAll(work)
 	// QEMU gets a copy, so that a link in the staged tree cannot name a host file.
 	image, err := staged.ReadFile(stagedKernel)
 	if err != nil {
-		return nil, err
+		return outcome, err
 	}
-	kernel, initramfs := filepath.Join(work, "vmlinuz"), filepath.Join(work, "initramfs")
-	if err := os.WriteFile(kernel, image, 0o600); err != nil {
-		return nil, err
+	if err := os.WriteFile(filepath.Join(work, kernelFile), image, 0o600); err != nil {
+		return outcome, err
 	}
-	if err := writeInitramfs(initramfs, staged, initScript(loads)); err != nil {
-		return nil, fmt.Errorf("writing the initramfs: %w", err)
+	if err := writeInitramfs(filepath.Join(work, initramfsFile), staged, initScript(loads), test.files()); err != nil {
+		return outcome, fmt.Errorf("writing the initramfs: %w", err)
 	}
-	console, err := m.run(ctx, test.Arch, kernel, initramfs, log)
+	// Only a crash may write to the console, so the guest's lines stay whole.
+	guest, err := m.start(ctx, launch{arch: test.Arch, dir: work, parameters: []string{"loglevel=1"}, options: []string{"-m", "1024"}, sign: marker}, log)
 	if err != nil {
-		return nil, err
+		return outcome, err
 	}
-	return readResults(test.Kernel, loads, console)
+	defer guest.kill()
+	if err := guest.await(marker+"finished", Timeout); err != nil {
+		return outcome, err
+	}
+	outcome.Prepared = readPrepared(guest.output())
+	outcome.Results, err = readResults(test.Kernel, loads, guest.output())
+	return outcome, err
 }
 
 const (
@@ -88,7 +104,12 @@ func (t Test) StageScript(out string) string {
 		names = append(append(names, module.Name), module.Needs...)
 	}
 	slices.Sort(names)
-	return "kernel=" + shell.Quote(t.Kernel) + " out=" + shell.Quote(out) + " modules=" +
+	programs := "sh cat mount insmod modprobe dmesg uname stat mknod mv rm chmod sleep"
+	if t.Certificate != "" {
+		programs += " keyctl"
+	}
+	return "kernel=" + shell.Quote(t.Kernel) + " out=" + shell.Quote(out) + " programs=" + shell.Quote(programs) +
+		" certificate=" + shell.Quote(t.Certificate) + " modules=" +
 		shell.Quote(shell.Join(slices.Compact(names)...)) + stageScript
 }
 
@@ -115,14 +136,14 @@ for image in "/boot/vmlinuz-$kernel" "/lib/modules/$kernel/vmlinuz"; do
 done
 [ -f "$out/` + stagedKernel + `" ] || { echo "error: the image of kernel $kernel is not installed" >&2; exit 1; }
 chmod 0644 "$out/` + stagedKernel + `"
-for program in sh mount modprobe dmesg uname stat mknod mv rm chmod sleep; do
+for program in $programs; do
 	file=$(command -v "$program") || { echo "error: $program is not installed" >&2; exit 1; }
 	copy "$file" $(ldd "$file" | grep -o '/[^ ]*')
 done
 [ -e "$root/sbin/modprobe" ] || ln -s ../bin/modprobe "$root/sbin/modprobe"
 # Newer kmod opens its decompressors at run time.
 copy $(ldconfig -p | sed -n 's/^.*lib\(lzma\|zstd\|z\)\.so\.[0-9]* .* => //p')
-copy "/lib/modules/$kernel"/modules.* /etc/modprobe.d/* /usr/lib/modprobe.d/* /lib/modprobe.d/* /usr/libexec/*/device-node
+copy "/lib/modules/$kernel"/modules.* /etc/modprobe.d/* /usr/lib/modprobe.d/* /lib/modprobe.d/* /usr/libexec/*/device-node "$certificate"
 for module in $modules; do
 	copy $(modprobe -S "$kernel" --show-depends --ignore-install "$module" 2>/dev/null | sed -n 's/^insmod \([^ ]*\).*/\1/p')
 done

@@ -33,7 +33,7 @@ load() {
 	[ -e "/sys/module/$module/initstate" ] || { say "absent $module"; return; }
 	say "live $module"
 	for device in $3; do
-		[ -c "/dev/$device" ] && say "device $module $device"
+		[ -c "/dev/$device" ] && say "node $module $device"
 	done
 }
 mount -t proc proc /proc
@@ -41,6 +41,7 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 echo
 say "kernel $(uname -r)"
+sh ` + guestDir + `/prepare
 `
 
 func initScript(loads []load) string {
@@ -83,7 +84,7 @@ func parseConsole(console string) guestReport {
 			t.finished = true
 		case "log":
 			o.log = append(o.log, rest)
-		case "device":
+		case "node":
 			o.devices = append(o.devices, rest)
 		case "live", "absent", "waits":
 			o.state, o.waitsFor = verb, rest
@@ -102,10 +103,10 @@ func (t guestReport) of(module string) *outcome {
 func readResults(kernel string, loads []load, console string) ([]Result, error) {
 	t := parseConsole(console)
 	if !t.finished {
-		return nil, fmt.Errorf("kernel %s stopped before every module was tried:\n%s", kernel, crashLines(console))
+		return nil, &Failure{"kernel " + kernel + " stopped before every module was tried", crashLines(console)}
 	}
 	if t.kernel != kernel {
-		return nil, fmt.Errorf("the image of kernel %s booted as %s", kernel, t.kernel)
+		return nil, &Failure{Why: fmt.Sprintf("the image of kernel %s booted as %s", kernel, t.kernel)}
 	}
 	results := make([]Result, len(loads))
 	for i, l := range loads {
@@ -138,18 +139,4 @@ func (l load) verdict(o *outcome, earlier []Result) (Verdict, string) {
 		return NoDevice, l.NoDevice
 	}
 	return Failed, log
-}
-
-// crashLines returns the start of a kernel's crash report, or else the console's end.
-func crashLines(console string) string {
-	const shown = 20
-	lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(console, "\r", "")), "\n")
-	first := slices.IndexFunc(lines, func(line string) bool {
-		return strings.Contains(line, "BUG") || strings.Contains(line, "Oops") || strings.Contains(line, "Kernel panic")
-	})
-	if first < 0 {
-		first = len(lines) - shown + 3
-	}
-	first = max(first-3, 0)
-	return strings.Join(lines[first:min(first+shown, len(lines))], "\n")
 }

@@ -25,7 +25,7 @@ func TestVerdicts(t *testing.T) {
 		said           []string
 		nvidia, gdrdrv Verdict
 	}{
-		{"all load", []string{"live nvidia", "live gdrdrv", "device gdrdrv gdrdrv"}, Loaded, Loaded},
+		{"all load", []string{"live nvidia", "live gdrdrv", "node gdrdrv gdrdrv"}, Loaded, Loaded},
 		{"no node", []string{"live nvidia", "live gdrdrv"}, Loaded, Failed},
 		{"no GPU", []string{enodev, noGPU, "absent nvidia", "waits gdrdrv nvidia"}, NoDevice, NotLoaded},
 		{"ENODEV for another reason", []string{enodev, "absent nvidia", "waits gdrdrv nvidia"}, Failed, Failed},

@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
+	"slices"
 )
 
 // File types as cpio spells them.
@@ -44,7 +46,7 @@ func (c *cpio) pad(written int) {
 	_, _ = c.out.Write(make([]byte, -written&3))
 }
 
-func writeInitramfs(file string, staged *os.Root, init string) error {
+func writeInitramfs(file string, staged *os.Root, init string, setup map[string][]byte) error {
 	out, err := os.Create(file)
 	if err != nil {
 		return err
@@ -83,6 +85,15 @@ func writeInitramfs(file string, staged *os.Root, init string) error {
 	}
 	for _, dir := range []string{"dev", "proc", "sys"} {
 		archive.add(cpioEntry{name: dir, mode: modeDir | 0o755})
+	}
+	for _, name := range slices.Sorted(maps.Keys(setup)) {
+		file := path.Join(guestDir[1:], name)
+		for i, char := range file {
+			if char == '/' {
+				archive.add(cpioEntry{name: file[:i], mode: modeDir | 0o755})
+			}
+		}
+		archive.add(cpioEntry{name: file, mode: modeRegular | 0o644, content: setup[name]})
 	}
 	archive.add(cpioEntry{name: "dev/console", mode: modeCharDevice | 0o600, major: 5, minor: 1})
 	archive.add(cpioEntry{name: "init", mode: modeRegular | 0o755, content: []byte(init)})

@@ -20,6 +20,8 @@ type load struct {
 	depth int
 	// problems are found without booting.
 	problems []string
+	// foreign are the modules that it depends on and that are not under test.
+	foreign []string
 }
 
 func planLoads(test Test, staged *os.Root) ([]load, error) {
@@ -49,12 +51,16 @@ func planLoads(test Test, staged *os.Root) ([]load, error) {
 			continue
 		}
 		l.depth = len(chain)
-		for _, other := range test.Modules {
-			name := kmod.NameOf(other.Name)
-			if slices.ContainsFunc(chain[1:], func(file string) bool { return kmod.NameOf(file) == name }) {
+		for _, file := range chain[1:] {
+			name := kmod.NameOf(file)
+			if slices.ContainsFunc(test.Modules, func(other kmod.Description) bool { return kmod.NameOf(other.Name) == name }) {
 				l.Needs = append(l.Needs, name)
+			} else {
+				l.foreign = append(l.foreign, name)
 			}
 		}
+		// modules.dep has the most basic last, and its failure is the one to name.
+		slices.Reverse(l.Needs)
 		for _, name := range module.Needs {
 			if name = kmod.NameOf(name); !slices.Contains(l.Needs, name) {
 				l.Needs = append(l.Needs, name)

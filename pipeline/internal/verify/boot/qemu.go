@@ -1,9 +1,7 @@
 package boot
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,12 +14,12 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 )
 
-const (
-	// kvmStartTimeout is how long a guest may take to reach init under KVM. In
-	// some nested virtual machines /dev/kvm opens but no guest ever runs.
-	kvmStartTimeout = 10 * time.Second
-	bootTimeout     = 10 * time.Minute
-)
+// kvmStartTimeout is how long a guest may take to reach init under KVM. In
+// some nested virtual machines /dev/kvm opens but no guest ever runs.
+const kvmStartTimeout = 10 * time.Second
+
+// Timeout is how long a guest may take to boot, or to run one command.
+const Timeout = 10 * time.Minute
 
 type platform struct {
 	program, debianPackage, machine, console string
@@ -73,68 +71,48 @@ func kvmOpens() bool {
 	return err == nil && device.Close() == nil
 }
 
-func (m *Machine) run(ctx context.Context, arch, kernel, initramfs string, log io.Writer) (string, error) {
-	program, err := findQEMU(arch)
+// A launch is one start of QEMU.
+type launch struct {
+	arch string
+	// dir has the kernel and the initramfs, and takes QEMU's temporary files.
+	dir string
+	// parameters are the kernel's, and options are QEMU's.
+	parameters, options []string
+	// sockets become QEMU's descriptors from 3 on.
+	sockets []*os.File
+	// sign is text on the console which shows that the guest runs.
+	sign string
+}
+
+// The files of a launch's directory.
+const (
+	kernelFile    = "vmlinuz"
+	initramfsFile = "initramfs"
+)
+
+// start starts a guest with no network but what its options give. The console goes to log.
+func (m *Machine) start(ctx context.Context, l launch, log io.Writer) (*process, error) {
+	program, err := findQEMU(l.arch)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	p := platforms[arch]
-	command := func(accelerator, cpu string) []string {
-		// Only a crash may write to the console, so the guest's lines stay whole.
-		return []string{program, "-machine", p.machine, "-accel", accelerator, "-cpu", cpu, "-m", "1024",
-			"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio", "-no-reboot",
-			"-kernel", kernel, "-initrd", initramfs, "-append", "console=" + p.console + " loglevel=1 oops=panic panic=-1"}
+	p := platforms[l.arch]
+	run := func(accelerator, cpu string) (*process, error) {
+		parameters := append([]string{"console=" + p.console, "oops=panic", "panic=-1"}, l.parameters...)
+		command := exec.Command(program, append([]string{"-machine", p.machine, "-accel", accelerator, "-cpu", cpu,
+			"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio", "-no-reboot", "-device", "pci-testdev",
+			"-kernel", kernelFile, "-initrd", initramfsFile, "-append", strings.Join(parameters, " ")}, l.options...)...)
+		command.Dir, command.ExtraFiles, command.Env = l.dir, l.sockets, append(os.Environ(), "TMPDIR="+l.dir)
+		return startProcess(ctx, command, log)
 	}
-	if !m.emulate.Load() && arch == runtime.GOARCH && kvmOpens() {
-		console, err := runQEMU(ctx, command("kvm", "host"), kvmStartTimeout, log)
-		if ctx.Err() != nil || strings.Contains(console, marker) {
-			return console, err
+	if !m.emulate.Load() && l.arch == runtime.GOARCH && kvmOpens() {
+		guest, err := run("kvm", "host")
+		if err != nil || guest.await(l.sign, kvmStartTimeout) == nil {
+			return guest, err
 		}
+		guest.kill()
 		fmt.Fprintln(log, "KVM did not start the guest, so it is emulated instead")
 		m.emulate.Store(true)
 	}
-	return runQEMU(ctx, command("tcg", "max"), bootTimeout, log)
-}
-
-// runQEMU runs QEMU until the guest has finished or died, and returns the console.
-func runQEMU(ctx context.Context, command []string, startTimeout time.Duration, log io.Writer) (string, error) {
-	running, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	timeout := errors.New("the guest did not finish in time")
-	timer := time.AfterFunc(startTimeout, func() { stop(timeout) })
-	defer timer.Stop()
-
-	qemu := exec.CommandContext(running, command[0], command[1:]...)
-	output, err := qemu.StdoutPipe()
-	if err != nil {
-		return "", err
-	}
-	qemu.Stderr = qemu.Stdout
-	if err := qemu.Start(); err != nil {
-		return "", err
-	}
-	var console strings.Builder
-	finished := false
-	for lines := bufio.NewScanner(output); !finished && lines.Scan(); {
-		line := lines.Text()
-		fmt.Fprintln(io.MultiWriter(log, &console), line)
-		if strings.HasPrefix(line, marker+"kernel") {
-			timer.Reset(bootTimeout)
-		}
-		if finished = line == marker+"finished"; finished {
-			stop(nil)
-		}
-	}
-	err = qemu.Wait()
-	switch {
-	case finished:
-		err = nil
-	case ctx.Err() != nil:
-		err = ctx.Err()
-	case running.Err() != nil:
-		err = fmt.Errorf("%w:\n%s", timeout, crashLines(console.String()))
-	case err != nil:
-		err = fmt.Errorf("%s: %w:\n%s", command[0], err, crashLines(console.String()))
-	}
-	return console.String(), err
+	return run("tcg", "max")
 }

@@ -1,0 +1,192 @@
+package verify
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
+	"gdrstack/pipeline/internal/plan/render"
+	"gdrstack/pipeline/internal/verify/boot"
+)
+
+// A guest is a running node. Its checks record their results, and return an error only if the guest is lost.
+type guest struct {
+	bootedNode
+	*boot.System
+	// stage, if set, starts the name of each check.
+	stage string
+}
+
+func (g guest) named(check string) string {
+	if g.stage == "" {
+		return check
+	}
+	return g.stage + ": " + check
+}
+
+func (g guest) record(result Result) {
+	result.Check = g.named(result.Check)
+	g.node.record(result)
+}
+
+func (g guest) skip(check, why string) { g.node.skip(g.named(check), why) }
+
+// read returns what a script prints, whether it fails or not.
+func (g guest) read(script string) (string, error) {
+	_, output, err := g.Run("exec >&4\n"+script, boot.Timeout)
+	return strings.TrimSpace(output), err
+}
+
+// judge runs a probe. why is empty for a pass.
+func (g guest) judge(p jobProbe, limit time.Duration) (why, output string, err error) {
+	title := "echo " + shell.Quote("gdrstack: "+g.named(p.probe.Name)) + " >/dev/console"
+	status, output, err := g.Run(strings.Join([]string{title, "set -e", p.prelude, p.probe.Script}, "\n"), limit)
+	return p.probe.Judge(strconv.Itoa(status), output), output, err
+}
+
+func (g guest) runProbes(probes ...jobProbe) error {
+	for _, p := range probes {
+		why, output, err := g.judge(p, boot.Timeout)
+		if err != nil {
+			return err
+		}
+		p.probe.Name = g.named(p.probe.Name)
+		g.recordProbe(p, why, output)
+	}
+	return nil
+}
+
+func inTurn(checks ...func() error) error {
+	for _, check := range checks {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkWhole checks a node that runs this build.
+func (g guest) checkWhole() error {
+	return inTurn(
+		func() error { return g.runProbes(probesOf(g.job, g.guests.Installed)...) },
+		g.checkModules,
+		func() error { return g.checkRunning(g.job) },
+		g.checkOptions, g.checkUserSpace, g.checkDoctor, g.checkLog)
+}
+
+// checkRunning runs the checks of any booted node, for the kernel and the driver of a job.
+func (g guest) checkRunning(job *render.Job) error {
+	probes, withDriver := probesOf(job, g.guests.Booted), probesOf(job, g.guests.WithDriver)
+	if g.NoDevice == "" {
+		return errors.Join(g.runProbes(append(probes, withDriver...)...), job.Err())
+	}
+	for _, p := range withDriver {
+		g.skip(p.probe.Name, g.whyNoDriver())
+	}
+	return errors.Join(g.runProbes(probes...), job.Err())
+}
+
+func (g guest) whyNoDriver() string { return "the driver has no device: " + g.NoDevice }
+
+// checkUserSpace runs the recipes' checks as a user does, after module load.
+func (g guest) checkUserSpace() error {
+	for _, b := range g.group {
+		if b.Spec.Module != nil {
+			continue
+		}
+		for _, check := range b.inputs.Checks() {
+			p := jobProbe{job: b.ID, probe: check.Probe}
+			if !b.IsDriverPart() {
+				p.probe.Name, p.prelude = p.probe.Name+", after module load", g.loadModule(b)
+			}
+			if len(check.Inputs) > 0 {
+				g.record(Result{Job: b.ID, Check: p.probe.Name, Passed: true, Skipped: true,
+					Detail: "a node has no " + strings.Join(check.Inputs, " or ") + " of the build's, so it ran only in a container"})
+			} else if err := g.runProbes(p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (n *node) loadModule(b builtJob) string {
+	return fmt.Sprintf(loadModule, shell.Quote(b.Modulefile(n.plan.Stack)))
+}
+
+// programName is gdrstack's in a guest.
+const programName = "gdrstack"
+
+// A finding is one of doctor's, as its JSON has it.
+type finding struct {
+	Check, Status, Detail string
+}
+
+func (g guest) checkDoctor() error {
+	const check = "doctor finds nothing but the missing hardware"
+	program := path.Join(boot.ProgramDir, programName)
+	status, _, err := g.Run(program+" version", boot.Timeout)
+	if err != nil {
+		return err
+	} else if status != 0 {
+		g.skip(check, "this program is no gdrstack that runs on the node")
+		return nil
+	}
+	output, err := g.read(program + " doctor --json 2>/dev/console")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(g.log, "--- %s\n%s\n", check, output)
+	var diagnosis struct{ Node []finding }
+	if err := json.Unmarshal([]byte(output), &diagnosis); err != nil || len(diagnosis.Node) == 0 {
+		g.record(Result{Check: check, Detail: "it gave no findings", Output: lastLines(output)})
+		return nil //nolint:nilerr // that is the failed check
+	}
+	result, expected := Result{Check: check, Passed: true}, anyOf(g.guests.Fake.Doctor...)
+	for _, f := range diagnosis.Node {
+		if line := f.Check + ": " + f.Detail; (f.Status == "failed" || f.Status == "warning") && !expected.MatchString(line) {
+			result.Passed, result.Output = false, append(result.Output, line)
+		}
+	}
+	g.record(result)
+	return nil
+}
+
+func (g guest) checkLog() error {
+	messages, err := g.KernelLog()
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, module := range g.modules() {
+		names = append(names, module.Name)
+	}
+	unexpected := g.guests.unexpected(messages, names)
+	g.record(Result{Check: "the kernel logged nothing unexpected", Passed: len(unexpected) == 0, Output: diag.Some(unexpected, 15)})
+	return nil
+}
+
+// unexpected returns the kernel's errors, and its warnings about the modules, but for those that every guest has.
+func (s guestSpecs) unexpected(messages []boot.Message, modules []string) (lines []string) {
+	patterns := slices.Clone(s.Log.Watched)
+	for _, name := range modules {
+		patterns = append(patterns, strings.ReplaceAll(regexp.QuoteMeta(kmod.NameOf(name)), "_", "[-_]"))
+	}
+	const warning = 4
+	watched, expected := anyOf(patterns...), anyOf(slices.Concat(s.Log.Harmless, s.Fake.Log)...)
+	for _, m := range messages {
+		if (m.Level <= s.Log.Level || m.Level <= warning && watched.MatchString(m.Text)) && !expected.MatchString(m.Text) {
+			lines = append(lines, m.Text)
+		}
+	}
+	return lines
+}

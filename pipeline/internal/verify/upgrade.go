@@ -1,0 +1,260 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/shell"
+	driverpkg "gdrstack/pipeline/internal/build/node"
+	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/plan/render"
+	"gdrstack/pipeline/internal/repo"
+	"gdrstack/pipeline/internal/report"
+	"gdrstack/pipeline/internal/spec"
+	"gdrstack/pipeline/internal/verify/boot"
+)
+
+// publishedMount is where a node sees its copy of the published repository.
+const publishedMount = "/inputs/published"
+
+// upgradeTimeout allows for DKMS, which compiles a driver in the guest.
+const upgradeTimeout = 6 * boot.Timeout
+
+// The files in which the step that makes the disk tells of the published node.
+const (
+	oldKernelFile    = "old-kernel"
+	notInstalledFile = "not-installed"
+)
+
+// An upgrade takes a node from a published package to this build's.
+type upgrade struct {
+	bootedNode
+	from  repo.Offer
+	guide repo.Guide
+	// commands are what the admin types.
+	commands []string
+}
+
+// testUpgrade boots a node with the published packages, upgrades it, and reboots it into each kernel.
+func (b bootedNode) testUpgrade(ctx context.Context) error {
+	const check = "upgrade from what is published"
+	dir, err := b.session.Cache.TempDir()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	to := b.offered
+	setup, err := b.opt.UpgradeFrom.CopyForNodes(ctx, dir, "file://"+publishedMount, Managers(b.plan.Catalog), to.guide, to.Arch)
+	if err != nil {
+		return err
+	}
+	guide, from, found := startingPoint(setup, to.guide, to.Offer)
+	if !found {
+		b.skip(check, fmt.Sprintf("%s has no node package for %s", b.opt.UpgradeFrom, plan.Target(b.axes())))
+		return nil
+	}
+	u := upgrade{bootedNode: b, from: from, guide: guide, commands: to.guide.Install(to.Offer)}
+	if from.Driver == to.Driver && from.Pin == to.Pin {
+		u.commands = b.guests.Upgrade.Command.Select(b.job.Values)
+	}
+	opt, err := b.systemOptions(ctx, 1)
+	if err != nil {
+		return err
+	}
+	opt.Writes = true
+	return b.follow(ctx, to.setup, to.jobs, step{
+		name:    fmt.Sprintf("install %s %s on a disk, and upgrade a copy", from.Package, from.Version),
+		machine: append(b.machinePackages(), b.headersPackages()...),
+		lines:   u.diskLines(),
+		mounts:  []engine.Mount{{Source: dir, Target: publishedMount}},
+		read: func(outDir string) error {
+			out, err := os.OpenRoot(outDir)
+			if err != nil {
+				return err
+			}
+			defer out.Close()
+			// A distro drops old kernels. That must not block the build which replaces one.
+			if _, err := out.Stat(notInstalledFile); err == nil {
+				b.record(Result{Check: check, Passed: true, Skipped: true, Output: b.excerpt(),
+					Detail: fmt.Sprintf("the published %s %s no longer installs on a new node", from.Package, from.Version)})
+				return nil
+			}
+			kernel, err := out.ReadFile(oldKernelFile)
+			if err != nil {
+				return err
+			}
+			return u.run(ctx, boot.Disk{Dir: outDir, Arch: to.Arch}, opt, strings.TrimSpace(string(kernel)))
+		},
+	})
+}
+
+// startingPoint returns the published offer of the same driver package, or else the first for that architecture.
+func startingPoint(published repo.Setup, like repo.Guide, to repo.Offer) (_ repo.Guide, from repo.Offer, found bool) {
+	for _, guide := range published.Guides {
+		if guide.Distro != like.Distro || guide.Format != like.Format {
+			continue
+		}
+		for _, offer := range guide.Offers {
+			if offer.Arch == to.Arch && (!found || offer.Driver == to.Driver && from.Driver != to.Driver) {
+				from, found = offer, true
+			}
+		}
+		return guide, from, found
+	}
+	return repo.Guide{}, from, false
+}
+
+// diskLines make the disk of the published node. The guest has no network, so the container then
+// upgrades its own root, and the disk gets the indexes and the downloads of that.
+func (u upgrade) diskLines() []string {
+	how := u.guests.Upgrade
+	plain := how.Command.Select(u.job.Values)
+	install := slices.Concat(u.guide.AddSource(), u.guide.Install(u.from), plain)
+	set := shell.Quote(driverpkg.SetPath(u.from.Stack()))
+	return slices.Concat(
+		[]string{
+			u.shell(u.guests.Prepare), u.shell(how.KeepFiles),
+			"set +e\n(\nset -e\n" + strings.Join(install, "\n") + "\n)\n[ $? = 0 ] || exec touch " + path.Join(render.OutDir, notInstalledFile) + "\nset -e",
+			u.bootFiles("$(sed -n 's/^kernel //p' " + set + ")"),
+			`echo "$KERNEL" >` + path.Join(render.OutDir, oldKernelFile),
+		},
+		u.offered.guide.AddSource(),
+		[]string{boot.CopyRoot},
+		u.commands,
+		[]string{
+			u.shell(how.KeepSources), boot.CopyLater(shell.Join(append(u.job.Words(how.Files), repoMount)...)),
+			boot.MakeDisk(render.OutDir),
+		})
+}
+
+// with returns the node's values for another kernel and driver.
+func (u upgrade) with(kernel, driver string) *render.Job {
+	axes := u.axes()
+	axes[spec.KernelAxis], axes[spec.DriverAxis] = kernel, driver
+	return u.renderFor(axes)
+}
+
+func (u upgrade) run(ctx context.Context, disk boot.Disk, opt boot.SystemOptions, oldKernel string) error {
+	oldDriver, _, _ := strings.Cut(u.from.Version, "+")
+	old := u.with(oldKernel, oldDriver)
+	if err := u.addHelpers(ctx, &opt.Setup, old.Axes); err != nil {
+		return err
+	}
+	stage := func(name string, check func(guest) error) error {
+		u.session.Notice("booting " + u.offered.Package + " in QEMU, " + name)
+		g, stop, err := u.start(ctx, disk, opt, "-"+strings.ReplaceAll(name, " ", "-"))
+		if err != nil {
+			return err
+		}
+		defer stop()
+		g.stage = name
+		return check(g)
+	}
+	upgraded := false
+	err := stage("before the reboot", func(g guest) (err error) {
+		if upgraded, err = u.apply(g); !upgraded {
+			return err
+		}
+		return inTurn(
+			func() error { return u.checkVersions(g) },
+			func() error { return u.checkOldDriver(g, old) },
+			func() error { return g.runProbes(probesOf(u.job, u.guests.NextBoot)...) },
+			g.checkLog,
+			func() error { return g.Reboot(u.bootFiles("")) })
+	})
+	if err != nil || !upgraded {
+		return err
+	}
+	const previous = "on the previous kernel"
+	whyNot := ""
+	if oldKernel == u.kernel() {
+		whyNot = "the upgrade kept the kernel"
+	} else if u.changesVendorsDriver(old) {
+		whyNot = "a vendor's driver has one release at a time, so that kernel has none"
+	}
+	err = stage("after the reboot", func(g guest) error {
+		if err := g.checkWhole(); err != nil || whyNot != "" {
+			return err
+		}
+		return g.Reboot(u.bootFiles(shell.Quote(oldKernel)))
+	})
+	if err != nil {
+		return err
+	} else if whyNot != "" {
+		u.skip(previous, whyNot)
+		return nil
+	}
+	return stage(previous, func(g guest) error {
+		// DKMS has built the new release for that kernel too.
+		if !slices.ContainsFunc(u.offered.planned.Modules, (*plan.Job).IsPrebuiltModule) {
+			old = u.with(oldKernel, u.axes()[spec.DriverAxis])
+		}
+		return inTurn(func() error { return g.checkRunning(old) }, g.checkLog)
+	})
+}
+
+// apply upgrades the guest, and reports whether that worked.
+func (u upgrade) apply(g guest) (bool, error) {
+	typed := strings.ReplaceAll(strings.Join(u.commands, " && "), "sudo ", "")
+	p := jobProbe{probe: render.Probe{
+		Name:   fmt.Sprintf("%s takes %s from %s to %s", typed, u.from.Package, u.from.Version, u.offered.Version),
+		Script: strings.Join(append([]string{u.shell(u.guests.Upgrade.Offline)}, u.commands...), "\n"),
+	}}
+	why, output, err := g.judge(p, upgradeTimeout)
+	if err != nil {
+		return false, err
+	}
+	g.recordProbe(p, why, output)
+	return why == "", nil
+}
+
+func (u upgrade) changesVendorsDriver(old *render.Job) bool {
+	return len(u.offered.planned.Driver) == 0 && old.Axes[spec.DriverAxis] != u.axes()[spec.DriverAxis]
+}
+
+// checkOldDriver checks that jobs can still run on the driver that is loaded.
+func (u upgrade) checkOldDriver(g guest, old *render.Job) error {
+	if u.changesVendorsDriver(old) {
+		g.skip("the running driver still serves", "a vendor's packages replace its user space at once, so the node must be drained")
+		return g.runProbes(probesOf(old, u.guests.Booted)...)
+	}
+	return g.checkRunning(old)
+}
+
+// checkVersions catches an upgrade that ends well and leaves packages behind.
+func (u upgrade) checkVersions(g guest) error {
+	listed, err := g.read(u.shell(u.guests.Versions))
+	if err != nil {
+		return err
+	}
+	wanted := slices.DeleteFunc(slices.Clone(u.report.Metas), func(pkg report.Package) bool {
+		return pkg.Name != u.offered.Driver || pkg.Version != u.offered.Version || pkg.Distro != u.offered.guide.Distro || pkg.Arch != u.offered.Arch
+	})
+	for _, b := range u.group {
+		wanted = append(wanted, b.packages...)
+	}
+	wanted = slices.DeleteFunc(wanted, func(pkg report.Package) bool { return pkg.Format != u.format })
+	behind := leftBehind(wanted, u.offered.Driver, splitLines(listed))
+	g.record(Result{Check: "the node has this build's packages", Passed: len(behind) == 0, Output: diag.Some(behind, 15)})
+	return nil
+}
+
+// leftBehind compares lines of name and version with the packages wanted. Of those, only the one required must be there.
+func leftBehind(wanted []report.Package, required string, installed []string) (faults []string) {
+	for _, pkg := range wanted {
+		version := pkg.Version + "-" + pkg.Release
+		i := slices.IndexFunc(installed, func(line string) bool { return strings.HasPrefix(line, pkg.Name+" ") })
+		if i < 0 && pkg.Name == required {
+			faults = append(faults, pkg.Name+" is not installed")
+		} else if i >= 0 && !slices.Contains(installed, pkg.Name+" "+version) {
+			faults = append(faults, fmt.Sprintf("it has %s, and this build has %s", installed[i], version))
+		}
+	}
+	return faults
+}

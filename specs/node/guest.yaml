@@ -1,0 +1,98 @@
+# How verify makes a guest of an installed root, and what such a guest is expected to say.
+# The lines for rpm have never met a real EL system.
+format: 1
+
+# Why a node cannot be booted.
+unbootable:
+  - {when: node_driver == runfile, then: "its driver comes from NVIDIA's installer, which no package brings"}
+  - {when: distro_format == rpm and distro_release < 8, then: its mke2fs cannot fill a disk from a directory}
+
+# What a node has before it gets the stack, beside its kernel.
+packages:
+  - [systemd, kmod, e2fsprogs, tar, util-linux, environment-modules]
+  - when: distro_format == deb
+    then: [systemd-sysv, udev, dbus, initramfs-tools, zstd, mount]
+    else: [systemd-udev, dracut]
+
+# Undoes what makes the root a container's. The initramfs is for QEMU's hardware, as a node's is for its own.
+prepare:
+  - |
+    rm -f /.dockerenv /usr/sbin/policy-rc.d /etc/apt/apt.conf.d/docker-clean
+    systemd-machine-id-setup
+  - when: distro_format == deb
+    then: |
+      printf '%s\n' MODULES=list BUSYBOX=n RESUME=none COMPRESSLEVEL=1 >/etc/initramfs-tools/conf.d/qemu
+      printf '%s\n' virtio_pci virtio_blk ext4 crc32c_generic >>/etc/initramfs-tools/modules
+    else: |
+      printf '%s\n' hostonly=no 'add_drivers+=" virtio_pci virtio_blk ext4 "' >/etc/dracut.conf.d/qemu.conf
+      systemctl unmask systemd-remount-fs.service systemd-udevd.service systemd-udev-trigger.service systemd-logind.service
+
+# Names the image and the initramfs of $KERNEL, or else of the default kernel.
+boot_files:
+  - KERNEL=${KERNEL:-$(ls /lib/modules/*/modules.order | cut -d / -f 4 | sort -V | tail -n 1)}
+  - when: distro_format == deb
+    then: |
+      BOOT_IMAGE=/boot/vmlinuz-$KERNEL BOOT_INITRAMFS=/boot/initrd.img-$KERNEL
+      [ -s "$BOOT_INITRAMFS" ] || update-initramfs -c -k "$KERNEL"
+    else: |
+      BOOT_IMAGE=/lib/modules/$KERNEL/vmlinuz BOOT_INITRAMFS=/boot/initramfs-$KERNEL.img
+      [ -s "$BOOT_INITRAMFS" ] || dracut "$BOOT_INITRAMFS" "$KERNEL"
+
+# Prints the name and version of each installed package.
+versions:
+  when: distro_format == deb
+  then: dpkg-query -W -f '${db:Status-Status} ${Package} ${Version}\n' | sed -n 's/^installed //p'
+  else: rpm -qa --qf '%{NAME} %{VERSION}-%{RELEASE}\n'
+
+# A guest has no network. A container upgrades a copy of its root first, and leaves it the downloads.
+upgrade:
+  command: {when: distro_format == deb, then: sudo apt upgrade, else: sudo dnf upgrade}
+  # In the container, before anything is installed.
+  keep_files:
+    when: distro_format == deb
+    then: apt() { DEBIAN_FRONTEND=noninteractive INITRD=No command apt -y -o APT::Keep-Downloaded-Packages=true "$@"; }
+    else: sed -i '/^keepcache/d; /^\[main\]/a keepcache=1' /etc/dnf/dnf.conf
+  # Leaves the vendors' repositories among the files, without their logins.
+  keep_sources:
+    when: distro_format == deb
+    then: cat /etc/apt/sources.list.d/gdrstack.sources 2>/dev/null | sed '/^Signed-By/d' >/etc/apt/sources.list.d/vendors.sources
+    else: grep -Ev '^(username|password)' /run/gdrstack/repos/gdrstack.repo >/etc/yum.repos.d/vendors.repo
+  files:
+    when: distro_format == deb
+    then: [/var/cache/apt/archives, /etc/apt/sources.list.d/vendors.sources]
+    else: [/var/cache/dnf, /var/lib/dnf, /etc/yum.repos.d/vendors.repo]
+  # In the guest, before the command. It has nobody to answer, and its disk has room to grow into.
+  offline:
+    - |
+      resize2fs /dev/vda 16G
+      sudo() { "$@"; }
+    - when: distro_format == deb
+      then: |
+        export DEBIAN_FRONTEND=noninteractive
+        apt() { command apt -y "$@"; }
+        apt-get() { command apt-get -y "$@"; }
+      else: dnf() { command dnf -y --cacheonly --nogpgcheck "$@"; }
+
+# The driver stays loaded with no GPU if the PCI bus has what it takes for an NVSwitch.
+fake:
+  device: {vendor: "0x10de", class: "0x068000"}
+  module: nvidia
+  # What that causes, as regular expressions: in the kernel's log, and in doctor's "check: detail".
+  log:
+    - "^nvidia-nvswitch.*"
+    - "^NVRM: No NVIDIA GPU found"
+  doctor:
+    - "^gpu: the driver is loaded, and no GPU is in sight"
+    - "^fabric manager: "
+
+# A message is unexpected at this level or worse, or if it is a warning that names a module of the stack or is watched.
+log:
+  level: 3
+  watched: [NVRM, "WARNING:", Call Trace, Unknown symbol, disagrees about, unknown parameter]
+  harmless:
+    - taints kernel|tainting kernel
+    - "^NVRM: loading NVIDIA"
+
+# Where a module shows options that it keeps out of /sys, as lines of "Name: value".
+options_files:
+  - {module: nvidia, file: /proc/driver/nvidia/params, prefix: NVreg_}
