@@ -74,7 +74,7 @@ with_driver:
     # A node with a GPU has nvidia-persistenced or the first CUDA program call this.
     run: |
       runuser -u nobody -- nvidia-modprobe -c 255
-      runuser -u nobody -- nvidia-modprobe -u -c 0
+      runuser -u nobody -- nvidia-modprobe -u -c=0
       for pair in 'nvidiactl nvidia(ctl|-frontend)' 'nvidia-uvm nvidia-uvm'; do
         read -r file name <<<"$pair"
         ls -l "/dev/$file"
@@ -85,7 +85,7 @@ with_driver:
   - name: nvidia-smi passes the version handshake
     # Each of these answers comes after the handshake, where it looks for GPUs.
     run: runuser -u nobody -- nvidia-smi || true
-    expect: "^(No supported GPUs were found|No devices were found|Failed to initialize NVML: Unknown Error)"
+    expect: "^(No devices were found|Failed to initialize NVML: (No supported GPUs were found|Unknown Error))"
     reject: mismatch
 
 # After an upgrade and before the reboot.

@@ -79,19 +79,20 @@ fake:
   module: nvidia
   # What that causes, as regular expressions: in the kernel's log, and in doctor's "check: detail".
   log:
-    - "^nvidia-nvswitch.*"
-    - "^NVRM: No NVIDIA GPU found"
+    - "^nvidia-nvswitch: probe of .* failed with error -22"
   doctor:
     - "^gpu: the driver is loaded, and no GPU is in sight"
-    - "^fabric manager: "
 
 # A message is unexpected at this level or worse, or if it is a warning that names a module of the stack or is watched.
 log:
   level: 3
   watched: [NVRM, "WARNING:", Call Trace, Unknown symbol, disagrees about, unknown parameter]
   harmless:
+    - ^\s*$
     - taints kernel|tainting kernel
     - "^NVRM: loading NVIDIA"
+    # Only a guest whose device could not be faked says this.
+    - "^NVRM: No NVIDIA GPU found"
 
 # Where a module shows options that it keeps out of /sys, as lines of "Name: value".
 options_files:

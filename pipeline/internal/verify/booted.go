@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 
-	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
@@ -71,7 +70,7 @@ func (b bootedNode) kernel() string { return b.axes()[spec.KernelAxis] }
 // shell returns a script of the guests' files, filled in.
 func (b bootedNode) shell(script spec.Script) string { return b.job.Shell(script) }
 
-// bootFiles returns shell that names the image and the initramfs of the kernel that a shell word gives.
+// bootFiles returns shell that names the image and the initramfs of the kernel that a shell word gives, or of the default one.
 func (b bootedNode) bootFiles(kernel string) string {
 	return "KERNEL=" + kernel + "\n" + b.shell(b.guests.BootFiles)
 }
@@ -121,7 +120,7 @@ func (b bootedNode) withDisk(ctx context.Context, packages, lines []string, use 
 		name:    "install " + b.offered.Package + " on a disk",
 		machine: slices.Concat(b.machinePackages(), b.kernelPackages(), packages),
 		lines: slices.Concat([]string{b.shell(b.guests.Prepare)}, b.offered.printed(), lines,
-			[]string{b.bootFiles(shell.Quote(b.kernel())), boot.CopyRoot, boot.MakeDisk(render.OutDir)}),
+			[]string{b.bootFiles(""), boot.CopyRoot, boot.MakeDisk(render.OutDir)}),
 		read: func(outDir string) error { return use(boot.Disk{Dir: outDir, Arch: b.axes()[spec.ArchAxis]}) },
 	})
 }

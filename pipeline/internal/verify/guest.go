@@ -80,7 +80,9 @@ func (g guest) checkWhole() error {
 		func() error { return g.runProbes(probesOf(g.job, g.guests.Installed)...) },
 		g.checkModules,
 		func() error { return g.checkRunning(g.job) },
-		g.checkOptions, g.checkUserSpace, g.checkDoctor, g.checkLog)
+		g.checkOptions, g.checkDoctor, g.checkLog,
+		// These come after the log is read, since CUDA with no GPU makes the driver complain.
+		g.checkUserSpace)
 }
 
 // checkRunning runs the checks of any booted node, for the kernel and the driver of a job.
@@ -110,7 +112,7 @@ func (g guest) checkUserSpace() error {
 			}
 			if len(check.Inputs) > 0 {
 				g.record(Result{Job: b.ID, Check: p.probe.Name, Passed: true, Skipped: true,
-					Detail: "a node has no " + strings.Join(check.Inputs, " or ") + " of the build's, so it ran only in a container"})
+					Detail: "it needs the build's " + strings.Join(check.Inputs, " and ") + " input, so it ran only in a container"})
 			} else if err := g.runProbes(p); err != nil {
 				return err
 			}

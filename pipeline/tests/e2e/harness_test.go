@@ -24,7 +24,8 @@ import (
 const asCommand = "GDRSTACK_TEST_AS_COMMAND"
 
 func TestMain(m *testing.M) {
-	if os.Getenv(asCommand) != "" {
+	// A booted node has the binary under the command's name.
+	if os.Getenv(asCommand) != "" || filepath.Base(os.Args[0]) == "gdrstack" {
 		os.Exit(command.Main())
 	}
 	os.Exit(m.Run())

@@ -195,7 +195,7 @@ func TestKernelModulesLoadOverStandIns(t *testing.T) {
 	verdicts, all := s.verdicts()
 	wantVerdicts(t, verdicts, boot.Loaded, 1, "nv_peer_mem", "nvidia_peermem")
 	wantVerdicts(t, verdicts, boot.Loaded, 2, "gdrdrv")
-	for _, want := range []string{"made /dev/gdrdrv", "nvidia_peer_memory", "gdrcopy-kmod", "gdrcopy-devel", "gdrdrv-dkms"} {
+	for _, want := range []string{"made /dev/gdrdrv", "they were enforced", "nvidia_peer_memory", "gdrcopy-kmod", "gdrcopy-devel", "gdrdrv-dkms"} {
 		if !strings.Contains(all, want) {
 			t.Errorf("verify never says %q", want)
 		}
@@ -255,7 +255,7 @@ func TestKernelHeadersByAddress(t *testing.T) {
 	s.exits(1, "build", "--only", "nvidia-open").says(fmt.Sprintf("built for kernel %s on %s, not %s", real, runtime.GOARCH, gone))
 }
 
-func TestRealDriverLinksInEachKernel(t *testing.T) {
+func TestRealDriverLoadsInEachKernel(t *testing.T) {
 	for _, c := range []struct {
 		distro, driver, kernels string
 		boots                   int
@@ -270,8 +270,7 @@ func TestRealDriverLinksInEachKernel(t *testing.T) {
 				"providers: {root: bootstrap, source: debian}\ncomponents: {nvidia-open: {}}\n", c.distro, c.kernels, c.driver))
 			s.build()
 			verdicts, _ := s.verdicts()
-			wantVerdicts(t, verdicts, boot.NoDevice, c.boots, "nvidia")
-			wantVerdicts(t, verdicts, boot.NotLoaded, c.boots, "nvidia_uvm", "nvidia_modeset", "nvidia_drm")
+			wantVerdicts(t, verdicts, boot.Loaded, c.boots, "nvidia", "nvidia_uvm", "nvidia_modeset", "nvidia_drm")
 		})
 	}
 }

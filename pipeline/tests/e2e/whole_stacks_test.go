@@ -47,7 +47,7 @@ func TestRealReferenceStack(t *testing.T) {
 	}
 	wantCompiled(t, s.build())
 	debShows(t, s.debPath(s.report(), "demo-openmpi-5.0.7", "-ucx1.13.1"), "--field", "demo-ucx-1.13.1-cuda12.2-ib")
-	s.run("verify", "--boot").says("a Fortran program runs on 2 ranks, after module load", "linked, no device",
+	s.run("verify", "--boot").says("a Fortran program runs on 2 ranks, after module load", "nvidia_fs: loaded",
 		"ok   the printed lines install demo-node", "ok   the loader takes libcuda and NVML of that release")
 }
 

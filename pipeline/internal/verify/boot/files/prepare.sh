@@ -25,7 +25,11 @@ enforce_signatures() {
 	for module in $foreign; do modprobe "$module"; done
 	load_helper open_keyring "serial=$serial" &&
 		keyctl padd asymmetric '' "$serial" <"$certificate" &&
-		echo 1 >/sys/module/module/parameters/sig_enforce
+		echo 1 >/sys/module/module/parameters/sig_enforce || return
+	case $(LC_ALL=C load_helper open_keyring 2>&1) in
+	*"Key was rejected"* | *"Required key"*) ;;
+	*) echo "the kernel still takes an unsigned module" && false ;;
+	esac
 }
 
 report() {
