@@ -82,7 +82,7 @@ func decompress(member io.Reader, extension string, read func(io.Reader) error) 
 	case ".bz2":
 		return read(bzip2.NewReader(member))
 	case ".lzma":
-		plain, err := lzma.NewReader(member)
+		plain, err := lzma.ReaderConfig{DictCap: payload.MaxWindow}.NewReader(member)
 		if err != nil {
 			return err
 		}

@@ -48,6 +48,9 @@ const (
 	zstdWindow    = 2 << 20
 )
 
+// MaxWindow is the most history that a compressed stream may ask its reader to hold. The zstd tool has the same limit.
+const MaxWindow = 128 << 20
+
 // Codecs has the compressions by name.
 var Codecs = map[string]*Codec{
 	"gzip": {
@@ -61,7 +64,9 @@ var Codecs = map[string]*Codec{
 	"zstd": {
 		Extension: ".zst", BlockSize: 4 * zstdWindow, workerMemory: 56 << 20, newWriter: newZstdWriter,
 		// With one worker it starts no goroutine, and needs no closing.
-		newReader: func(in io.Reader) (io.Reader, error) { return zstd.NewReader(in, zstd.WithDecoderConcurrency(1)) },
+		newReader: func(in io.Reader) (io.Reader, error) {
+			return zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxWindow))
+		},
 	},
 }
 

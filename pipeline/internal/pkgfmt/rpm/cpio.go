@@ -2,6 +2,8 @@ package rpm
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -16,8 +18,8 @@ import (
 
 const (
 	permissionBits = 0o7777
-	// maxLinkTarget is the kernel's PATH_MAX.
-	maxLinkTarget = 4096
+	// maxPath is the kernel's PATH_MAX.
+	maxPath = 4096
 )
 
 var (
@@ -27,6 +29,8 @@ var (
 	cpioKinds = map[uint32]model.FileKind{cpio.S_ISREG: model.Regular, cpio.S_ISLNK: model.Symlink, cpio.S_ISDIR: model.Dir}
 )
 
+var errDamagedPayload = errors.New("the rpm's payload is damaged")
+
 // storedSize returns a member's size as rpm counts it: a link holds its target.
 func storedSize(m payload.Member) int64 {
 	if m.Kind == model.Symlink {
@@ -35,7 +39,7 @@ func storedSize(m payload.Member) int64 {
 	return m.Size
 }
 
-// writeCPIO writes the members in cpio's "newc" format, which rpmutils can only read. It returns their digests.
+// writeCPIO writes the members in cpio's "newc" format. It returns their digests.
 func writeCPIO(out *payload.Counter, members []payload.Member, date time.Time) ([]string, error) {
 	// begin starts an entry. Names and contents are aligned to four bytes.
 	begin := func(name string, inode int, mode uint32, size int64) error {
@@ -62,29 +66,57 @@ func writeCPIO(out *payload.Counter, members []payload.Member, date time.Time) (
 	return digests, begin("TRAILER!!!", 0, 0, 0)
 }
 
+// A cpioEntry is the header of one file in the payload.
+type cpioEntry struct {
+	name              string
+	mode, links, size uint32
+}
+
+// readCPIOEntry reads up to a file's content. The reader in rpmutils believes the length of a name, so it panics
+// at 0 and allocates gigabytes.
+func readCPIOEntry(stream io.Reader) (cpioEntry, error) {
+	const magic, fields = "070701", 13
+	var header [len(magic) + 8*fields]byte
+	if _, err := io.ReadFull(stream, header[:]); err != nil {
+		return cpioEntry{}, err
+	}
+	numbers, err := hex.DecodeString(string(header[len(magic):]))
+	if err != nil || string(header[:len(magic)]) != magic {
+		return cpioEntry{}, errDamagedPayload
+	}
+	field := func(i int) uint32 { return binary.BigEndian.Uint32(numbers[4*i:]) }
+	length := int(field(11)) // With the zero that ends it.
+	if length < 1 || length > maxPath {
+		return cpioEntry{}, errDamagedPayload
+	}
+	name := make([]byte, length+(-(len(header)+length)&3))
+	_, err = io.ReadFull(stream, name)
+	return cpioEntry{name: string(name[:length-1]), mode: field(1), links: field(4), size: field(6)}, err
+}
+
 func visitCPIO(stream io.Reader, visit model.Visitor) error {
-	archive := cpio.NewReader(stream)
 	for {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+		entry, err := readCPIOEntry(stream)
+		if err != nil || entry.name == cpio.TRAILER {
 			return err
 		}
-		mode := uint32(header.Mode())
-		kind, ok := cpioKinds[mode&^permissionBits]
-		if !ok || kind == model.Regular && header.Nlink() > 1 {
-			return payload.UnsupportedFile(header.Filename())
+		kind, ok := cpioKinds[entry.mode&^permissionBits]
+		if !ok || kind == model.Regular && entry.links > 1 {
+			return payload.UnsupportedFile(entry.name)
 		}
-		file := model.File{Path: header.Filename(), Kind: kind, Mode: model.FileMode(mode)}
+		file := model.File{Path: entry.name, Kind: kind, Mode: model.FileMode(entry.mode)}
+		content := &io.LimitedReader{R: stream, N: int64(entry.size)}
 		if kind == model.Symlink {
-			target, err := io.ReadAll(io.LimitReader(archive, maxLinkTarget))
+			target, err := io.ReadAll(io.LimitReader(content, maxPath))
 			if err != nil {
 				return err
 			}
 			file.Target = string(target)
 		}
-		if err := visit(file, archive); err != nil {
+		if err := visit(file, content); err != nil {
+			return err
+		}
+		if _, err := io.CopyN(io.Discard, stream, content.N+int64(-entry.size&3)); err != nil {
 			return err
 		}
 	}
