@@ -75,6 +75,9 @@ type Command struct {
 type Mount struct {
 	Source string
 	Target string
+	// Content, if set, is a digest of all that is in Source. An engine then keeps
+	// one copy of it, at whatever path each run has put it together.
+	Content string
 }
 
 // A Cache is a writable directory that steps with the same key share and that

@@ -143,6 +143,9 @@ func (m Mount) Inspect() (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
+	if m.Content != "" {
+		return Source{Path: root, IsDir: info.IsDir(), Fingerprint: m.Content}, nil
+	}
 	hash := sha256.New()
 	err = filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil {

@@ -110,6 +110,7 @@ func (d *daemon) close() error {
 	ctx := context.Background()
 	return errors.Join(
 		d.pruner.close(),
+		pruneCopies(ctx, d.worker),
 		d.worker.Prune(ctx, nil, d.worker.GCPolicy()...),
 		d.cache.ReleaseUnreferenced(ctx),
 		d.forgetChecksums(),

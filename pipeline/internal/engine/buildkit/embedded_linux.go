@@ -66,6 +66,9 @@ func embed(ctx context.Context, stateDir string, notice func(string), undo *tear
 	if err := left.remove(); err != nil {
 		return nil, nil, err
 	}
+	if err := rebuildIfDamaged(dir, notice); err != nil {
+		return nil, nil, err
+	}
 	release, err := left.guard(lock)
 	if err != nil {
 		return nil, nil, err

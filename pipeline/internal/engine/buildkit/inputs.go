@@ -1,7 +1,9 @@
 package buildkit
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"io"
 	"io/fs"
@@ -32,7 +34,7 @@ func openSource(mount engine.Mount) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
-	s := source{name: host.Fingerprint, files: singleFile(host.Path), selector: "/" + fileName}
+	s := source{name: sourceName(host, mount), files: singleFile(host.Path), selector: "/" + fileName}
 	if host.IsDir {
 		s.selector = "/"
 		if s.files, err = fsutil.NewFS(host.Path); err != nil {
@@ -44,6 +46,11 @@ func openSource(mount engine.Mount) (source, error) {
 		return fsutil.MapResultKeep
 	}})
 	return s, err
+}
+
+// sourceName ends with what the source is a copy of, a path or a digest, so that older copies can be found.
+func sourceName(host engine.Source, mount engine.Mount) string {
+	return host.Fingerprint + "." + base64.RawURLEncoding.EncodeToString([]byte(cmp.Or(mount.Content, host.Path)))
 }
 
 // singleFile is a directory that holds only the host file at this path, as fileName.

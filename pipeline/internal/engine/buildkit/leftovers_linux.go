@@ -23,7 +23,8 @@ type leftovers struct {
 }
 
 // guardScript waits until its input closes, which the death of this process
-// also does, and then ends the containers whose bundles are under $2.
+// also does, and then ends the containers whose bundles are under $2,
+// and takes away what BuildKit has mounted for them in the temporary directory, $3.
 const guardScript = `trap '' INT TERM HUP
 read -r _
 for bundle in "$2"/runc-*/executor/*/; do
@@ -31,13 +32,19 @@ for bundle in "$2"/runc-*/executor/*/; do
 	bundle=${bundle%/}
 	"$1" delete --force "${bundle##*/}"
 	umount -l "$bundle/rootfs"
+	grep -o '"source":"[^"]*"' "$bundle/config.json" | cut -d '"' -f 4 | while read -r source; do
+		case $source in "$3"/buildkit-*) name=${source#"$3"/}; umount -l "$3/${name%%/*}" && rmdir "$3/${name%%/*}" ;; esac
+	done
+done
+grep -F "$2/" /proc/self/mountinfo | while read -r _ _ _ _ point _; do
+	case $point in "$3"/buildkit-* | "$3"/containerd-*) umount -l "$point" && rmdir "$point" ;; esac
 done
 exit 0`
 
 // guard starts a process that ends the containers if this one is killed. It
 // shares the lock, so that the next run does not start before it is done.
 func (l leftovers) guard(lock *os.File) (release func() error, err error) {
-	command := exec.Command("/bin/sh", "-c", guardScript, "gdrstack-guard", l.runc, l.dir)
+	command := exec.Command("/bin/sh", "-c", guardScript, "gdrstack-guard", l.runc, l.dir, filepath.Clean(os.TempDir()))
 	command.Dir = "/"
 	command.ExtraFiles = []*os.File{lock}
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
