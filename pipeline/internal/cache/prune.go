@@ -85,6 +85,9 @@ func (s *Store) moveToTrash(entries []entry, trash string, opt PruneOptions) (pr
 				return pruned, err
 			}
 			_ = os.Remove(s.stampPath(e.id))
+			if e.id.dir == treesDir {
+				_ = os.Remove(s.shapePath(e.id.key))
+			}
 		}
 		pruned.Removed.add(e)
 		total -= e.bytes

@@ -60,3 +60,12 @@ func (s *Store) Put(kind, key string, value any) error {
 		return s.writeFile(path, text)
 	})
 }
+
+// Delete removes a record, if it is there.
+func (s *Store) Delete(kind, key string) error {
+	id, err := recordID(kind, key)
+	if err != nil {
+		return err
+	}
+	return s.discard(id)
+}

@@ -13,9 +13,10 @@ import (
 )
 
 // Tree returns the directory stored under key, which the caller must not change.
+// A damaged one counts as absent.
 func (s *Store) Tree(key string) (dir string, found bool) {
 	id := entryID{dir: treesDir, key: key}
-	if !keyPattern.MatchString(key) || s.use(id) != nil {
+	if !keyPattern.MatchString(key) || s.use(id) != nil || !s.isWhole(id) {
 		return "", false
 	}
 	return s.entryPath(id), true
@@ -54,10 +55,25 @@ func (s *Store) MakeTree(ctx context.Context, key string, fill func(dir string) 
 	if err := syncTree(partial); err != nil {
 		return "", err
 	}
-	id := entryID{dir: treesDir, key: key}
-	if err := s.add(id, func(path string) error { return os.Rename(partial, path) }); err != nil {
+	shape, err := shapeOf(partial)
+	if err != nil {
 		return "", err
 	}
+	id := entryID{dir: treesDir, key: key}
+	err = s.add(id, func(path string) error {
+		// A damaged tree may be in the way. It goes with this session's temporary files.
+		if err := os.Rename(path, partial+"-damaged"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if err := os.WriteFile(s.shapePath(key), shape, 0o600); err != nil {
+			return err
+		}
+		return os.Rename(partial, path)
+	})
+	if err != nil {
+		return "", err
+	}
+	s.setVerified(s.shapePath(key))
 	return s.entryPath(id), nil
 }
 

@@ -117,12 +117,13 @@ func (r *Runner) step(ctx context.Context, system *System, log io.Writer) (step 
 	for i, layer := range system.Layers {
 		below := *system
 		below.Layers = system.Layers[:i]
-		dir, err := r.packageDirs.Do(digest.List(layer.lines()), func() (string, error) { return r.gather(ctx, &below, layer, log) })
+		content := digest.List(layer.lines())
+		dir, err := r.packageDirs.Do(content, func() (string, error) { return r.gather(ctx, &below, layer, log) })
 		if err != nil {
 			return step, err
 		}
 		install := Shell(render.Script(r.config.Project.Catalog, system.vars, system.Manager.InstallFiles(packagesMount)))
-		install.Mounts = []engine.Mount{{Source: dir, Target: packagesMount}}
+		install.Mounts = []engine.Mount{{Source: dir, Target: packagesMount, Content: content}}
 		step.Setup = append(step.Setup, install)
 	}
 	return step, nil
@@ -153,7 +154,7 @@ func (r *Runner) gather(ctx context.Context, below *System, layer Layer, log io.
 // repositories, then from the distro's vaults.
 func (r *Runner) restore(ctx context.Context, below *System, layer Layer, log io.Writer) error {
 	missing := func() []lock.Package {
-		return slices.DeleteFunc(slices.Clone(layer.Packages), func(pkg lock.Package) bool { return r.config.Cache.HasBlob(pkg.SHA256) })
+		return slices.DeleteFunc(slices.Clone(layer.Packages), func(pkg lock.Package) bool { return r.hasWhole(pkg.SHA256) })
 	}
 	for _, file := range layer.sources.allFiles() {
 		if _, err := r.Fetch(ctx, file); err != nil {

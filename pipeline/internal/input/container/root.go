@@ -108,14 +108,16 @@ func (r *Runner) makeRoot(ctx context.Context, system *System, log io.Writer) (r
 	if wanted.Mirror != "" {
 		wanted.SecurityMirror = r.config.Settings.Mirror(recipe.Mirror + "-security")
 	}
-	root, err := rootfs.Bootstrap(ctx, r.config.Fetcher, wanted, log)
+	watched := watchSilence(log, "the bootstrap of "+plan.Target(system.Axes), longSilence, r.config.Fetcher.Noticef)
+	defer watched.stop()
+	root, err := rootfs.Bootstrap(ctx, r.config.Fetcher, wanted, watched)
 	if vaults, _ := r.Repos(ctx, system.Distro.Vaults, lockedAt(system.Root.Date, system.vars)); errors.Is(err, rootfs.ErrPinsGone) && len(vaults) > 0 {
 		r.config.Fetcher.Noticef("the locked base packages have left the archive; trying %s", vaults[0].Name)
 		wanted.Mirror, wanted.SecurityMirror = vaults[0].URL, ""
 		if len(vaults) > 1 {
 			wanted.SecurityMirror = vaults[len(vaults)-1].URL
 		}
-		if root, retryErr := rootfs.Bootstrap(ctx, r.config.Fetcher, wanted, log); retryErr == nil {
+		if root, retryErr := rootfs.Bootstrap(ctx, r.config.Fetcher, wanted, watched); retryErr == nil {
 			return root, nil
 		}
 	}
@@ -131,7 +133,7 @@ func (r *Runner) RootArchive(ctx context.Context, system *System, log io.Writer)
 	return r.roots.Do(key, func() (archive engine.RootArchive, err error) {
 		var root rootfs.Root
 		found, err := r.config.Cache.Get("root", key, &root)
-		if err == nil && (!found || !r.config.Cache.HasBlob(root.SHA256)) {
+		if err == nil && (!found || !r.hasWhole(root.SHA256)) {
 			if root, err = r.makeRoot(ctx, system, log); err == nil {
 				err = r.config.Cache.Put("root", key, root)
 			}

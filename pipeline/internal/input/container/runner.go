@@ -62,7 +62,9 @@ func (r *Runner) Run(ctx context.Context, system *System, name string, command e
 		return err
 	}
 	step.Name, step.Run = name, command
-	redacted := r.config.Settings.RedactWriter(log)
+	watched := watchSilence(log, name, longSilence, r.config.Fetcher.Noticef)
+	defer watched.stop()
+	redacted := r.config.Settings.RedactWriter(watched)
 	return errors.Join(opened.Run(ctx, step, outDir, redacted), redacted.Close())
 }
 
@@ -97,6 +99,15 @@ func (r *Runner) Fetch(ctx context.Context, file fetch.File) (string, error) {
 		err = diag.WithFix(err, "import a bundle that has it with gdrstack cache import, point a mirror or a rewrite at a copy, or move on with gdrstack lock --update")
 	}
 	return blob, err
+}
+
+// hasWhole reports whether the cache has a file. It drops a damaged one, to be fetched again.
+func (r *Runner) hasWhole(sum string) bool {
+	_, err := r.config.Cache.Blob(sum)
+	if errors.Is(err, cache.ErrCorrupt) {
+		r.config.Fetcher.Noticef("warning: %v", err)
+	}
+	return err == nil
 }
 
 // Shell returns a command that runs a script.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/cache"
@@ -20,6 +21,9 @@ import (
 
 // CondaMirror is the name of the one channel that gdrstack uses.
 const CondaMirror = "conda-forge"
+
+// condaStalls is how long the client may take, in units of Options.StallTimeout.
+const condaStalls = 15
 
 var condaPlatforms = map[string]string{"amd64": "linux-64", "arm64": "linux-aarch64"}
 
@@ -91,12 +95,19 @@ func (f *Fetcher) solve(ctx context.Context, specs []string, arch string) ([]Fil
 	}
 	args := []string{"create", "--yes", "--dry-run", "--json", "--no-deps", "--override-channels", "--channel", channel,
 		"--prefix", filepath.Join(f.conda.workDir, "env")}
-	command := exec.CommandContext(ctx, client, append(args, specs...)...)
+	// The client prints nothing while it works, so only the whole can have a limit.
+	limit := condaStalls * f.opt.StallTimeout
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	command := exec.CommandContext(limited, client, append(args, specs...)...)
+	command.WaitDelay = time.Second
 	var stdout, stderr bytes.Buffer
 	command.Env, command.Stdout, command.Stderr = env, &stdout, &stderr
 	runErr := command.Run()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
+	} else if runErr != nil && limited.Err() != nil {
+		return nil, diag.WithFix(fmt.Errorf("%s gave no answer in %v", filepath.Base(client), limit), "check the network and the proxy, or set a mirror")
 	}
 	files, address, err := parseSolution(stdout.Bytes())
 	if err := errors.Join(err, runErr); err != nil {

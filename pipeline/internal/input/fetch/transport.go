@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -69,8 +70,15 @@ func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 		}
 		return nil, err
 	}
+	if request.Body != nil && request.Body != http.NoBody {
+		stalled := func() { cancel(fmt.Errorf("the server took nothing for %v", t.opt.StallTimeout)) }
+		upload := &uploadGuard{request.Body, time.AfterFunc(t.opt.StallTimeout, stalled), t.opt.StallTimeout}
+		defer upload.timer.Stop()
+		request.Body = upload
+	}
 	response, err := t.base.RoundTrip(request)
 	if err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
 		cancel(nil)
 		return nil, err
 	}
@@ -132,4 +140,21 @@ func (b *stallGuard) Read(data []byte) (int, error) {
 func (b *stallGuard) Close() error {
 	defer b.cancel(nil)
 	return b.body.Close()
+}
+
+// An uploadGuard ends a request whose body the server has stopped taking.
+type uploadGuard struct {
+	io.ReadCloser
+	timer   *time.Timer
+	timeout time.Duration
+}
+
+func (b *uploadGuard) Read(data []byte) (int, error) {
+	// The wait for our own data does not count, and that for the answer has a limit of its own.
+	b.timer.Stop()
+	n, err := b.ReadCloser.Read(data)
+	if err == nil {
+		b.timer.Reset(b.timeout)
+	}
+	return n, err
 }
