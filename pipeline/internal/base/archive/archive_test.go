@@ -197,7 +197,7 @@ func TestDigestDir(t *testing.T) {
 	digest := func(change string) string {
 		dir := sample(t)
 		testenv.Run(t, "sh", "-ec", `cd "$0/pkg-1"; `+change, dir)
-		sum, err := DigestDir(dir)
+		sum, err := DigestDir(dir, nil)
 		testenv.Must(t, err)
 		return sum
 	}

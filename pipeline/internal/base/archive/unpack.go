@@ -72,13 +72,28 @@ func Decompress(in *bufio.Reader) (io.ReadCloser, error) {
 	if len(head) == 0 && errors.Is(err, io.EOF) {
 		return nil, errors.New("the file is empty")
 	}
-	isTar := len(head) == 512 && bytes.HasPrefix(head[257:], []byte("ustar"))
-	for _, compression := range []Compression{Gzip, XZ, Zstd, Bzip2} {
-		if !isTar && bytes.HasPrefix(head, []byte(compression.Magic)) {
-			return compression.NewReader(in)
-		}
+	if compression, found := compressionOf(head); found {
+		return compression.NewReader(in)
 	}
 	return io.NopCloser(in), nil
+}
+
+// IsTar reports whether a file's first 512 bytes are those of a plain tar.
+func IsTar(head []byte) bool { return len(head) >= 512 && bytes.HasPrefix(head[257:], []byte("ustar")) }
+
+// IsCompressed reports whether a file's first 512 bytes are those of a compression that Decompress reads.
+func IsCompressed(head []byte) bool {
+	_, found := compressionOf(head)
+	return found
+}
+
+func compressionOf(head []byte) (Compression, bool) {
+	for _, compression := range []Compression{Gzip, XZ, Zstd, Bzip2} {
+		if !IsTar(head) && bytes.HasPrefix(head, []byte(compression.Magic)) {
+			return compression, true
+		}
+	}
+	return Compression{}, false
 }
 
 // conda extracts a .conda file: a zip of pkg-<id>.tar.zst and info-<id>.tar.zst,

@@ -2,16 +2,12 @@ package archive
 
 import (
 	"archive/tar"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -37,21 +33,21 @@ func (e entry) copyTo(w io.Writer) error {
 }
 
 // walk visits all below dir in order of name, and follows no link. It leaves
-// out what lies below an entry for which visit returns fs.SkipDir.
-func walk(dir string, visit func(entry) error) error {
+// out the names for which skip, which may be nil, is true.
+func walk(dir string, skip Skip, visit func(entry) error) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	if err := walkBelow(root, ".", visit); err != nil {
+	if err := walkBelow(root, ".", skip, visit); err != nil {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
 	return nil
 }
 
 // walkBelow avoids io/fs, which refuses names that are not UTF-8.
-func walkBelow(root *os.Root, dir string, visit func(entry) error) error {
+func walkBelow(root *os.Root, dir string, skip Skip, visit func(entry) error) error {
 	file, err := root.Open(dir)
 	if err != nil {
 		return err
@@ -64,6 +60,9 @@ func walkBelow(root *os.Root, dir string, visit func(entry) error) error {
 	slices.Sort(names)
 	for _, name := range names {
 		e := entry{root: root, name: path.Join(dir, name)}
+		if skip != nil && skip(e.name) {
+			continue
+		}
 		if e.info, err = root.Lstat(e.name); err != nil {
 			return err
 		}
@@ -76,13 +75,11 @@ func walkBelow(root *os.Root, dir string, visit func(entry) error) error {
 		default:
 			return fmt.Errorf("%s is not a file, a directory or a link", e.name)
 		}
-		if err := visit(e); errors.Is(err, fs.SkipDir) {
-			continue
-		} else if err != nil {
+		if err := visit(e); err != nil {
 			return err
 		}
 		if e.info.IsDir() {
-			if err := walkBelow(root, e.name, visit); err != nil {
+			if err := walkBelow(root, e.name, skip, visit); err != nil {
 				return err
 			}
 		}
@@ -94,7 +91,7 @@ func walkBelow(root *os.Root, dir string, visit func(entry) error) error {
 // give equal bytes. Every entry gets mtime, unless that is the zero time.
 func WriteTar(w io.Writer, dir string, mtime time.Time) error {
 	writer := tar.NewWriter(w)
-	err := walk(dir, func(e entry) error {
+	err := walk(dir, nil, func(e entry) error {
 		header := &tar.Header{Typeflag: tar.TypeReg, Name: e.name, Mode: tarMode(e.info.Mode()), ModTime: mtime, Format: tar.FormatPAX}
 		if mtime.IsZero() {
 			header.ModTime = e.info.ModTime()
@@ -126,63 +123,4 @@ func tarMode(mode fs.FileMode) int64 {
 		}
 	}
 	return bits
-}
-
-// walkSource leaves out git's own files, which differ in each clone and may hold a login.
-func walkSource(dir string, visit func(entry) error) error {
-	return walk(dir, func(e entry) error {
-		if e.info.Name() == ".git" {
-			return fs.SkipDir
-		}
-		return visit(e)
-	})
-}
-
-// DigestDir returns a sha256 over the names, contents, link targets and
-// owner's exec bits below dir. Times, owners, the umask and .git do not count.
-func DigestDir(dir string) (string, error) {
-	hash := sha256.New()
-	err := walkSource(dir, func(e entry) error {
-		kind, size := "file", e.info.Size()
-		switch {
-		case e.info.IsDir():
-			kind, size = "dir", 0
-		case e.link != "":
-			kind, size = "link", 0
-		case e.info.Mode()&0o100 != 0:
-			kind = "program"
-		}
-		fmt.Fprintf(hash, "%s\x00%d\x00", strings.Join([]string{kind, e.name, e.link}, "\x00"), size)
-		return e.copyTo(hash)
-	})
-	if err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
-}
-
-// CopyDir copies into an empty directory what DigestDir covers. Files keep their times, which make reads.
-func CopyDir(from, to string) error {
-	target, err := os.OpenRoot(to)
-	if err != nil {
-		return err
-	}
-	defer target.Close()
-	return walkSource(from, func(e entry) error {
-		mode := fs.FileMode(0o644)
-		if e.info.Mode()&0o100 != 0 {
-			mode = 0o755
-		}
-		switch {
-		case e.link != "":
-			return target.Symlink(e.link, e.name)
-		case e.info.IsDir():
-			return errors.Join(target.Mkdir(e.name, mode), target.Chmod(e.name, mode))
-		}
-		file, err := target.Create(e.name)
-		if err != nil {
-			return err
-		}
-		return errors.Join(e.copyTo(file), file.Chmod(mode), file.Close(), target.Chtimes(e.name, time.Time{}, e.info.ModTime()))
-	})
 }

@@ -174,6 +174,7 @@ func (f *File) validate() error {
 
 // Write replaces the lock at path, and reports whether that changed it.
 func (f *File) Write(path string) (changed bool, err error) {
+	f.Pins = digest.Map(f.Pins, Pin.WithoutTokens)
 	slices.SortFunc(f.Pins, func(a, b Pin) int {
 		return cmp.Or(strings.Compare(a.Input, b.Input), strings.Compare(a.For, b.For), strings.Compare(a.Request, b.Request))
 	})

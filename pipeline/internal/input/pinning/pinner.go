@@ -75,6 +75,7 @@ func (p *Pinner) Pin(input, label string, request digest.Request, resolve func()
 			}
 		}
 		pin.Input, pin.For, pin.Request = asked.Input, asked.For, asked.Request
+		pin = pin.WithoutTokens()
 		p.ledger.Record(pin)
 		return pin, nil
 	})
@@ -90,16 +91,22 @@ func (p *Pinner) Hold(input, label, value string) string {
 	return pin.Value
 }
 
+// pinRecord is the kind of the cache's records of what this machine first saw.
+const pinRecord = "pin"
+
+// Forget drops this machine's answer to a pin's request, so that the next run asks again.
+func (p *Pinner) Forget(pin lock.Pin) error { return p.cache.Delete(pinRecord, digest.Of(pin.Request)) }
+
 // cached shares one answer among the labels that ask the same.
 func (p *Pinner) cached(asked lock.Pin, fresh bool, resolve func() (lock.Pin, error)) (lock.Pin, error) {
 	key := digest.Of(asked.Request)
 	return p.pins.Do(fmt.Sprint(key, fresh), func() (pin lock.Pin, err error) {
-		if found, err := p.cache.Get("pin", key, &pin); err != nil || found && !fresh {
+		if found, err := p.cache.Get(pinRecord, key, &pin); err != nil || found && !fresh {
 			return pin, err
 		}
 		if pin, err = resolve(); err != nil {
 			return pin, err
 		}
-		return pin, p.cache.Put("pin", key, pin)
+		return pin, p.cache.Put(pinRecord, key, pin.WithoutTokens())
 	})
 }

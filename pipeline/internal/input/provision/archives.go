@@ -4,14 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"gdrstack/pipeline/internal/base/archive"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/input/fetch"
+	"gdrstack/pipeline/internal/input/lock"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/spec/cond"
@@ -36,8 +40,8 @@ func wantArchive(job *render.Job, origin spec.Origin, sum string) digest.Archive
 }
 
 // files lists an archive's files with their sums. With prove it also fetches
-// them, since only that shows whether an origin is in reach.
-func (s *Session) files(ctx context.Context, wanted digest.Archive, prove bool) (files []fetch.File, err error) {
+// them, since only that shows whether an origin is in reach. A raw file need not be an archive.
+func (s *Session) files(ctx context.Context, wanted digest.Archive, prove, raw bool) (files []fetch.File, err error) {
 	switch {
 	case len(wanted.Conda) > 0:
 		if _, found := fetch.CondaClient(); !found {
@@ -48,12 +52,17 @@ func (s *Session) files(ctx context.Context, wanted digest.Archive, prove bool) 
 		return s.Fetcher.Redist(ctx, wanted.Manifest, wanted.Components, wanted.Platform)
 	}
 	file := fetch.File{URL: wanted.File.URL, Mirror: wanted.File.Mirror, Path: wanted.File.Path, SHA256: wanted.File.SHA256}
+	var blob string
 	if file.SHA256 == "" || prove {
-		if _, file.SHA256, err = s.Fetcher.Get(ctx, file); err != nil {
+		if blob, file.SHA256, err = s.Fetcher.Get(ctx, file); err != nil {
 			return nil, err
 		}
 	}
 	if wanted.File.SHA256 == "" {
+		if err := archive.Check(blob, file.FileName(), raw); err != nil {
+			err = fmt.Errorf("the download of %s is not the archive that it should be, and was not pinned: %w", file.FileName(), err)
+			return nil, diag.WithFix(err, "check the address and the server, and run the command again; if the file is right, give its sha256")
+		}
 		s.Fetcher.Noticef("warning: no checksum is known for %s, so it is pinned as downloaded: sha256 %s", file.FileName(), file.SHA256)
 	}
 	return []fetch.File{file}, nil
@@ -66,6 +75,18 @@ type Tree struct {
 	Links [][2]string
 	// Mount is where a step sees it.
 	Mount string
+
+	// unchecked is the pin of the files, if one of them was pinned as downloaded.
+	unchecked *lock.Pin
+}
+
+// treeOf returns the files that were pinned for some archives.
+func treeOf(pin lock.Pin, asked ...digest.Archive) Tree {
+	tree := Tree{Files: pin.DownloadsFrom(asked)}
+	if slices.ContainsFunc(asked, func(a digest.Archive) bool { return a.File != digest.Download{} && a.File.SHA256 == "" }) {
+		tree.unchecked = &pin
+	}
+	return tree
 }
 
 // Key is a digest of the tree's content.
@@ -85,6 +106,11 @@ func (s *Session) unpack(ctx context.Context, tree Tree) (string, error) {
 				return err
 			}
 			if err := archive.Unpack(blob, file.FileName(), dir, archive.Options{Strip: tree.Strip}); err != nil {
+				if pin := tree.unchecked; pin != nil && archive.Check(blob, file.FileName(), false) != nil {
+					// The first release pinned whatever a server sent.
+					err = diag.WithFix(errors.Join(err, s.Pinner.Forget(*pin)),
+						"the download was bad; build again, after gdrstack lock --update %q if there is a lock", pin.Label())
+				}
 				return err
 			}
 		}

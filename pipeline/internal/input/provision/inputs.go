@@ -69,6 +69,9 @@ func (s *Session) Inputs(ctx context.Context, planned *plan.Job, log io.Writer) 
 	if err := in.Err(); err != nil {
 		return nil, err
 	}
+	if err := s.refuseSecrets(ctx, in); err != nil {
+		return nil, err
+	}
 	// The toolchain is a layer of its own, so that all jobs share its download and install.
 	if base, err = s.Runner.Extend(ctx, base, "toolchain gcc"+in.Compiler.GCC, toolchain, container.Sources{Vars: in.Values}, log); err != nil {
 		return nil, err
@@ -110,7 +113,7 @@ func (s *Session) provide(ctx context.Context, in *Inputs, input string) error {
 				return pin, err
 			}
 			for _, wanted := range archives {
-				files, err := s.files(ctx, wanted, len(providers) > 1)
+				files, err := s.files(ctx, wanted, len(providers) > 1, false)
 				if err != nil {
 					return pin, err
 				}
@@ -128,11 +131,13 @@ func (s *Session) provide(ctx context.Context, in *Inputs, input string) error {
 	if err != nil {
 		return err
 	}
-	provider := providers[max(slices.IndexFunc(providers, func(p spec.Provider) bool { return p.Name == pin.Provider }), 0)]
+	chosen := max(slices.IndexFunc(providers, func(p spec.Provider) bool { return p.Name == pin.Provider }), 0)
+	provider := providers[chosen]
 	in.Use(input, provider)
 	in.Sources.Repos = append(in.Sources.Repos, provider.Repos...)
 	if len(pin.Files) > 0 {
-		tree := Tree{Files: pin.Downloads(), Strip: provider.Strip, Mount: in.Expand(provider.Mount, provider.Pos)}
+		tree := treeOf(pin, request.Providers[chosen].Archives...)
+		tree.Strip, tree.Mount = provider.Strip, in.Expand(provider.Mount, provider.Pos)
 		if tree.Mount == "" {
 			in.Errs.Add(provider.Pos, "the provider %s has archives and no mount", provider.Name)
 		}

@@ -45,12 +45,13 @@ type Session struct {
 	Runner   *container.Runner
 	Notice   func(string)
 
-	sourceDirs once.Map[Source]
+	preview    bool
+	sourceDirs once.Map[sourceCopy]
 }
 
 // Open starts a session. It starts no engine.
 func Open(p *project.Project, opt Options) *Session {
-	s := &Session{Project: p, Cache: opt.Cache, Settings: withMirrors(opt.Settings, p.Stack), Notice: opt.Notice}
+	s := &Session{Project: p, Cache: opt.Cache, Settings: withMirrors(opt.Settings, p.Stack), Notice: opt.Notice, preview: opt.Pinning.Preview}
 	if s.Notice == nil {
 		s.Notice = func(string) {}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -30,6 +29,8 @@ type Source struct {
 	Dir string
 	// Digest covers the content. It is empty for a job with no source.
 	Digest string
+
+	pos diag.Pos
 }
 
 // A Patch is applied to a source.
@@ -37,6 +38,8 @@ type Patch struct {
 	Name   string
 	Data   []byte
 	SHA256 string
+
+	pos diag.Pos
 }
 
 // origins returns those that can give the job's source, in order of preference.
@@ -99,7 +102,7 @@ func (s *Session) source(ctx context.Context, job *render.Job) (Source, error) {
 		wanted := wantArchive(job, origin, origin.SHA256.Value)
 		request = append(request, digest.Origin{Name: origin.Name, Archive: wanted})
 		candidates = append(candidates, pinning.Candidate{Name: origin.Name, Try: func() (lock.Pin, error) {
-			files, err := s.files(ctx, wanted, true)
+			files, err := s.files(ctx, wanted, true, origin.Raw)
 			return lock.Pin{Files: lock.Archives(files)}, err
 		}})
 	}
@@ -112,8 +115,9 @@ func (s *Session) source(ctx context.Context, job *render.Job) (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
-	origin := origins[max(slices.IndexFunc(origins, func(o spec.Origin) bool { return o.Name == pin.Provider }), 0)]
-	source := Source{Origin: origin.Name, Tree: Tree{Files: pin.Downloads()}, Raw: origin.Raw}
+	chosen := max(slices.IndexFunc(origins, func(o spec.Origin) bool { return o.Name == pin.Provider }), 0)
+	origin := origins[chosen]
+	source := Source{Origin: origin.Name, Tree: treeOf(pin, request[chosen].Archive), Raw: origin.Raw, pos: origin.Pos}
 	if origin.Redist != nil {
 		source.Strip = 1
 	}
@@ -122,15 +126,18 @@ func (s *Session) source(ctx context.Context, job *render.Job) (Source, error) {
 }
 
 func (s *Session) localSource(ctx context.Context, job *render.Job, origin spec.Origin, name string) (source Source, err error) {
-	source.Origin = origin.Name
+	source.Origin, source.pos = origin.Name, origin.Pos
 	info, err := os.Stat(name)
 	if err != nil {
 		return source, diag.At(origin.Pos, "cannot read the source: %v", err).WithFix("give its path from the stack file")
 	}
 	if info.IsDir() {
-		source, err = s.sourceDir(ctx, name, origin.Pos)
-		source.Origin = origin.Name
-		return source, err
+		copied, err := s.sourceDir(ctx, name, origin.Pos)
+		if err != nil {
+			return source, err
+		}
+		source.Dir, source.Digest = copied.dir, copied.digest
+		return source, checkDirSum(job.Request.Source.SHA256, copied)
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -143,29 +150,6 @@ func (s *Session) localSource(ctx context.Context, job *render.Job, origin spec.
 	}
 	source.Raw, source.Files = origin.Raw, []fetch.File{{Name: filepath.Base(name), URL: "file:///" + filepath.Base(name), SHA256: sum}}
 	source.Digest = source.Key()
-	return source, err
-}
-
-// recipeSource copies a directory of the catalogue into the cache.
-func (s *Session) recipeSource(ctx context.Context, job *render.Job, origin spec.Origin) (source Source, err error) {
-	source.Origin = origin.Name
-	files, err := fs.Sub(job.Recipe.Files, path.Clean(origin.Dir))
-	var sums []string
-	if err == nil {
-		err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			data, err := fs.ReadFile(files, name)
-			sums = append(sums, name, digest.Bytes(data))
-			return err
-		})
-	}
-	if err != nil {
-		return source, diag.At(origin.Pos, "cannot read the directory %s: %v", origin.Dir, err)
-	}
-	source.Digest = digest.RecipeSource(sums)
-	source.Dir, err = s.Cache.MakeTree(ctx, source.Digest, func(dir string) error { return os.CopyFS(dir, files) })
 	return source, err
 }
 
@@ -200,7 +184,7 @@ func (s *Session) patches(job *render.Job) []Patch {
 			if err != nil {
 				job.Errs.Add(name.Pos, "cannot read the patch: %v", err)
 			}
-			patches = append(patches, Patch{fmt.Sprintf("%02d-%s", len(patches)+1, path.Base(name.Value)), data, digest.Bytes(data)})
+			patches = append(patches, Patch{fmt.Sprintf("%02d-%s", len(patches)+1, path.Base(name.Value)), data, digest.Bytes(data), name.Pos})
 		}
 	}
 	add(job.Spec.Patches, func(name string) ([]byte, error) { return job.Catalog.Patch(job.Recipe.Name, name) })

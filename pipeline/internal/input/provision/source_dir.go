@@ -3,60 +3,94 @@ package provision
 import (
 	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
 	"gdrstack/pipeline/internal/base/archive"
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/digest"
-	"gdrstack/pipeline/internal/pkgfmt/sign"
+	"gdrstack/pipeline/internal/base/once"
+	"gdrstack/pipeline/internal/base/outdir"
+	"gdrstack/pipeline/internal/base/secret"
+	"gdrstack/pipeline/internal/plan/render"
+	"gdrstack/pipeline/internal/spec"
 )
 
-// sourceDir gives every job of a run the same copy of a user's directory.
-func (s *Session) sourceDir(ctx context.Context, dir string, at diag.Pos) (Source, error) {
-	return s.sourceDirs.Do(dir, func() (source Source, err error) {
-		source.Dir, source.Digest, err = s.copySourceDir(ctx, dir, at)
-		return source, err
-	})
+// A sourceCopy is a source directory in the cache.
+type sourceCopy struct{ dir, digest string }
+
+// sourceDir is the way in for every source that is a directory. All jobs of a run get the same copy.
+func (s *Session) sourceDir(ctx context.Context, dir string, at diag.Pos) (sourceCopy, error) {
+	return s.sourceDirs.Do(dir, func() (sourceCopy, error) { return s.copySourceDir(ctx, dir, at) })
 }
 
-// copySourceDir copies a user's directory into the cache, so that an edit
-// during the build cannot get under the digest that was taken before it.
-func (s *Session) copySourceDir(ctx context.Context, dir string, at diag.Pos) (copied, sum string, err error) {
+// copySourceDir copies a directory into the cache, so that an edit during the
+// build cannot get under the digest that was taken before it.
+func (s *Session) copySourceDir(ctx context.Context, dir string, at diag.Pos) (copied sourceCopy, err error) {
 	private := []string{s.Project.Stack.Pos.File}
 	if boot := s.Project.Stack.Modules.SecureBoot; boot != nil {
 		private = append(private, s.Project.Path(boot.Key.Value))
 	}
 	for _, file := range private {
 		if holds(dir, file) {
-			return "", "", refuseToPublish(at, file)
+			return copied, diag.At(at, "this source directory holds %s, and all of it is compiled and published", file).WithFix(ownDirectory)
 		}
 	}
-	if sum, err = archive.DigestDir(dir); err != nil {
-		return "", "", err
+	skip := s.notSource(dir)
+	if copied.digest, err = archive.DigestDir(dir, skip); err != nil {
+		return copied, err
 	}
-	copied, err = s.Cache.MakeTree(ctx, digest.Of("source directory", sum), func(to string) error {
-		if err := archive.CopyDir(dir, to); err != nil {
+	// The key names the search, so that a copy that passed a weaker one is not used.
+	copied.dir, err = s.Cache.MakeTree(ctx, digest.Of("source directory", searchVersion, copied.digest), func(to string) error {
+		if err := archive.CopyDir(dir, to, skip, time.Unix(render.Epoch, 0)); err != nil {
 			return err
 		}
-		if key, err := findSigningKey(to); err != nil {
+		if found, err := searchDir(to, dir); err != nil {
 			return err
-		} else if key != "" {
-			return refuseToPublish(at, filepath.Join(dir, key))
+		} else if found != nil {
+			return diag.At(at, "this source directory has %s in %s, and all of it is compiled and published", found.What, found.Where).
+				WithFix("move that out, or %s", ownDirectory)
 		}
-		again, err := archive.DigestDir(to)
-		if err == nil && again != sum {
+		again, err := archive.DigestDir(to, nil)
+		if err == nil && again != copied.digest {
 			err = fmt.Errorf("%s changed while it was read; run the command again", dir)
 		}
 		return err
 	})
-	return copied, sum, err
+	return copied, err
 }
 
-func refuseToPublish(at diag.Pos, file string) error {
-	return diag.At(at, "this source directory holds %s, and all of it is compiled and published", file).WithFix("give the source a directory of its own")
+const ownDirectory = "give the source a directory of its own"
+
+// notSource leaves out what lies in a source directory and is no part of the
+// source: version-control data, and gdrstack's own cache and outputs.
+func (s *Session) notSource(dir string) archive.Skip {
+	cacheDir, _ := os.Stat(s.Cache.Dir())
+	var outputs once.Map[bool]
+	var isOurs func(name string) bool
+	isOurs = func(name string) bool {
+		if parent := filepath.Dir(name); outdir.Made(filepath.Base(name)) {
+			if isOutput, _ := outputs.Do(parent, func() (bool, error) { return outdir.Is(parent), nil }); isOutput {
+				return true
+			}
+		}
+		info, err := os.Lstat(name)
+		if err != nil || !info.IsDir() {
+			return false
+		}
+		// A directory that holds nothing else was made for them.
+		entries, _ := os.ReadDir(name)
+		return os.SameFile(info, cacheDir) ||
+			len(entries) > 0 && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !isOurs(filepath.Join(name, entry.Name())) })
+	}
+	return func(name string) bool {
+		return secret.IsVersionControl(path.Base(name)) || isOurs(filepath.Join(dir, name))
+	}
 }
 
 func holds(dir, file string) bool {
@@ -75,24 +109,11 @@ func holds(dir, file string) bool {
 	return false
 }
 
-// findSigningKey returns the first file that is an armored private key, from dir.
-func findSigningKey(dir string) (found string, err error) {
-	const firstLine = 64 // further on, the words may be a program's own
-	err = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		file, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		start, err := io.ReadAll(io.LimitReader(file, firstLine))
-		if sign.LooksPrivate(start) {
-			found = name[len(dir):]
-			return fs.SkipAll
-		}
-		return err
-	})
-	return found, err
+// checkDirSum compares a directory's digest with the sha256 that the stack or the recipe gives, if any.
+func checkDirSum(want spec.Text, copied sourceCopy) error {
+	if want.Value == "" || strings.EqualFold(want.Value, copied.digest) {
+		return nil
+	}
+	return diag.At(want.Pos, "this source is a directory whose digest is %s, and its sha256 says %s", copied.digest, want.Value).
+		WithFix("if the directory is as it should be, give that digest or leave sha256 out")
 }

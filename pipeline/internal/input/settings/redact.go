@@ -13,8 +13,15 @@ import (
 
 const hidden = "***"
 
-// loginInURL also covers addresses that came from elsewhere, such as a stack file.
-var loginInURL = regexp.MustCompile(`(://)[^/\s@:]*:[^/\s]*@`)
+// These also cover addresses that came from elsewhere, such as a stack file or a redirect.
+var (
+	// loginInURL is a name and a password, or over http a token in the place of a name.
+	loginInURL = regexp.MustCompile(`(://)[^/\s@:]*:[^/\s]*@|(https?://)[^/\s@:]+@`)
+	// queryInURL leaves the punctuation that follows an address in a sentence.
+	queryInURL = regexp.MustCompile(`(://[^\s?"]+\?)[^\s"]*[^\s"':,;.)]`)
+	// tokenInPath is how the address of a conda channel holds one.
+	tokenInPath = regexp.MustCompile(`(://[^/\s]+/t/)[\w-]{16,}`)
+)
 
 // secrets returns each password in the forms in which programs print one.
 func (s Settings) secrets() []string {
@@ -48,13 +55,14 @@ func redact(text string, secrets []string) string {
 	for _, secret := range secrets {
 		text = strings.ReplaceAll(text, secret, hidden)
 	}
-	if !strings.Contains(text, "@") {
+	if !strings.Contains(text, "://") {
 		return text
 	}
-	return loginInURL.ReplaceAllString(text, "${1}"+hidden+"@")
+	text = loginInURL.ReplaceAllString(text, "${1}${2}"+hidden+"@")
+	return queryInURL.ReplaceAllString(tokenInPath.ReplaceAllString(text, "${1}"+hidden), "${1}"+hidden)
 }
 
-// Redact hides every password of the settings, and any login inside a URL.
+// Redact hides every password of the settings, and any login or query inside a URL.
 func (s Settings) Redact(text string) string { return redact(text, s.secrets()) }
 
 // RedactWriter redacts a stream, a line at a time. Close writes an unfinished
@@ -112,7 +120,11 @@ func (w *redactWriter) flush(length int) error {
 	if length == 0 {
 		return nil
 	}
-	_, err := io.WriteString(w.out, redact(string(w.pending[:length]), w.secrets))
+	text := w.pending[:length]
+	if len(w.secrets) > 0 || bytes.Contains(text, []byte("://")) {
+		text = []byte(redact(string(text), w.secrets))
+	}
+	_, err := w.out.Write(text)
 	w.pending = append(w.pending[:0], w.pending[length:]...)
 	return err
 }
