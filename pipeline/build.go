@@ -22,6 +22,8 @@ type BuildOptions struct {
 	CacheFrom []string
 	CacheTo   string
 	TLS       TLS
+	// Overwrite builds into an output that holds what no build made.
+	Overwrite bool
 }
 
 // A Result is one job's end.
@@ -42,7 +44,7 @@ func (s *Stack) Build(ctx context.Context, opt BuildOptions) (results []Result, 
 		return nil, err
 	}
 	built, err := app.Build(ctx, env, app.BuildOptions{
-		Only: opt.Only, Shard: opt.Shard, Jobs: max(opt.Jobs, 0), Strict: opt.Strict, Locked: opt.Locked, Offline: opt.Offline,
+		Only: opt.Only, Shard: opt.Shard, Jobs: max(opt.Jobs, 0), Strict: opt.Strict, Locked: opt.Locked, Offline: opt.Offline, Overwrite: opt.Overwrite,
 		CacheFrom: opt.CacheFrom, CacheTo: opt.CacheTo, KeyFile: opt.KeyFile, Engines: engines(opt.Engines, opt.TLS), Events: eventLines(env),
 	})
 	if built == nil {

@@ -30,10 +30,12 @@ type BuildOptions struct {
 	// Jobs is the number of cores to use; zero means all.
 	Jobs                    int
 	Strict, Locked, Offline bool
-	CacheFrom               []string
-	CacheTo                 string
-	KeyFile                 string
-	Engines                 Engines
+	// Overwrite builds into an output that holds what no build made.
+	Overwrite bool
+	CacheFrom []string
+	CacheTo   string
+	KeyFile   string
+	Engines   Engines
 
 	// Planned, if set, gets the plan before anything is pinned or built.
 	Planned func(*plan.Plan)
@@ -82,7 +84,7 @@ func Build(ctx context.Context, env Env, opt BuildOptions) (built *Built, err er
 			return err
 		}
 		prepared, err := build.Prepare(ctx, session, planned, build.Options{
-			Out: env.OutDir, Only: opt.Only, Shard: shard, Jobs: opt.Jobs, Key: key, KeyConfigured: configured, Events: opt.Events,
+			Out: env.OutDir, Overwrite: opt.Overwrite, Only: opt.Only, Shard: shard, Jobs: opt.Jobs, Key: key, KeyConfigured: configured, Events: opt.Events,
 		})
 		if err != nil {
 			return err

@@ -25,11 +25,14 @@ import (
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
+	"gdrstack/pipeline/internal/spec/yamlfile"
 )
 
 // Options say what to build, and where to.
 type Options struct {
 	Out string
+	// Overwrite builds into an output that holds what no build made.
+	Overwrite bool
 	// Only limits the build to some components and what they need.
 	Only  []string
 	Shard plan.Shard
@@ -58,13 +61,14 @@ type Build struct {
 	session *provision.Session
 	release *release.Release
 	opt     Options
+	out     *output.Dir
 	packer  pack.Packer
 	tasks   []*task
 	slots   *slots
 }
 
 // Prepare pins the inputs of the chosen jobs and counts their releases.
-func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt Options) (*Build, error) {
+func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt Options) (_ *Build, err error) {
 	jobs, err := p.Select(opt.Only, opt.Shard)
 	if err != nil {
 		return nil, err
@@ -72,8 +76,7 @@ func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt 
 	if opt.Shard.Count > 0 && !opt.KeyConfigured && opt.Fresh == nil {
 		return nil, diag.Usage("shards must all sign with one key, and none is configured").WithFix("make one with gdrstack keygen, and give it with --key")
 	}
-	// An output that this gdrstack cannot read is refused before anything is written there.
-	if _, err := output.Previous(opt.Out, func(string) {}); err != nil {
+	if err := checkDates(opt.Key, time.Now()); err != nil && opt.Fresh == nil && !slices.Equal(yamlfile.Values(p.Stack.Formats), []string{"tar"}) {
 		return nil, err
 	}
 	if opt.Events == nil {
@@ -81,6 +84,16 @@ func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt 
 	}
 	b := &Build{session: session, opt: opt}
 	b.packer = pack.Packer{Results: cmp.Or(opt.Fresh, session.Cache), Key: opt.Key, Stack: p.Stack}
+	b.out = &output.Dir{Path: opt.Out, Session: session, Results: b.packer.Results, Plan: p, Key: opt.Key}
+	undo, err := b.out.Claim(ctx, opt.Overwrite || opt.Fresh != nil)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			undo()
+		}
+	}()
 
 	tasks := map[string]*task{}
 	for _, job := range jobs {
@@ -107,6 +120,20 @@ func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt 
 	return b, nil
 }
 
+// checkDates refuses a key whose signatures nodes would reject today.
+func checkDates(key *sign.Key, now time.Time) error {
+	const skew = 10 * time.Minute
+	switch expires := key.Expires(); {
+	case !expires.IsZero() && now.After(expires):
+		return diag.Usage("the signing key %s expired on %s, so nodes would refuse the repository", key.Fingerprint(), expires.Format(time.DateOnly)).
+			WithFix("extend it with gpg --quick-set-expire, or give another with --key; see gdrstack repo key --help")
+	case key.Created().After(now.Add(skew)):
+		return diag.Usage("the signing key %s is dated %s, in the future, so nodes would refuse the repository", key.Fingerprint(), key.Created().Format(time.DateTime)).
+			WithFix("check this machine's clock, or give another key with --key")
+	}
+	return nil
+}
+
 // Run builds the jobs and writes the output. A job's failure stops only those
 // that need it; the report comes back beside the error.
 func (b *Build) Run(ctx context.Context) (*report.Report, error) {
@@ -114,7 +141,7 @@ func (b *Build) Run(ctx context.Context) (*report.Report, error) {
 	if err := modules.LoadKey(b.session.Project, b.release.Jobs); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Join(b.opt.Out, logsDir), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Join(b.opt.Out, output.LogsDir), 0o755); err != nil {
 		return nil, err
 	}
 	// A release is on record before any package carries it.
@@ -130,28 +157,23 @@ func (b *Build) Run(ctx context.Context) (*report.Report, error) {
 	running.Wait()
 
 	r := b.report(started)
-	previous, err := output.Previous(b.opt.Out, b.session.Notice)
-	if err != nil {
-		return nil, err
-	}
-	out := output.Dir{Path: b.opt.Out, Session: b.session, Plan: b.release.Plan, Key: b.opt.Key}
-	// Also after an interrupt, or the next run would forget them.
+	var err error
 	if len(b.opt.Only) > 0 {
-		out.KeepOthers(r, previous)
+		err = b.out.KeepOthers(r)
 	}
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && err == nil {
 		var files []pack.File
 		if files, err = b.packageFiles(ctx, r); err == nil {
-			err = out.Write(ctx, r, previous, b.release.Jobs, files)
+			err = b.out.Write(ctx, r, b.release.Jobs, files)
 		}
 		if err != nil {
 			r.Error = b.session.Settings.Redact(err.Error())
 		}
 	}
 	r.Finished = time.Now()
-	r.KeepVerify(previous, ctx.Err() == nil && err == nil && r.Count(report.Failed) == 0)
+	r.KeepVerify(b.out.Previous, ctx.Err() == nil && err == nil && r.Count(report.Failed) == 0)
 	if err = errors.Join(ctx.Err(), err, r.Write(b.opt.Out)); err == nil && r.Count(report.Failed) > 0 {
-		err = fmt.Errorf("%d of %d jobs failed; their logs are in %s", r.Count(report.Failed), len(r.Jobs), filepath.Join(b.opt.Out, logsDir))
+		err = fmt.Errorf("%d of %d jobs failed; their logs are in %s", r.Count(report.Failed), len(r.Jobs), filepath.Join(b.opt.Out, output.LogsDir))
 	}
 	return r, err
 }
@@ -217,7 +239,10 @@ func (b *Build) packageFiles(ctx context.Context, r *report.Report) (all []pack.
 
 // Results selects from the cache what another machine needs to repeat this build without compiling.
 func (b *Build) Results() cache.Selection {
-	selection := cache.Selection{Records: b.session.Cache.Used().Records}
+	isLocal := func(id cache.RecordID) bool {
+		return id.Kind == output.MemoryRecord || id.Kind == provision.SearchedRecord
+	}
+	selection := cache.Selection{Records: slices.DeleteFunc(b.session.Cache.Used().Records, isLocal)}
 	for _, t := range b.tasks {
 		selection.Trees = append(selection.Trees, t.steps.Trees...)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/build/modules"
+	"gdrstack/pipeline/internal/build/output"
 	"gdrstack/pipeline/internal/build/pack"
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/build/release"
@@ -44,7 +45,7 @@ type task struct {
 func (b *Build) newTask(id string) *task {
 	t := &task{build: b, inspected: make(chan struct{})}
 	t.enter = func(phase string) { b.opt.Events(Event{Job: id, Phase: phase}) }
-	t.log = &jobLog{path: filepath.Join(b.opt.Out, logsDir, id+".log"), phase: t.enter}
+	t.log = &jobLog{job: id, path: filepath.Join(b.opt.Out, output.LogsDir, id+".log"), phase: t.enter}
 	return t
 }
 
@@ -69,7 +70,7 @@ func (t *task) run(ctx context.Context) {
 	if exit := new(engine.ExitError); errors.As(job.Err, &exit) {
 		t.excerpt = render.Excerpt(t.log.String())
 	}
-	job.Err = cmp.Or(job.Err, t.log.finish(job.Err, job.CompiledDir))
+	job.Err = cmp.Or(job.Err, t.log.finish(job.Err, job.CompiledDir, t.build.session.Settings))
 	t.build.opt.Events(Event{Job: job.ID, Ended: new(t.record())})
 }
 
@@ -156,7 +157,7 @@ func (t *task) record() report.Job {
 		ID: job.ID, Component: job.Recipe.Name, Kind: job.Spec.Kind, Version: job.Version, Axes: job.Axes.Map(), Needs: job.Needs(),
 		Release: job.Release, Digest: job.Digest, Started: t.started, Finished: t.finished,
 		Checks: job.Inspection.Checks, SystemPackages: job.Inspection.SystemPackages,
-		Log: logsDir + "/" + job.ID + ".log", Packages: []report.Package{},
+		Log: output.LogsDir + "/" + job.ID + ".log", Packages: []report.Package{},
 	}
 	if job.Spec.Module == nil {
 		r.Prefix = job.Prefix

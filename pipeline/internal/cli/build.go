@@ -31,6 +31,7 @@ func (a *program) buildCommand() *cobra.Command {
 	flags.BoolVar(&opt.Strict, "strict", false, "stop if any combination is refused")
 	flags.BoolVar(&opt.Locked, "locked", false, "stop if the lock is missing or out of date")
 	flags.BoolVar(&opt.Offline, "offline", false, "use only what the cache holds")
+	flags.BoolVar(&opt.Overwrite, "overwrite", false, "build into an output that holds another repository or other files, and destroy them")
 	flags.StringArrayVar(&opt.CacheFrom, "cache-from", nil, "first import a cache: a directory, a .tar bundle or oci://registry/repository:tag")
 	flags.StringVar(&opt.CacheTo, "cache-to", "", "afterwards export this build's results to such a place")
 	keyFlag(command, &opt.KeyFile)

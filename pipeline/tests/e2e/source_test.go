@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"gdrstack/pipeline/internal/testkit/fixture"
+	"gdrstack/pipeline/internal/testkit/repotest"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -43,4 +45,21 @@ func TestVerifyRefusesARepositoryOfAnotherBuild(t *testing.T) {
 	s.build("--only", "libgreet")
 	s.write("out/report.json", earlier)
 	s.exits(2, "verify", "--only", "libgreet").says("has packages that its repository lacks", "tiny-libgreet-1.0_1.0")
+}
+
+func TestAnAddressCannotPublishTheSigningKey(t *testing.T) {
+	s := fixtureSite(t)
+	s.write("libgreet/test.key", readFile(t, s.key))
+	testenv.Run(t, "tar", "-czf", s.path("libgreet.tgz"), "-C", s.dir, "libgreet")
+	s.edit("stack.yaml", "path: libgreet", "url: '"+fixture.Files(t, s.dir)+"/libgreet.tgz?token=sesame'")
+	s.exits(1, "build", "--only", "libgreet").says("libgreet/test.key holds one of this site's private keys")
+	if offered, _ := filepath.Glob(s.path("out/repo/sources/*")); len(offered) > 0 {
+		t.Errorf("the output offers %q", offered)
+	}
+
+	// For a site with another key, it is only one of upstream's test keys.
+	s.build("--only", "libgreet", "--key", filepath.Join(repotest.KeyDir(t, "main"), "signing.key"))
+	if found := testenv.Run(t, "sh", "-c", `grep -rl sesame "$0" || true`, s.path("out")); found != "" {
+		t.Errorf("the token is in %s", found)
+	}
 }

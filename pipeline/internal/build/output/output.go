@@ -2,99 +2,133 @@
 package output
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"time"
+	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/build/pack"
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/input/provision"
-	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/report"
 )
 
-// RepoDir is the repository's directory in the output.
-const RepoDir = pack.RepoDir
+// Where things go in the output.
+const (
+	RepoDir = pack.RepoDir
+	LogsDir = "logs"
+)
 
 // A Dir is the output directory of one build.
 type Dir struct {
 	Path    string
 	Session *provision.Session
+	// Results is the cache of the build's results.
+	Results *cache.Store
 	Plan    *plan.Plan
 	Key     *sign.Key
-}
 
-// Previous returns the report of the build before, which is empty if there was
-// none or it is damaged. One that cannot be read, such as a newer gdrstack's, is an error.
-func Previous(dir string, notice func(string)) (*report.Report, error) {
-	if _, err := os.Stat(filepath.Join(dir, report.File)); errors.Is(err, fs.ErrNotExist) {
-		return &report.Report{}, nil
-	}
-	previous, err := report.Read(dir)
-	if unreadable := new(fs.PathError); err == nil || diag.IsInput(err) || errors.As(err, &unreadable) {
-		return previous, err
-	}
-	notice(fmt.Sprintf("warning: %v; a new report takes its place, and the files of the build before stay", err))
-	return &report.Report{}, nil
+	// Previous is the report of the build before, or an empty one. Claim sets it.
+	Previous *report.Report
 }
 
 // Write puts the packages in place, and makes the repository hold exactly the report's.
-func (d Dir) Write(ctx context.Context, r, previous *report.Report, jobs []*packaging.Job, packages []pack.File) error {
-	for _, pkg := range packages {
-		if err := place(pkg.Source(), filepath.Join(d.Path, pkg.Path), pkg.SHA256); err != nil {
+// If jobs have failed and that would take a package from nodes, the repository stays as it is.
+func (d *Dir) Write(ctx context.Context, r *report.Report, jobs []*packaging.Job, packages []pack.File) error {
+	return d.withJournal(ctx, func(j *journal) error {
+		found, err := d.repo().Occupant(ctx, d.Plan.Stack.Name.Value)
+		if err != nil {
 			return err
 		}
-	}
-
-	var inputs []repo.Input
-	for _, pkg := range r.Packages() {
-		if pkg.Format != string(pkgfmt.Tar) {
-			inputs = append(inputs, repo.Input{Path: filepath.Join(d.Path, pkg.Path), Distro: pkg.Distro, SHA256: pkg.SHA256})
+		stays := r.Count(report.Failed) > 0 && dropsAny(found.Listed, r)
+		hasRepo := found.Name != "" || len(sumsOf(r)) > 0
+		var records []record
+		if hasRepo && !stays {
+			if records, err = d.attest(ctx, r, jobs, packages); err != nil {
+				return err
+			}
 		}
-	}
-	if _, err := os.Stat(filepath.Join(d.Path, RepoDir)); err == nil || len(inputs) > 0 {
-		if err := d.writeRepo(ctx, inputs); err != nil {
+		j.Files = append(j.Files, r.Files()...)
+		if err := j.write(d.Path); err != nil {
 			return err
 		}
-		if err := d.attest(ctx, r, jobs, packages); err != nil {
-			return err
+		for _, pkg := range packages {
+			if err := place(pkg.Source(), filepath.Join(d.Path, pkg.Path), pkg.SHA256); err != nil {
+				return err
+			}
 		}
-	}
-	return d.removeOld(previous.Files(), r.Files())
+		if stays {
+			return d.keepRepo(j, r)
+		}
+		for _, record := range records {
+			if err := record.write(filepath.Join(d.Path, record.name)); err != nil {
+				return err
+			}
+		}
+		if hasRepo {
+			if err := d.writeRepo(ctx, j, r); err != nil {
+				return err
+			}
+		}
+		j.Held = held(r)
+		current := setOf(r.Files())
+		return j.sweep(d.Path, func(name string) bool { return current[name] })
+	})
 }
 
-// removeOld removes what an earlier build put in the output and this one did not. The cache still has it.
-func (d Dir) removeOld(earlier, current []string) error {
-	slices.Sort(current)
-	for _, name := range earlier {
-		if _, kept := slices.BinarySearch(current, name); kept || !filepath.IsLocal(name) {
-			continue
-		}
-		if err := os.Remove(filepath.Join(d.Path, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if dir := path.Dir(name); path.Dir(dir) == sourcesDir {
-			_ = os.Remove(filepath.Join(d.Path, dir)) // it goes with its last file
-		}
-	}
-	return nil
+func dropsAny(listed []repo.Package, r *report.Report) bool {
+	sums := setOf(slices.Collect(maps.Values(sumsOf(r))))
+	return slices.ContainsFunc(listed, func(pkg repo.Package) bool { return !sums[pkg.SHA256] })
 }
 
-// KeepOthers carries over what an earlier build made for the jobs that this one leaves out.
-func (d Dir) KeepOthers(r, previous *report.Report) {
+func setOf(list []string) map[string]bool {
+	set := map[string]bool{}
+	for _, item := range list {
+		set[item] = true
+	}
+	return set
+}
+
+// keepRepo ends a failed build that leaves the repository alone. The packages of
+// that repository stay in the output too, for a later build of only some components.
+func (d *Dir) keepRepo(j *journal, r *report.Report) error {
+	d.Session.Notice(fmt.Sprintf("%s still holds the build before, since jobs have failed", filepath.Join(d.Path, RepoDir)))
+	last := cmp.Or(j.Held, &report.Report{})
+	inRepo, placed := sumsOf(last), sumsOf(r)
+	for _, packages := range append(digest.Map(r.Jobs, func(job report.Job) []report.Package { return job.Packages }), r.Metas) {
+		for i, pkg := range packages {
+			if inRepo[pkg.Path] != pkg.SHA256 {
+				packages[i].SBOM = "" // it would lie in the repository
+			}
+		}
+	}
+	kept := setOf(append(r.Files(), last.Files()...))
+	// With no lock, a new file takes the name of the old one.
+	last.Jobs = slices.DeleteFunc(last.Jobs, func(job report.Job) bool {
+		return slices.ContainsFunc(job.Packages, func(pkg report.Package) bool { return cmp.Or(placed[pkg.Path], pkg.SHA256) != pkg.SHA256 })
+	})
+	return j.sweep(d.Path, func(name string) bool { return kept[name] || strings.HasPrefix(name, RepoDir+"/") })
+}
+
+// KeepOthers carries over what the repository holds of the jobs that this build leaves out.
+func (d *Dir) KeepOthers(r *report.Report) error {
+	j, _, err := readJournal(d.Path)
+	if err != nil || j.Held == nil || j.Held.Key != r.Key {
+		return err
+	}
 	leftOut := map[string]bool{}
 	for _, job := range d.Plan.Jobs {
 		leftOut[job.ID] = true
@@ -102,33 +136,40 @@ func (d Dir) KeepOthers(r, previous *report.Report) {
 	for _, job := range r.Jobs {
 		delete(leftOut, job.ID)
 	}
-	for _, job := range previous.Jobs {
+	for _, job := range j.Held.Jobs {
 		lost := slices.ContainsFunc(job.Packages, func(pkg report.Package) bool {
 			_, err := os.Stat(filepath.Join(d.Path, pkg.Path))
 			return err != nil
 		})
-		if leftOut[job.ID] && job.Status.OK() && previous.Key == r.Key && !lost {
-			job.Status, job.Started, job.Finished = report.Cached, time.Time{}, time.Time{}
+		if leftOut[job.ID] && !lost {
 			r.Jobs = append(r.Jobs, job)
 		}
 	}
+	return nil
 }
 
 // place copies a file out of the cache, checking it on the way. A copy with
 // the original's size and time is taken to be in place already.
 func place(from, to, sum string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	want, err := source.Stat()
+	want, err := os.Stat(from)
 	if err != nil {
 		return err
 	}
 	if have, err := os.Stat(to); err == nil && have.Size() == want.Size() && have.ModTime().Equal(want.ModTime()) {
 		return nil
 	}
+	if err := copyChecked(from, to, sum); err != nil {
+		return err
+	}
+	return os.Chtimes(to, want.ModTime(), want.ModTime())
+}
+
+func copyChecked(from, to, sum string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
 	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
 		return err
 	}
@@ -137,6 +178,6 @@ func place(from, to, sum string) error {
 		if wrong := new(cache.WrongSumError); errors.As(err, &wrong) {
 			err = diag.WithFix(fmt.Errorf("%s is %w", from, cache.ErrCorrupt), "remove its directory, or run gdrstack cache prune --all")
 		}
-		return errors.Join(err, os.Chtimes(partial.Name(), want.ModTime(), want.ModTime()))
+		return err
 	})
 }

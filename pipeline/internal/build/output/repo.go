@@ -2,12 +2,14 @@ package output
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/build/packaging"
+	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/pkgmgr"
 	"gdrstack/pipeline/internal/pkgfmt"
@@ -35,18 +37,50 @@ func OwnRepo(outDir string, d *spec.Distro, arch string, format pkgfmt.Format) (
 	return ours, engine.Mount{Source: filepath.Join(dir, "yum", d.Name, spec.Machines[arch]), Target: target}, err
 }
 
-func (d Dir) writeRepo(ctx context.Context, inputs []repo.Input) error {
-	opt := repo.Options{Key: d.Key, Name: d.Plan.Stack.Name.Value, Time: packaging.Time}
+func (d *Dir) repo() *repo.Repo { return repo.InDir(filepath.Join(d.Path, RepoDir)) }
+
+func (d *Dir) writeRepo(ctx context.Context, j *journal, r *report.Report) error {
+	var inputs []repo.Input
+	for _, pkg := range r.Packages() {
+		if pkg.Format != string(pkgfmt.Tar) {
+			inputs = append(inputs, repo.Input{Path: filepath.Join(d.Path, pkg.Path), Distro: pkg.Distro, SHA256: pkg.SHA256})
+		}
+	}
+	seen, err := d.recall(j)
+	if err != nil {
+		return err
+	}
+	sums := sumsOf(r)
+	content := digest.List(append(slices.Sorted(maps.Values(sums)), digest.Bytes(d.Key.Public())))
+	opt := repo.Options{Key: d.Key, Name: d.Plan.Stack.Name.Value, Time: seen.date(d.Session.Ledger.Count(), content)}
 	for _, job := range d.Plan.Jobs {
 		if arch := job.Axes[spec.ArchAxis]; !slices.Contains(opt.Arches, arch) {
 			opt.Arches = append(opt.Arches, arch)
 		}
 	}
+	damaged, err := d.repo().DropDamaged(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range damaged {
+		d.Session.Notice(fmt.Sprintf("warning: %s was damaged, and is written again", filepath.Join(d.Path, RepoDir, name)))
+	}
 	change, err := repo.Replace(ctx, filepath.Join(d.Path, RepoDir), inputs, opt)
 	for _, warning := range change.Warnings {
 		d.Session.Notice("warning: " + warning)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	if warning := seen.changedVersions(sums, d.Session.Ledger.Exists()); warning != "" {
+		d.Session.Notice(warning)
+	}
+	written, err := d.repo().Occupant(context.WithoutCancel(ctx), opt.Name)
+	if err != nil {
+		return err
+	}
+	maps.Copy(seen.Sums, sums)
+	return d.Results.Put(MemoryRecord, d.memoryKey(), memory{written.Date, content, seen.Sums})
 }
 
 // CheckListed catches a repository that an interrupted build or a later command left unlike the report.
