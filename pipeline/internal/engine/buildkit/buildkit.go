@@ -3,7 +3,6 @@
 package buildkit
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +37,9 @@ type Engine struct {
 	heartbeat *heartbeat
 	// finished, if set, is told of each step that has ended.
 	finished func(engine.Step)
-	stop     func() error
+	// attachLog, if set, gives a step's main command a shorter way to its log.
+	attachLog func(*engine.Step, *logSink) (detach func())
+	stop      func() error
 }
 
 // silenceLibraries keeps the libraries' logs off the terminal; their errors are returned anyway.
@@ -72,19 +73,23 @@ func (e *Engine) Run(ctx context.Context, step engine.Step, outDir string, log i
 		defer e.finished(step)
 	}
 	sink := &logSink{log: log}
+	if e.attachLog != nil {
+		defer e.attachLog(&step, sink)()
+	}
 	for attempt := 1; ; attempt++ {
 		err = e.solve(ctx, step, outDir, sink)
 		// Steps share one transfer of a root, which breaks for all of them when
 		// the step that was sending it ends.
-		if grpcerrors.Code(err) != codes.Unavailable || attempt == maxAttempts || sink.used || !outputIsEmpty(step, outDir) {
+		if grpcerrors.Code(err) != codes.Unavailable || attempt == maxAttempts || sink.wasUsed() || !outputIsEmpty(step, outDir) {
 			break
 		}
 	}
+	logErr := sink.end()
 	if err != nil {
 		return e.explain(ctx, step.Name, err)
 	}
-	if sink.err != nil {
-		return fmt.Errorf("%s: writing the log: %w", step.Name, sink.err)
+	if logErr != nil {
+		return fmt.Errorf("%s: writing the log: %w", step.Name, logErr)
 	}
 	return nil
 }
@@ -107,28 +112,6 @@ func (e *Engine) solve(ctx context.Context, step engine.Step, outDir string, sin
 		_, err := e.client.Solve(ctx, definition, options, statuses)
 		return err
 	})
-}
-
-// A logSink copies what commands print to a step's log, which may be nil.
-type logSink struct {
-	log  io.Writer
-	used bool
-	err  error
-}
-
-// drain goes on after a failed write, so that the solve can end.
-func (s *logSink) drain(statuses <-chan *client.SolveStatus) {
-	for status := range statuses {
-		for _, entry := range status.Logs {
-			s.used = true
-			if bytes.Contains(entry.Data, []byte(clipMarker)) {
-				entry.Data = append(entry.Data, clipAdvice...)
-			}
-			if s.err == nil && s.log != nil {
-				_, s.err = s.log.Write(entry.Data)
-			}
-		}
-	}
 }
 
 func (e *Engine) explain(ctx context.Context, step string, err error) error {

@@ -34,6 +34,7 @@ type daemon struct {
 	cache       solver.CacheManager
 	snapshotter snapshots.Snapshotter
 	pruner      *layerPruner
+	logs        directLogs
 }
 
 func newDaemon(ctx context.Context, dir, runcPath string) (*daemon, error) {
@@ -49,6 +50,7 @@ func newDaemon(ctx context.Context, dir, runcPath string) (*daemon, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.logs.Executor, options.Executor = options.Executor, &d.logs
 	options.GCPolicy = gcPolicy(space.Total)
 	if d.worker, err = base.NewWorker(ctx, options); err != nil {
 		return nil, err

@@ -40,6 +40,7 @@ func Embed(ctx context.Context, stateDir string, notice func(string)) (*Engine, 
 		info:         engine.Info{Name: "embedded", Arches: []string{runtime.GOARCH}, Workers: 1, Local: true, IsolatesNetwork: true},
 		capabilities: capabilities{hostNetwork: true},
 		finished:     daemon.pruner.add,
+		attachLog:    daemon.logs.attach,
 		stop:         sync.OnceValue(undo.run),
 	}, nil
 }

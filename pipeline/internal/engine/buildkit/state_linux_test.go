@@ -1,9 +1,11 @@
 package buildkit_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -56,5 +58,38 @@ func TestOneCopyOfEachMountIsKept(t *testing.T) {
 		if copies := strings.Fields(testenv.Run(t, "find", state, "-type", "f", "-name", name)); len(copies) != 1 {
 			t.Errorf("the copies of the %s are %q", name, copies)
 		}
+	}
+}
+
+// A heapWatch is a log that notes how much memory is held when its last line comes.
+type heapWatch struct {
+	start string
+	held  uint64
+}
+
+func (w *heapWatch) Write(data []byte) (int, error) {
+	if len(w.start) < 100 {
+		w.start += string(data)
+	}
+	if bytes.Contains(data, []byte("!")) {
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		w.held = memory.HeapAlloc
+	}
+	return len(data), nil
+}
+
+func TestTheEngineDoesNotHoldALog(t *testing.T) {
+	const size = 100 << 20
+	run := enginetest.Shell(`echo "main${GDRSTACK_DIRECT_LOG:-}"; i=0; while [ $((i += 1)) -le 100 ]; do printf '%1048576s' ''; done; echo !`)
+	step := engine.Step{Root: shellRoot(t), Setup: []engine.Command{enginetest.Shell("echo setup")}, Run: run}
+	testenv.Need(t, "runc")
+	var before, log heapWatch
+	subject := embed(t, t.TempDir())
+	fmt.Fprint(&before, "!")
+	testenv.Must(t, subject.Run(t.Context(), step, "", &log))
+	if !strings.HasPrefix(log.start, "setup\nmain\n") || log.held == 0 || log.held > before.held+size/2 {
+		t.Errorf("the log starts with %.30q, and memory went from %d to %d bytes", log.start, before.held, log.held)
 	}
 }
