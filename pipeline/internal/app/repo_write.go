@@ -252,3 +252,17 @@ func RepoRetireKey(ctx context.Context, env Env, opt RepoRetireKeyOptions) (repo
 		return target.RetireKey(ctx, opt.Fingerprint, options)
 	})
 }
+
+// RepoRecover brings an old, damaged or missing catalog in line with the signed indexes.
+func RepoRecover(ctx context.Context, env Env, opt RepoWriteOptions) (repo.Change, error) {
+	return env.writeRepo(opt, func(target *repo.Repo, options repo.Options) (repo.Change, error) {
+		return target.Recover(ctx, options)
+	})
+}
+
+// RepoResetDate brings a date that lies in the future back to the present.
+func RepoResetDate(ctx context.Context, env Env, opt RepoWriteOptions) (repo.Change, error) {
+	return env.writeRepo(opt, func(target *repo.Repo, options repo.Options) (repo.Change, error) {
+		return target.ResetDate(ctx, options)
+	})
+}

@@ -28,7 +28,7 @@ func (a *program) repoCommand() *cobra.Command {
 	}, r.addCommand(), r.gated(r.mergeCommand()), r.gated(r.promoteCommand()), r.gated(r.publishCommand()),
 		r.listCommand(), r.historyCommand(), r.diffCommand(), r.checkCommand(),
 		r.snapshotCommand(), r.rollbackCommand(), r.removeCommand(), r.pruneCommand(),
-		r.releaseCommand(), r.keyCommand(), r.serveCommand())
+		r.recoverCommand(), r.resetDateCommand(), r.releaseCommand(), r.keyCommand(), r.serveCommand())
 	for _, member := range command.Commands() {
 		if slices.Contains([]string{"add", "merge", "promote", "publish", "rollback", "remove", "prune"}, member.Name()) {
 			member.Flags().BoolVar(&r.opt.AllowBroken, "allow-broken", false, "go on although nodes could then not install a listed package")

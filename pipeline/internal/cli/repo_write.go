@@ -213,3 +213,30 @@ func (r *repoCommands) releaseCommand() *cobra.Command {
 	r.urlFlag(command)
 	return command
 }
+
+func (r *repoCommands) recoverCommand() *cobra.Command {
+	command := r.writing(&cobra.Command{
+		Use:     "recover --repo DIR --key FILE",
+		Short:   "Bring an old, damaged or missing catalog in line with the signed indexes",
+		Long:    "Nodes are offered what they were, and no package is deleted. The revisions in between are lost.",
+		Example: "  gdrstack repo recover --repo /srv/repo --key signing.key",
+		Args:    cobra.NoArgs,
+	}, func(ctx context.Context, _ []string) (repo.Change, error) {
+		return app.RepoRecover(ctx, r.env(), r.opt)
+	})
+	command.Flags().StringVar(&r.opt.Name, "name", "", "the repository's name, if neither a catalog nor a ready file tells it")
+	r.urlFlag(command)
+	return command
+}
+
+func (r *repoCommands) resetDateCommand() *cobra.Command {
+	return r.writing(&cobra.Command{
+		Use:     "reset-date --repo DIR --key FILE",
+		Short:   "Bring a date that lies in the future back to the present",
+		Long:    "Run it where the clock is right. Any other date stays as it is.",
+		Example: "  gdrstack repo reset-date --repo /srv/repo --key signing.key",
+		Args:    cobra.NoArgs,
+	}, func(ctx context.Context, _ []string) (repo.Change, error) {
+		return app.RepoResetDate(ctx, r.env(), r.opt)
+	})
+}

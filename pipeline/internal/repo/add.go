@@ -34,6 +34,8 @@ func (r *Repo) Add(ctx context.Context, packages []Input, opt Options) (Change, 
 	})
 }
 
+const buildAction = "build"
+
 // Replace makes dir hold exactly these packages, whatever it held and whoever
 // signed it. It keeps no history, so it suits build output and nothing published.
 func Replace(ctx context.Context, dir string, packages []Input, opt Options) (Change, error) {
@@ -41,7 +43,7 @@ func Replace(ctx context.Context, dir string, packages []Input, opt Options) (Ch
 	if err != nil {
 		return Change{}, err
 	}
-	return InDir(dir).update(ctx, "build", replaceAll, opt, func(ctx context.Context, tx *transaction) error {
+	return InDir(dir).update(ctx, buildAction, replaceAll, opt, func(ctx context.Context, tx *transaction) error {
 		added, err := tx.add(ctx, candidates)
 		if err != nil {
 			return err
@@ -51,8 +53,22 @@ func Replace(ctx context.Context, dir string, packages []Input, opt Options) (Ch
 			record.Toggles = []int{1}
 			tx.next.Packages = append(tx.next.Packages, record)
 		}
-		return nil
+		return tx.recordExtras(ctx, opt.Extras)
 	})
+}
+
+// recordExtras notes files that are in place, so that one which is cut or lost later is not passed on.
+func (tx *transaction) recordExtras(ctx context.Context, names []string) error {
+	files := make([]index.Blob, len(names))
+	err := inParallel(ctx, len(names), func(ctx context.Context, i int) (err error) {
+		files[i], err = tx.repo.hashFile(ctx, names[i])
+		return err
+	})
+	tx.next.Extras = map[string]index.Blob{}
+	for _, file := range files {
+		tx.next.Extras[file.Path] = file
+	}
+	return err
 }
 
 func candidatesOf(packages []Input) ([]candidate, error) {
@@ -243,17 +259,23 @@ func (tx *transaction) signCopy(ctx context.Context, incoming *newPackage) error
 	return nil
 }
 
+func recordOf(distro string, pkg *pkgfmt.Info) record {
+	r := record{Package: Package{Distro: distro, Format: pkg.Format, Name: pkg.Name, Version: pkg.Version, Arch: pkg.Arch,
+		File: area{pkg.Format, distro}.fileFor(pkg, ""), Size: pkg.Size, SHA256: pkg.SHA256}}
+	if pkg.RPM != nil {
+		r.Unsigned, r.Signer = pkg.Content, pkg.RPM.Signer
+	}
+	stamp := pkg.Stamp()
+	r.Reason, r.Inputs = stamp.Reason, stamp.Inputs
+	return r
+}
+
 // recordNew gives a new package its record, or refuses it if its name and version already mean other bytes.
 func (tx *transaction) recordNew(c candidate, incoming *newPackage, byID map[packageID][]*record,
 	added map[*record]bool) (*record, error) {
 	pkg, where := incoming.pkg, area{incoming.pkg.Format, c.distro}
-	fresh := record{Generated: c.generated, Package: Package{Distro: c.distro, Format: pkg.Format, Name: pkg.Name,
-		Version: pkg.Version, Arch: pkg.Arch, File: where.fileFor(pkg, ""), Size: pkg.Size, SHA256: pkg.SHA256}}
-	if pkg.RPM != nil {
-		fresh.Unsigned, fresh.Signer = pkg.Content, pkg.RPM.Signer
-	}
-	stamp := pkg.Stamp()
-	fresh.Reason, fresh.Inputs = stamp.Reason, stamp.Inputs
+	fresh := recordOf(c.distro, pkg)
+	fresh.Generated = c.generated
 	if incoming.input != pkg.SHA256 {
 		fresh.Input = incoming.input
 	}

@@ -65,19 +65,12 @@ func (r *Repo) Check(ctx context.Context, trusted sign.Keyring) (Report, error) 
 	if len(trusted) > 0 && trusted.Find(s.Signer) == nil {
 		found.add(&found.Problems, catalogFile, fmt.Errorf("signed by %s, which is not among the trusted keys", s.Signer))
 	}
-	if warning := s.keys.Find(s.Signer).ExpiryWarning(time.Now()); warning != "" {
-		list := &found.Warnings
-		if time.Now().After(s.keys.Find(s.Signer).Expires()) {
-			list = &found.Problems
-		}
-		found.add(list, sign.PublicFile, errors.New(warning))
-	}
 	err = (&checker{state: s, found: found}).run(ctx)
 	for _, snapshot := range s.snapshots() {
 		if frozen, damage := s.loadSnapshot(ctx, snapshot.Name); damage != nil {
 			found.add(&found.Problems, r.InSnapshot(snapshot.Name).path(catalogFile), damage)
 		} else {
-			err = cmp.Or(err, (&checker{state: frozen, found: found}).run(ctx))
+			err = cmp.Or(err, (&checker{state: frozen, found: found, inSnapshot: true}).run(ctx))
 		}
 	}
 	for _, list := range []*[]Finding{&found.Problems, &found.Warnings} {
@@ -90,6 +83,8 @@ func (r *Repo) Check(ctx context.Context, trusted sign.Keyring) (Report, error) 
 type findings struct {
 	Report
 	mutex sync.Mutex
+	// unpacked and searched hold the hashes of the debs and the sources that were looked into. Snapshots share them.
+	unpacked, searched sync.Map
 }
 
 func (f *findings) add(list *[]Finding, name string, err error) {
@@ -108,6 +103,10 @@ type checker struct {
 	found *findings
 	// interrupted allows the top files to lag behind the catalog.
 	interrupted bool
+	// inSnapshot is set for a snapshot of the repository that is checked.
+	inSnapshot bool
+	// anyDate leaves the dates unchecked.
+	anyDate bool
 	// expected gathers the files to verify, so that each is read once.
 	expected map[index.Blob]bool
 }
@@ -132,7 +131,18 @@ func (c *checker) run(ctx context.Context) (err error) {
 	if c.interrupted {
 		c.warn(pendingFile, "a write is under way or was stopped; running it again finishes it")
 	}
+	tops, err := c.surveyTops(ctx, c.interrupted)
+	if err != nil {
+		return err
+	}
+	if len(tops.newer) > 0 {
+		c.ok(catalogFile, fmt.Errorf("%s; %s", tops.describe(c.state), recoverFix))
+	}
+	c.checkKeys()
 	c.checkRootFiles(ctx)
+	if err := c.checkInstallable(ctx); err != nil {
+		return err
+	}
 	for _, s := range c.Suites {
 		c.expect(slices.Concat(s.Indexes, s.Plain)...)
 		if !c.interrupted {
@@ -152,6 +162,9 @@ func (c *checker) run(ctx context.Context) (err error) {
 	for _, file := range c.Extras {
 		if !c.interrupted {
 			c.expect(file)
+		}
+		if _, done := c.found.searched.LoadOrStore(file.SHA256, true); !done {
+			c.reportSecret(file.Path, c.repo.searchSecrets(ctx, file, c.keys))
 		}
 	}
 	if err := c.checkOtherFiles(ctx); err != nil {
@@ -176,8 +189,11 @@ func (c *checker) expect(files ...index.Blob) {
 const unknownSize = -1
 
 func (c *checker) verify(ctx context.Context, want index.Blob, listed bool) error {
+	if path.Ext(want.Path) == ".deb" && listed && c.unpacks(ctx, want) {
+		return nil
+	}
 	if path.Ext(want.Path) != ".rpm" || !listed {
-		got, _, err := c.repo.hashFile(ctx, want.Path)
+		got, err := c.repo.hashFile(ctx, want.Path)
 		return cmp.Or(err, mismatch(got, want))
 	}
 	return fileRef{repo: c.repo, name: want.Path}.use(ctx, func(file io.Reader) error {
@@ -191,6 +207,7 @@ func (c *checker) verify(ctx context.Context, want index.Blob, listed bool) erro
 		if pkg.RPM == nil || pkg.RPM.Signer == "" {
 			return errors.New("not signed by a key in " + sign.PublicFile)
 		}
+		c.refused(want.Path, c.keys.Find(pkg.RPM.Signer).CheckDate(pkg.RPM.Signed, time.Now()))
 		return nil
 	})
 }
@@ -235,6 +252,7 @@ func (c *checker) followApt(ctx context.Context, s suite) {
 	if !c.ok(top, err) {
 		return
 	}
+	c.checkDates(top, release, inline)
 	if detached, ok := c.readTop(ctx, s.dir()+"/Release.gpg"); ok && !c.interrupted {
 		_, err := c.keys.Verify(bytes.NewReader(release), detached)
 		c.ok(s.dir()+"/Release.gpg", err)
@@ -270,6 +288,7 @@ func (c *checker) followYum(ctx context.Context, s suite) {
 	if !c.ok(top+".asc", err) {
 		return
 	}
+	c.checkDates(top, repomd, signature)
 	indexes, err := index.ParseRepomd(repomd)
 	c.ok(top, err)
 	for _, listed := range indexes {
@@ -337,16 +356,8 @@ func (c *checker) checkOtherFiles(ctx context.Context) error {
 			if isIndexed(name) && !c.interrupted {
 				c.warn(name, "no index names this file")
 			}
-			c.ok(name, fileRef{repo: c.repo, name: name}.use(ctx, refusePrivateKey))
+			c.checkSecrets(ctx, name)
 		}
 	}
 	return nil
-}
-
-func refusePrivateKey(file io.Reader) error {
-	head, err := io.ReadAll(io.LimitReader(file, headSize))
-	if sign.LooksPrivate(head) {
-		return errors.New("holds a private key; move it out, and replace the key if the directory was ever served")
-	}
-	return err
 }

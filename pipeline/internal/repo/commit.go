@@ -5,8 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
@@ -21,10 +21,6 @@ import (
 // Grace is how long a file is kept after the last index that names it, by default. It is well above the two
 // days for which dnf trusts its cached metadata.
 const Grace = 7 * 24 * time.Hour
-
-// maxLead is how far a burst of writes may push the date past the clock. apt
-// refuses a date that is more than 10 seconds ahead of its own.
-const maxLead = 3 * time.Second
 
 // commit writes the transaction. If it is stopped at any point, every top file still refers to complete
 // indexes and packages, and the next commit finishes the work.
@@ -51,6 +47,9 @@ func (tx *transaction) commit(ctx context.Context) (Change, error) {
 	if warning := tx.keys.Find(tx.next.Signer).ExpiryWarning(time.Now()); warning != "" {
 		change.Warnings = append(change.Warnings, warning)
 	}
+	if isAhead(tx.base.Date) && !tx.resetDate && !tx.next.Frozen {
+		change.Warnings = append(change.Warnings, fmt.Sprintf("%s is %v%s", tx.repo, errAhead(tx.base.Date), diag.FixLine(resetFix)))
+	}
 	stale, err := tx.staleSuites(ctx)
 	if err != nil {
 		return Change{}, err
@@ -74,15 +73,6 @@ func (tx *transaction) commit(ctx context.Context) (Change, error) {
 	}
 	change.Written, change.Revision, change.Deleted = true, len(tx.next.Revisions), tx.toDelete
 	return change, nil
-}
-
-// advanceDate makes the date rise, as apt and yum ignore metadata older than theirs.
-func (tx *transaction) advanceDate() {
-	tx.next.Date = tx.opt.Time
-	if tx.base.body != nil && !tx.next.Date.After(tx.base.Date) {
-		tx.next.Date = tx.base.Date.Add(time.Second)
-		time.Sleep(min(time.Until(tx.next.Date)-maxLead, time.Second))
-	}
 }
 
 func (tx *transaction) write(ctx context.Context, stale []*suite, rootFiles []backend.File) error {
@@ -121,7 +111,7 @@ func (tx *transaction) write(ctx context.Context, stale []*suite, rootFiles []ba
 	if err == nil {
 		err = tx.repo.switchTo(ctx, groups...)
 	}
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if isFull(err) {
 		tx.removeUnfinished(ctx, before)
 		return diag.WithFix(err, "free some space and run the command again; nodes still see a whole repository")
 	} else if err != nil {
@@ -183,27 +173,7 @@ func (s *state) fileRef(r *record) fileRef {
 	return fileRef{repo: s.repo, name: append(s.paths(r), r.File)[0]}
 }
 
-// updateLeftovers notes the files that this write supersedes, and marks indexes past the grace period for
-// deletion. Packages stay until they are pruned, as a rollback may need them.
-func (tx *transaction) updateLeftovers(before map[string]bool) {
-	now, live := time.Now().UTC().Truncate(time.Second), tx.next.live()
-	for name, since := range tx.next.Leftovers {
-		if tx.interrupted { // The old top files may have referred to it until now.
-			tx.next.Leftovers[name] = now
-		} else if !isPackageFile(name) && now.Sub(since) > Grace {
-			tx.toDelete = append(tx.toDelete, name)
-		}
-	}
-	for name := range before {
-		tx.next.Leftovers[name] = now
-	}
-	slices.Sort(tx.toDelete)
-	tx.toDelete = slices.DeleteFunc(slices.Compact(tx.toDelete), func(name string) bool { return live[name] })
-	maps.DeleteFunc(tx.next.Leftovers, func(name string, _ time.Time) bool {
-		_, toDelete := slices.BinarySearch(tx.toDelete, name)
-		return toDelete || live[name]
-	})
-}
+func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 func isPackageFile(name string) bool { return path.Ext(name) == ".deb" || path.Ext(name) == ".rpm" }
 

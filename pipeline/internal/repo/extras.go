@@ -3,11 +3,11 @@ package repo
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
@@ -24,6 +24,9 @@ func (tx *transaction) copyAllExtras(ctx context.Context, sources []*state) erro
 	for _, s := range slices.Backward(sources) {
 		names, err := s.listExtras(ctx)
 		if err == nil {
+			err = tx.refuseLostExtras(s, slices.Sorted(slices.Values(names)))
+		}
+		if err == nil {
 			err = tx.copyExtras(ctx, s, names, taken)
 		}
 		if err != nil {
@@ -31,6 +34,23 @@ func (tx *transaction) copyAllExtras(ctx context.Context, sources []*state) erro
 		}
 	}
 	return nil
+}
+
+// refuseLostExtras wants each file that a source's catalog records among the sorted names.
+func (tx *transaction) refuseLostExtras(source *state, names []string) error {
+	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(source.Extras)), func(name string) bool {
+		_, found := slices.BinarySearch(names, name)
+		return found
+	})
+	if len(lost) == 0 {
+		return nil
+	}
+	text := "sources or attestations of its packages are missing:" + diag.Below(diag.Some(lost, 10))
+	if tx.opt.AllowBroken {
+		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: %s", source.repo, text))
+		return nil
+	}
+	return diag.At(diag.Pos{File: source.repo.String()}, "%s", text).WithFix("build again, or restore them; --allow-broken goes on without them")
 }
 
 // copyExtrasOf copies those of some of the source's packages, and those that belong to no package.
@@ -117,13 +137,15 @@ func (tx *transaction) inspectExtra(ctx context.Context, source *state, name str
 	if isRecorded && source.repo == tx.repo.holder {
 		return recorded, nil
 	}
-	file, head, err := source.repo.hashFile(ctx, name)
+	file, err := source.repo.hashFile(ctx, name)
 	if err != nil {
 		return file, err
 	}
-	if sign.LooksPrivate(head) {
-		return file, diag.At(diag.Pos{File: fileRef{repo: source.repo, name: name}.String()}, "this file holds a private key, and would be published").
-			WithFix("move it out of the repository")
+	// Unpacking takes long, and what the destination has was searched on its way there.
+	if tx.base.Extras[name] != file {
+		if err := tx.refuseSecrets(ctx, source, file); err != nil {
+			return file, err
+		}
 	}
 	if err := mismatch(file, recorded); isRecorded && err != nil {
 		return file, source.repo.errDamaged(name, err)

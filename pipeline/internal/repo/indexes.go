@@ -15,7 +15,8 @@ import (
 
 // staleSuites keeps the suites that need no change, and returns those to write again.
 func (tx *transaction) staleSuites(ctx context.Context) ([]*suite, error) {
-	sameHeader := tx.base.repo == tx.repo && tx.base.Signer == tx.next.Signer && tx.base.Name == tx.next.Name
+	sameHeader := tx.base.repo == tx.repo && tx.base.Signer == tx.next.Signer && tx.base.Name == tx.next.Name && !tx.resetDate &&
+		bytes.Equal(tx.base.keys.Find(tx.base.Signer).Public(), tx.keys.Find(tx.next.Signer).Public())
 	sameFile := func(a, b *record) bool { return a.File == b.File && a.SHA256 == b.SHA256 }
 	var stale []*suite
 	for i, s := range tx.next.Suites {
@@ -39,10 +40,12 @@ func (tx *transaction) staleSuites(ctx context.Context) ([]*suite, error) {
 	return stale, nil
 }
 
+const smallFile = 64 << 10
+
 // hasFiles reports whether a suite's files are there: the small ones by hash, the others by size.
 func (r *Repo) hasFiles(ctx context.Context, s suite) (bool, error) {
 	for _, want := range slices.Concat(s.Top, s.Indexes, s.Plain) {
-		if want.Size > headSize {
+		if want.Size > smallFile {
 			if has, err := r.has(ctx, want.Path, want.Size); !has {
 				return false, err
 			}
@@ -198,11 +201,11 @@ func (tx *transaction) layOutApt(s *suite, documents []indexFile) (named, top []
 		s.Indexes = append(s.Indexes, add(name+".gz", document.File, document.compressed))
 	}
 	release := index.Release(tx.next.Name, s.Distro, s.Arches, tx.next.Date, listed)
-	detached, err := tx.key.Armored(bytes.NewReader(release), tx.opt.Time)
+	detached, err := tx.key.Armored(bytes.NewReader(release), tx.signingTime())
 	if err != nil {
 		return nil, nil, err
 	}
-	inline, err := tx.key.ClearSigned(release, tx.opt.Time)
+	inline, err := tx.key.ClearSigned(release, tx.signingTime())
 	return named, append(top,
 		backend.File{Name: s.dir() + "/Release", Content: release},
 		backend.File{Name: s.dir() + "/Release.gpg", Content: detached},
@@ -221,7 +224,7 @@ func (tx *transaction) layOutYum(s *suite, documents []indexFile) (named, top []
 		named = append(named, backend.File{Name: stored.Path, Content: document.compressed})
 	}
 	repomd := index.Repomd(tx.next.Date, listed)
-	signature, err := tx.key.Armored(bytes.NewReader(repomd), tx.opt.Time)
+	signature, err := tx.key.Armored(bytes.NewReader(repomd), tx.signingTime())
 	return named, []backend.File{{Name: s.dir() + "/repomd.xml.asc", Content: signature},
 		{Name: s.dir() + "/repomd.xml", Content: repomd}}, err
 }

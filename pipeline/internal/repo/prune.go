@@ -1,7 +1,9 @@
 package repo
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,17 +22,62 @@ type Policy struct {
 // Prune unlists old versions, and deletes the files that have been out of the
 // indexes for the grace period. Snapshots have their own files, and keep them.
 func (r *Repo) Prune(ctx context.Context, policy Policy, opt Options) (Change, error) {
-	return r.update(ctx, "prune", mustExist, opt, func(ctx context.Context, tx *transaction) error {
-		old, toDelete, err := tx.base.planPrune(ctx, policy, tx.next)
+	change, freed, err := r.prune(ctx, policy, opt, false)
+	if isFull(err) && policy.Grace == 0 && policy.Keep > 0 {
+		var more []string
+		change, more, err = r.prune(ctx, policy, opt, true)
+		freed = append(freed, more...)
+	}
+	if isFull(err) {
+		return change, fmt.Errorf("%w\n  prune deleted %d files; a lower --keep and --grace 0 delete more", err, len(freed))
+	}
+	change.Deleted = append(change.Deleted, freed...)
+	slices.Sort(change.Deleted)
+	change.Deleted = slices.Compact(change.Deleted)
+	return change, err
+}
+
+// prune deletes what no index names before it writes anything, so that it works on a full disk, and returns
+// those files. If the disk is still full, the versions that are about to be deleted can make room as well.
+func (r *Repo) prune(ctx context.Context, policy Policy, opt Options, stillFull bool) (change Change, freed []string, err error) {
+	change, err = r.update(ctx, "prune", mustExist, opt, func(ctx context.Context, tx *transaction) error {
+		inUse := tx.interrupted && tx.tops.differ
+		old, toDelete, err := tx.base.planPrune(ctx, policy, tx.next, inUse)
 		for _, record := range old {
 			tx.setListed(record, false)
 		}
 		tx.toDelete = toDelete
+		tx.onceAdmitted = func(ctx context.Context) error {
+			if inUse {
+				return nil
+			}
+			if freed = slices.Clone(toDelete); !stillFull || !tx.base.makesRoom(old) {
+				live := tx.base.live()
+				freed = slices.DeleteFunc(freed, func(name string) bool { return live[name] })
+			}
+			return r.remove(ctx, freed)
+		}
 		return err
 	})
+	return change, freed, err
 }
 
-// PlanPrune returns what Prune would do, and writes nothing.
+// makesRoom reports whether deleting some packages is sure to free enough for the write that unlists them.
+func (s *state) makesRoom(packages []*record) bool {
+	const block = 4 << 10
+	room := -int64(len(s.body)) - 4*block
+	for _, suite := range s.Suites {
+		for _, file := range slices.Concat(suite.Indexes, suite.Plain, suite.Top) {
+			room -= file.Size + block
+		}
+	}
+	for _, r := range packages {
+		room += r.Size
+	}
+	return room > 0 && len(s.snapshots()) == 0 // A snapshot's link would keep the file's blocks.
+}
+
+// PlanPrune returns what Prune would do, and writes nothing. What Prune would refuse is among its warnings.
 func (r *Repo) PlanPrune(ctx context.Context, policy Policy) (Change, error) {
 	unlock, err := r.backend.LockShared(ctx)
 	if err != nil {
@@ -41,12 +88,33 @@ func (r *Repo) PlanPrune(ctx context.Context, policy Policy) (Change, error) {
 	if err != nil {
 		return Change{}, err
 	}
-	old, toDelete, err := s.planPrune(ctx, policy, s.catalog)
-	return Change{Added: []Package{}, Removed: packagesOf(old), Deleted: toDelete, Revision: len(s.Revisions)}, err
+	interrupted, err := r.interrupted(ctx)
+	if err != nil {
+		return Change{}, err
+	}
+	tops, err := s.surveyTops(ctx, interrupted)
+	if err = cmp.Or(err, tops.errBehind(s)); err != nil {
+		return Change{}, err
+	}
+	tx := &transaction{repo: r, base: s, next: s.clone(), keys: s.keys, revision: len(s.Revisions) + 1, arches: archSets{}}
+	tx.copyArches(s)
+	old, toDelete, err := s.planPrune(ctx, policy, tx.next, interrupted && tops.differ)
+	if err != nil {
+		return Change{}, err
+	}
+	for _, record := range old {
+		tx.setListed(record, false)
+	}
+	change := Change{Added: []Package{}, Removed: packagesOf(old), Deleted: toDelete, Revision: len(s.Revisions)}
+	if err = tx.admit(ctx); diag.IsInput(err) {
+		change.Warnings, err = []string{"prune would refuse: " + err.Error()}, nil
+	}
+	return change, err
 }
 
 // planPrune returns the records of c, a copy of the state's catalog, to unlist, and the files to delete.
-func (s *state) planPrune(ctx context.Context, policy Policy, c *catalog) (old []*record, toDelete []string, err error) {
+// inUse says that the top files of a stopped write may still name any leftover.
+func (s *state) planPrune(ctx context.Context, policy Policy, c *catalog, inUse bool) (old []*record, toDelete []string, err error) {
 	if policy.Keep < 0 || policy.Grace < 0 {
 		return nil, nil, diag.Usage("the number of versions and the grace period cannot be negative")
 	}
@@ -62,15 +130,11 @@ func (s *state) planPrune(ctx context.Context, policy Policy, c *catalog) (old [
 	}
 	slices.Reverse(old)
 
-	interrupted, err := s.repo.interrupted(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
 	names, err := s.repo.list(ctx, aptDir, yumDir)
 	for _, name := range names {
 		// A file that is neither live nor left over comes from a write that was stopped.
 		since, leftover := s.Leftovers[name]
-		if leftover && interrupted {
+		if leftover && inUse || since.After(time.Now()) {
 			since = time.Now()
 		}
 		if backend.Immutable(name) && !live[name] && time.Since(since) >= policy.Grace {

@@ -116,6 +116,8 @@ type Options struct {
 	Time time.Time
 	// Arches get an index even if no package is built for them.
 	Arches []string
+	// Extras are the files under sources/ and attest/ that Replace records. They must be in place.
+	Extras []string
 	// AllowBroken turns the refusal of packages that nodes could not install into a warning.
 	AllowBroken bool
 	// AllowOlder lets Publish list a release below one that the destination offers.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ const (
 	mayCreate
 	// replaceAll discards the packages and the history that are there. It only reuses files that are already right.
 	replaceAll
+	// recovering expects a catalog that is older than the indexes, damaged or missing.
+	recovering
 )
 
 // A transaction prepares the next state of a repository. Nothing is written before commit.
@@ -40,6 +43,10 @@ type transaction struct {
 	revision int
 	// interrupted says that the last write did not finish.
 	interrupted bool
+	// tops says how the top files differ from the base.
+	tops topSurvey
+	// resetDate lets the date fall from the future to the present.
+	resetDate bool
 
 	// sources are the catalogs that packages are copied from.
 	sources []*catalog
@@ -60,8 +67,8 @@ func (r *Repo) update(ctx context.Context, action string, m mode, opt Options,
 	if err := opt.validate(); err != nil {
 		return Change{}, err
 	}
-	if m == mustExist { // Locking creates the directory, which a mistyped path must not do.
-		if _, err := r.load(ctx); err != nil {
+	if m == mustExist || m == recovering { // Locking creates the directory, which a mistyped path must not do.
+		if err := r.checkPresent(ctx); err != nil {
 			return Change{}, err
 		}
 	}
@@ -79,18 +86,31 @@ func (r *Repo) update(ctx context.Context, action string, m mode, opt Options,
 		return Change{}, err
 	}
 	base, err := r.loadAny(ctx)
-	if m == replaceAll && errors.Is(err, errBadCatalog) {
+	// Recovery takes nothing from a catalog that another key signed.
+	if (m == replaceAll || m == recovering) && errors.Is(err, errBadCatalog) ||
+		m == recovering && err == nil && !base.Frozen && base.Signer != opt.Key.Fingerprint() {
 		base, err = &state{catalog: &catalog{}, repo: r}, nil
 	}
+	var tops topSurvey
+	if err == nil && m != replaceAll {
+		tops, err = base.surveyTops(ctx, interrupted)
+	}
+	if err == nil && m != recovering && base.body != nil {
+		err = tops.errBehind(base)
+	}
 	if err == nil {
-		err = base.checkWritable(ctx, m, opt.Key, interrupted)
+		err = base.checkWritable(ctx, m, opt.Key, interrupted && len(tops.newer) == 0)
 	}
 	if err != nil {
 		return Change{}, err
 	}
 	tx := newTransaction(r, base, action, m, opt)
-	tx.interrupted = interrupted
+	tx.interrupted, tx.tops = interrupted, tops
+	tx.resetDate = m == replaceAll && isAhead(base.Date)
 	if err := edit(ctx, tx); err != nil {
+		return Change{}, err
+	}
+	if err := tx.key.Usable(time.Now()); err != nil {
 		return Change{}, err
 	}
 	if err := tx.admit(ctx); err != nil {
@@ -104,18 +124,32 @@ func (r *Repo) update(ctx context.Context, action string, m mode, opt Options,
 	return tx.commit(ctx)
 }
 
+// checkPresent wants a catalog, or what is left of a repository that lost its own.
+func (r *Repo) checkPresent(ctx context.Context) error {
+	if _, err := r.backend.Size(ctx, r.path(catalogFile)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if names, err := r.list(ctx, aptDir, yumDir); err != nil || len(names) > 0 {
+		return err
+	}
+	return r.errMissing()
+}
+
 func (s *state) checkWritable(ctx context.Context, m mode, key *sign.Key, interrupted bool) error {
 	here := diag.Pos{File: s.repo.String()}
 	switch {
 	case s.Frozen:
 		return diag.At(here, "this is a snapshot, which never changes").WithFix("write to the repository that holds it")
-	case m == replaceAll:
-	case s.body == nil && !interrupted:
+	case m == replaceAll || m == recovering:
+	case s.body == nil && (!interrupted || m == mustExist):
 		names, err := s.repo.list(ctx, aptDir, yumDir)
 		if err == nil && len(names) > 0 {
 			return diag.At(here, "%s is here but %s is not, so a write would drop packages from the indexes", names[0],
 				catalogFile).
-				WithFix("restore %s, or add the packages to a new repository", catalogFile)
+				WithFix("restore %s, or make it again from the indexes with `gdrstack repo recover`", catalogFile)
+		}
+		if err == nil && m == mustExist {
+			return s.repo.errMissing()
 		}
 		return err
 	case s.body != nil && key.Fingerprint() != s.Signer:
@@ -159,13 +193,13 @@ func (tx *transaction) signWith(key *sign.Key) {
 	tx.trust(key.PublicKey)
 }
 
-// trust adds a key. Of two copies of one key, the one that expires later is kept.
+// trust adds a key. Of two copies of one key, the one that is valid for longer is kept.
 func (tx *transaction) trust(key *sign.PublicKey) {
 	known := tx.keys.Find(key.Fingerprint())
 	switch {
 	case known == nil:
 		tx.keys = append(tx.keys, key)
-	case !known.Expires().IsZero() && (key.Expires().IsZero() || key.Expires().After(known.Expires())):
+	case key.Supersedes(known):
 		tx.keys[slices.Index(tx.keys, known)] = key
 	}
 }

@@ -72,22 +72,16 @@ func errChanged(from fileRef) error {
 	return fmt.Errorf("%s: the file is damaged, or changed while it was read", from)
 }
 
-// hashFile hashes a file in the repository, and returns its first bytes too.
-func (r *Repo) hashFile(ctx context.Context, name string) (file index.Blob, head []byte, err error) {
+// hashFile hashes a file in the repository.
+func (r *Repo) hashFile(ctx context.Context, name string) (file index.Blob, err error) {
 	err = fileRef{repo: r, name: name}.use(ctx, func(content io.Reader) error {
 		digest := sha256.New()
-		if head, err = io.ReadAll(io.TeeReader(io.LimitReader(content, headSize), digest)); err != nil {
-			return err
-		}
 		size, err := io.Copy(digest, content)
-		file = index.Blob{Path: name, Size: size + int64(len(head)), SHA256: hex.EncodeToString(digest.Sum(nil))}
+		file = index.Blob{Path: name, Size: size, SHA256: hex.EncodeToString(digest.Sum(nil))}
 		return err
 	})
-	return file, head, err
+	return file, err
 }
-
-// headSize is how much of a file is searched for a private key.
-const headSize = 64 << 10
 
 // A fileRef is a file to read: in a repository or, if repo is nil, on this machine.
 type fileRef struct {

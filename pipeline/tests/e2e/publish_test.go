@@ -32,8 +32,12 @@ func TestPublishTakesOnlyAWholeLockedBuild(t *testing.T) {
 	refused("out holds no build")
 	s.build("--only", "libgreet")
 	refused("there is no lock")
+	refused("is only part of the stack", "www/named")
 	s.run("lock")
 	refused("is only part of the stack; it lacks:\n    " + greeterJob)
+	refused("is only part of the stack", "www/named")
+	refused("is only part of the stack", "--repo", "out/repo", "www/named")
+	s.run("repo", "publish", "--unchecked", "elsewhere").says("revision @1")
 
 	key := s.key
 	s.key = ""
@@ -45,12 +49,14 @@ func TestPublishTakesOnlyAWholeLockedBuild(t *testing.T) {
 	s.build()
 	s.appendTo("greeter/main.c", "not C\n")
 	refused("the lock is out of date")
+	refused("the lock is out of date", "www/named")
 	// A new lock counts from 1 again, so only the digest tells that the build is another.
 	testenv.Must(t, os.Remove(s.path("stack.lock")))
 	s.run("lock")
 	refused(greeterJob + ": built from other inputs")
 	s.exits(1, "build")
 	refused(greeterJob + ": failed")
+	refused(greeterJob+": failed", "www/named")
 	s.edit("greeter/main.c", "not C\n", "")
 	s.build()
 
@@ -89,5 +95,6 @@ func TestPublishJoinsShards(t *testing.T) {
 	s.exits(2, "repo", "publish", "--from", "shards/1").says("is only part of the stack")
 	s.run("repo", "publish", "--from", "shards").says("revision @1")
 	s.run("repo", "check", "--repo", "www")
+	s.run("repo", "publish", "--from", "shards", "named").says("revision @1")
 	s.run("repo", "list", "--repo", "www").says("tiny-libgreet-1.0", "tiny-libgreet-1.1", "tiny-userspace")
 }

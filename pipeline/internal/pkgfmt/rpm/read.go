@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	rpmutils "github.com/sassoftware/go-rpmutils"
 	"github.com/sassoftware/go-rpmutils/cpio"
@@ -41,6 +42,8 @@ type Info struct {
 	Content string
 	// Signer is the fingerprint of the trusted key that made every signature, or "".
 	Signer string
+	// Signed is the date of that key's signature.
+	Signed time.Time
 }
 
 // A File is one path in an rpm's header.
@@ -94,7 +97,9 @@ func Read(file io.Reader, trusted sign.Keyring, visit model.Visitor) (*Info, err
 	}
 	info, headerDigest := describe(h), sha256.Sum256(h.main)
 	info.Content = fmt.Sprintf("%x", sha256.Sum256(digest.Sum(headerDigest[:])))
-	info.Signer = signatures.signer()
+	if info.Signer = signatures.signer(); info.Signer != "" {
+		info.Signed = sign.SignedAt(h.binary(rpmutils.SIG_RSA))
+	}
 	return info, nil
 }
 
@@ -144,8 +149,8 @@ func describe(h head) *Info {
 		})
 	}
 	authors, texts := h.texts(rpmutils.CHANGELOGNAME), h.texts(rpmutils.CHANGELOGTEXT)
-	for i, time := range h.numbers(rpmutils.CHANGELOGTIME) {
-		info.Changelog = append(info.Changelog, ChangelogEntry{Author: at(authors, i), Text: at(texts, i), Time: int64(time)})
+	for i, seconds := range h.numbers(rpmutils.CHANGELOGTIME) {
+		info.Changelog = append(info.Changelog, ChangelogEntry{Author: at(authors, i), Text: at(texts, i), Time: int64(seconds)})
 	}
 	return info
 }

@@ -79,7 +79,7 @@ func (p *richParser) term(depth int) (needs []model.Relation, ok bool) {
 func mayFollow(last, joint string) bool {
 	switch last {
 	case "":
-		return slices.Contains([]string{"and", "or", "with", "without", "if", "unless"}, joint)
+		return slices.Contains([]string{"and", "or", "with", "without", "if", "unless", "else"}, joint)
 	case "if", "unless":
 		return joint == "else"
 	}

@@ -55,7 +55,7 @@ func Generate(name string, now time.Time) (*Key, error) {
 	if err := errors.Join(primary.Serialize(&packets), (&packet.UserId{Id: name}).Serialize(&packets)); err != nil {
 		return nil, err
 	}
-	certification, err := certify(private, primary, name)
+	certification, err := certify(private, primary, name, time.Time{})
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func parseAt(pos diag.Pos, armored, passphrase []byte) (*Key, error) {
 	if !ok {
 		return nil, diag.At(pos, "the private key is not RSA").WithFix(export)
 	}
-	return &Key{public, private}, nil
+	return boundFromCreation(public, private)
 }
 
 // Save writes signing.key and signing.pub into dir. It replaces neither.

@@ -27,7 +27,9 @@ type PublicKey struct {
 	primary *packet.PublicKey
 	name    string
 	expires time.Time
-	// packet is the key itself; identity is the user id and its self-signature.
+	// since and renewed are the dates of the first and the last self-signature. They differ once a key is extended.
+	since, renewed time.Time
+	// packet is the key itself; identity is the user id and those self-signatures.
 	packet, identity []byte
 }
 
@@ -47,11 +49,16 @@ func newPublicKey(entity *openpgp.Entity) (*PublicKey, error) {
 		return nil, fmt.Errorf("the key is self-signed with %v, which current apt and rpm refuse", identity.SelfSignature.Hash)
 	}
 	var keyPacket, identityPackets bytes.Buffer
-	if err := errors.Join(primary.Serialize(&keyPacket), identity.UserId.Serialize(&identityPackets),
-		identity.SelfSignature.Serialize(&identityPackets)); err != nil {
+	err = errors.Join(primary.Serialize(&keyPacket), identity.UserId.Serialize(&identityPackets))
+	first := firstBinding(primary, identity)
+	for _, binding := range slices.Compact([]*packet.Signature{first, identity.SelfSignature}) {
+		err = errors.Join(err, binding.Serialize(&identityPackets))
+	}
+	if err != nil {
 		return nil, err
 	}
-	key := &PublicKey{primary: primary, name: identity.Name, packet: keyPacket.Bytes(), identity: identityPackets.Bytes()}
+	key := &PublicKey{primary: primary, name: identity.Name, packet: keyPacket.Bytes(), identity: identityPackets.Bytes(),
+		since: first.CreationTime.UTC(), renewed: identity.SelfSignature.CreationTime.UTC()}
 	if seconds := identity.SelfSignature.KeyLifetimeSecs; seconds != nil && *seconds > 0 {
 		key.expires = key.Created().Add(time.Duration(*seconds) * time.Second)
 	}

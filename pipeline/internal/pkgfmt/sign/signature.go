@@ -16,8 +16,6 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
-
-	"gdrstack/pipeline/internal/base/diag"
 )
 
 const clearHeader = "-----BEGIN PGP SIGNED MESSAGE-----\n"
@@ -61,8 +59,7 @@ func (k *Key) sign(kind packet.SignatureType, data io.Reader, at time.Time) ([]b
 		at = k.Created()
 	}
 	if !k.expires.IsZero() && at.After(k.expires) {
-		return nil, diag.Usage("signing key %s expired on %s", k.Fingerprint(), k.expires.Format(time.DateOnly)).
-			WithFix("extend it with `gpg --quick-set-expire` and export it again")
+		return nil, k.errExpired()
 	}
 	digest := sha256.New()
 	if _, err := io.Copy(digest, data); err != nil {
@@ -74,6 +71,7 @@ func (k *Key) sign(kind packet.SignatureType, data io.Reader, at time.Time) ([]b
 // Numbers from RFC 4880, sections 5.2.3.1 and 9.4.
 const (
 	subpacketCreated     = 2
+	subpacketLifetime    = 9
 	subpacketIssuer      = 16
 	subpacketHashes      = 21
 	subpacketKeyFlags    = 27
@@ -81,8 +79,8 @@ const (
 	hashSHA256           = 8
 )
 
-// certify returns the self-signature that binds a user id to a new key.
-func certify(private *rsa.PrivateKey, primary *packet.PublicKey, name string) ([]byte, error) {
+// certify returns the self-signature that binds a user id to a key from its creation. A zero expires means never.
+func certify(private *rsa.PrivateKey, primary *packet.PublicKey, name string, expires time.Time) ([]byte, error) {
 	digest := sha256.New()
 	if err := primary.SerializeForHash(digest); err != nil {
 		return nil, err
@@ -90,6 +88,10 @@ func certify(private *rsa.PrivateKey, primary *packet.PublicKey, name string) ([
 	digest.Write(binary.BigEndian.AppendUint32([]byte{0xb4}, uint32(len(name))))
 	digest.Write([]byte(name))
 	preferences := slices.Concat(subpacket(subpacketKeyFlags, packet.KeyFlagCertify|packet.KeyFlagSign), subpacket(subpacketHashes, hashSHA256))
+	if !expires.IsZero() {
+		seconds := uint32(expires.Unix() - primary.CreationTime.Unix())
+		preferences = append(preferences, subpacket(subpacketLifetime, binary.BigEndian.AppendUint32(nil, seconds)...)...)
+	}
 	return signaturePacket(private, primary, packet.SigTypePositiveCert, digest, primary.CreationTime, preferences)
 }
 

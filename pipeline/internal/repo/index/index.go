@@ -6,6 +6,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -73,4 +76,19 @@ func Decompress(compressed []byte) ([]byte, error) {
 	text := bytes.NewBuffer(make([]byte, 0, 10*len(compressed)))
 	_, err = io.Copy(text, reader)
 	return text.Bytes(), err
+}
+
+var topDate = regexp.MustCompile(`(?m)^Date: (.*)$|<revision>([0-9]+)</revision>`)
+
+// Date returns the date of a Release, InRelease or repomd.xml file, or zero.
+func Date(top []byte) time.Time {
+	match := topDate.FindSubmatch(top)
+	if match == nil {
+		return time.Time{}
+	}
+	if seconds, err := strconv.ParseInt(string(match[2]), 10, 64); err == nil {
+		return time.Unix(seconds, 0).UTC()
+	}
+	date, _ := time.Parse(time.RFC1123, string(match[1]))
+	return date.UTC()
 }
