@@ -177,6 +177,7 @@ func (r *repoCommands) pruneCommand() *cobra.Command {
 	}
 	r.keyFlag(command)
 	command.Flags().IntVar(&opt.Keep, "keep", 0, "how many versions of each package stay listed (default: all)")
+	command.Flags().BoolVar(&opt.KeepRequired, "keep-required", false, "also keep the older versions that a package which stays requires")
 	command.Flags().Var((*age)(&opt.Grace), "grace", "how long a file outlives the last index that named it, such as 12h, 30d or 8w")
 	command.Flags().BoolVar(&opt.DryRun, "dry-run", false, "show what would go, and change nothing")
 	return command

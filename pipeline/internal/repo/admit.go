@@ -38,6 +38,40 @@ func faultLines(causes map[Package]string) (lines []string) {
 // admit refuses a transaction after which nodes could not install a listed package. Every write passes here.
 // A fault that the repository already had does not count, so it can be mended one step at a time.
 func (tx *transaction) admit(ctx context.Context) error {
+	found, err := tx.faults(ctx)
+	if err != nil {
+		return err
+	}
+	var refusals []error
+	refuse := func(causes map[Package]string, what, fix string) {
+		switch text := what + ":" + diag.Below(faultLines(causes)); {
+		case len(causes) == 0:
+		case tx.opt.AllowBroken:
+			tx.warnings = append(tx.warnings, fmt.Sprintf("%s: %s", tx.repo, text))
+		case tx.mode == replaceAll:
+			refusals = append(refusals, diag.At(diag.Pos{File: tx.repo.String()}, "%s", text).WithFix("%s", fix))
+		default:
+			refusals = append(refusals, diag.At(diag.Pos{File: tx.repo.String()}, "%s", text).
+				WithFix("%s; --allow-broken goes on regardless", fix))
+		}
+	}
+	refuse(found.unreadable, "nodes would refuse these packages, and one that apt cannot parse stops apt altogether",
+		"correct them, and build them again")
+	cure := "keep or add what they require"
+	if tx.action == pruneAction {
+		cure = "keep what they require with --keep-required"
+	}
+	refuse(found.unresolved, "after this change, nodes could not install", cure+", or unlist them too with `gdrstack repo remove`")
+	if len(found.shadowed) > 0 {
+		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: apt takes the newest version of each package, so it installs these only when told "+
+			"the older versions that they require:%s%s", tx.repo, diag.Below(faultLines(found.shadowed)),
+			diag.FixLine("add their newer releases, or unlist them with `gdrstack repo remove`")))
+	}
+	return errors.Join(refusals...)
+}
+
+// faults returns those that the transaction would bring in.
+func (tx *transaction) faults(ctx context.Context) (faults, error) {
 	slices.SortFunc(tx.next.Packages, func(a, b *record) int { return comparePackages(a.Package, b.Package) })
 	found := newFaults()
 	added, removed := difference(tx.base.listed(), tx.next.listed())
@@ -56,34 +90,11 @@ func (tx *transaction) admit(ctx context.Context) error {
 	for _, s := range arches.suites() {
 		for _, arch := range s.Arches {
 			if err := tx.findFaults(ctx, s.area(), arch, changed, found); err != nil {
-				return err
+				return found, err
 			}
 		}
 	}
-
-	var refusals []error
-	refuse := func(causes map[Package]string, what, fix string) {
-		switch text := what + ":" + diag.Below(faultLines(causes)); {
-		case len(causes) == 0:
-		case tx.opt.AllowBroken:
-			tx.warnings = append(tx.warnings, fmt.Sprintf("%s: %s", tx.repo, text))
-		case tx.mode == replaceAll:
-			refusals = append(refusals, diag.At(diag.Pos{File: tx.repo.String()}, "%s", text).WithFix("%s", fix))
-		default:
-			refusals = append(refusals, diag.At(diag.Pos{File: tx.repo.String()}, "%s", text).
-				WithFix("%s; --allow-broken goes on regardless", fix))
-		}
-	}
-	refuse(found.unreadable, "nodes would refuse these packages, and one that apt cannot parse stops apt altogether",
-		"correct them, and build them again")
-	refuse(found.unresolved, "after this change, nodes could not install",
-		"keep or add what they require, or unlist them too with `gdrstack repo remove`")
-	if len(found.shadowed) > 0 {
-		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: apt takes the newest version of each package, so it installs these only when told "+
-			"the older versions that they require:%s%s", tx.repo, diag.Below(faultLines(found.shadowed)),
-			diag.FixLine("add their newer releases, or unlist them with `gdrstack repo remove`")))
-	}
-	return errors.Join(refusals...)
+	return found, nil
 }
 
 // findFaults looks at one index, for the faults that the changed packages bring by coming or going.

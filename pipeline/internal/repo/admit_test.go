@@ -197,3 +197,22 @@ for package in base.sack.query():
 		t.Errorf("of %d packages, check refuses\n%q\nand dnf\n%q", len(packages), ours, theirs)
 	}
 }
+
+func TestPruneKeepsWhatIsRequiredOnRequest(t *testing.T) {
+	s := newSite(t)
+	s.add(related(t, "lib", "1"), related(t, "lib", "2"), related(t, "lib", "3"), related(t, "app", "1", "needs lib (= 2-1)"))
+	s.refuses("--keep-required", func() (Change, error) { return s.Prune(t.Context(), Policy{Keep: 1}, s.opt) })
+	s.must(s.Prune(t.Context(), Policy{Keep: 1, KeepRequired: true}, s.opt))
+	s.holds("app=1", "lib=2", "lib=3")
+}
+
+func TestPruneUnlistsAnObsoletePartWithItsRelease(t *testing.T) {
+	s, successor := newSite(t), related(t, "lib", "2")
+	successor.Obsoletes = []pkgfmt.Relation{{Name: "lib-devel", Op: "<", Version: "2-1"}}
+	for _, pkg := range []pkgfmt.Package{related(t, "lib", "1"), related(t, "lib-devel", "1", "needs lib (= 1-1)"), successor} {
+		s.must(s.Add(t.Context(), inputs(repotest.Write(t, pkg)[1]), s.opt))
+	}
+	if removed := s.must(s.Prune(t.Context(), Policy{Keep: 1}, s.opt)).Removed; len(removed) != 2 || s.problems() != "" {
+		t.Errorf("prune unlisted %v, and check finds %q", removed, s.problems())
+	}
+}

@@ -11,10 +11,14 @@ import (
 	"gdrstack/pipeline/internal/repo/backend"
 )
 
+const pruneAction = "prune"
+
 // A Policy says what Prune keeps.
 type Policy struct {
 	// Keep is how many versions of each package stay listed; zero keeps all.
 	Keep int
+	// KeepRequired also keeps the older versions that a package which stays requires.
+	KeepRequired bool
 	// Grace is how long a file is kept after the last index that named it.
 	Grace time.Duration
 }
@@ -40,12 +44,9 @@ func (r *Repo) Prune(ctx context.Context, policy Policy, opt Options) (Change, e
 // prune deletes what no index names before it writes anything, so that it works on a full disk, and returns
 // those files. If the disk is still full, the versions that are about to be deleted can make room as well.
 func (r *Repo) prune(ctx context.Context, policy Policy, opt Options, stillFull bool) (change Change, freed []string, err error) {
-	change, err = r.update(ctx, "prune", mustExist, opt, func(ctx context.Context, tx *transaction) error {
+	change, err = r.update(ctx, pruneAction, mustExist, opt, func(ctx context.Context, tx *transaction) error {
 		inUse := tx.interrupted && tx.tops.differ
-		old, toDelete, err := tx.base.planPrune(ctx, policy, tx.next, inUse)
-		for _, record := range old {
-			tx.setListed(record, false)
-		}
+		old, toDelete, err := tx.planPrune(ctx, policy, inUse)
 		tx.toDelete = toDelete
 		tx.onceAdmitted = func(ctx context.Context) error {
 			if inUse {
@@ -96,14 +97,11 @@ func (r *Repo) PlanPrune(ctx context.Context, policy Policy) (Change, error) {
 	if err = cmp.Or(err, tops.errBehind(s)); err != nil {
 		return Change{}, err
 	}
-	tx := &transaction{repo: r, base: s, next: s.clone(), keys: s.keys, revision: len(s.Revisions) + 1, arches: archSets{}}
+	tx := &transaction{repo: r, action: pruneAction, base: s, next: s.clone(), keys: s.keys, revision: len(s.Revisions) + 1, arches: archSets{}}
 	tx.copyArches(s)
-	old, toDelete, err := s.planPrune(ctx, policy, tx.next, interrupted && tops.differ)
+	old, toDelete, err := tx.planPrune(ctx, policy, interrupted && tops.differ)
 	if err != nil {
 		return Change{}, err
-	}
-	for _, record := range old {
-		tx.setListed(record, false)
 	}
 	change := Change{Added: []Package{}, Removed: packagesOf(old), Deleted: toDelete, Revision: len(s.Revisions)}
 	if err = tx.admit(ctx); diag.IsInput(err) {
@@ -112,24 +110,34 @@ func (r *Repo) PlanPrune(ctx context.Context, policy Policy) (Change, error) {
 	return change, err
 }
 
-// planPrune returns the records of c, a copy of the state's catalog, to unlist, and the files to delete.
+// planPrune unlists old versions, and returns them and the files to delete.
 // inUse says that the top files of a stopped write may still name any leftover.
-func (s *state) planPrune(ctx context.Context, policy Policy, c *catalog, inUse bool) (old []*record, toDelete []string, err error) {
+func (tx *transaction) planPrune(ctx context.Context, policy Policy, inUse bool) (old []*record, toDelete []string, err error) {
 	if policy.Keep < 0 || policy.Grace < 0 {
 		return nil, nil, diag.Usage("the number of versions and the grace period cannot be negative")
 	}
-	live, newer := s.live(), map[packageID]int{}
-	for _, r := range slices.Backward(c.copyable()) {
-		if newer[r.packageID()]++; policy.Keep == 0 || newer[r.packageID()] <= policy.Keep {
-			continue
+	s, listed, newer := tx.base, tx.next.copyable(), map[packageID]int{}
+	for _, r := range slices.Backward(listed) {
+		if newer[r.packageID()]++; policy.Keep > 0 && newer[r.packageID()] > policy.Keep {
+			tx.setListed(r, false)
 		}
-		old = append(old, r)
+	}
+	if err := tx.forStranded(ctx, tx.unlistIfObsolete); err != nil {
+		return nil, nil, err
+	}
+	if policy.KeepRequired {
+		if err := tx.forStranded(ctx, tx.keepRequired); err != nil {
+			return nil, nil, err
+		}
+	}
+	old = slices.DeleteFunc(listed, (*record).listed)
+	for _, r := range old {
 		if policy.Grace == 0 {
 			toDelete = append(toDelete, s.paths(r)...)
 		}
 	}
-	slices.Reverse(old)
 
+	live := s.live()
 	names, err := s.repo.list(ctx, aptDir, yumDir)
 	for _, name := range names {
 		// A file that is neither live nor left over comes from a write that was stopped.

@@ -180,18 +180,24 @@ type requirement struct {
 
 // solve returns why a package cannot be installed, or "".
 func (p *pool) solve(u *unit) (cause string) {
+	_, cause = p.solution(u)
+	return cause
+}
+
+// solution returns the packages to install along with one, or why there are none.
+func (p *pool) solution(u *unit) (chosen map[*unit]bool, cause string) {
 	if len(u.related().Needs) == 0 {
-		return ""
+		return nil, ""
 	}
 	s := &search{pool: p, root: u, chosen: map[*unit]bool{}, answering: map[string][]*unit{}, opposing: map[string][]*unit{}}
 	s.choose(u)
 	if blamed := s.from(0); blamed != nil {
-		return s.cause
+		return nil, s.cause
 	}
 	for chosen := range s.chosen {
 		chosen.resolves = s.setbacks <= maxSetbacks
 	}
-	return ""
+	return s.chosen, ""
 }
 
 // from meets the agenda from a position on. It returns nil, or the chosen packages that stand in the way.
