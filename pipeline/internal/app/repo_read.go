@@ -127,8 +127,7 @@ func RepoCheck(ctx context.Context, env Env, opt RepoCheckOptions) (*repo.Report
 		env.noticef("warning: %s: %s", warning.Path, warning.Message)
 	}
 	if len(checked.Problems) > 0 {
-		return &checked, diag.WithFix(fmt.Errorf("%s failed its check", source),
-			"delete the damaged packages and indexes, then add or publish the same packages again")
+		return &checked, diag.WithFix(fmt.Errorf("%s failed its check", source), "%s", checked.Fix)
 	}
 	return &checked, nil
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,15 +61,20 @@ func Replace(ctx context.Context, dir string, packages []Input, opt Options) (Ch
 
 // recordExtras notes files that are in place, so that one which is cut or lost later is not passed on.
 func (tx *transaction) recordExtras(ctx context.Context, names []string) error {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	files := make([]index.Blob, len(names))
 	err := inParallel(ctx, len(names), func(ctx context.Context, i int) (err error) {
-		files[i], err = tx.repo.hashFile(ctx, names[i])
+		// A build of some jobs does not write the others' files again. A lost one keeps its record, and is missed.
+		if files[i], err = tx.repo.hashFile(ctx, names[i]); errors.Is(err, fs.ErrNotExist) {
+			files[i], err = tx.base.Extras[names[i]], nil
+		}
 		return err
 	})
 	tx.next.Extras = map[string]index.Blob{}
 	for _, file := range files {
 		tx.next.Extras[file.Path] = file
 	}
+	delete(tx.next.Extras, "")
 	return err
 }
 

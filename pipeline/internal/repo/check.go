@@ -37,7 +37,11 @@ type Report struct {
 	Packages int       `json:"packages"`
 	Problems []Finding `json:"problems"`
 	Warnings []Finding `json:"warnings"`
+	// Fix says what to do about the problems.
+	Fix string `json:"-"`
 }
+
+const damageFix = "delete the damaged packages and indexes, then add or publish the same packages again"
 
 // Check verifies every signature, hash and file, in the snapshots too. If
 // trusted is not empty, the repository must be signed by one of its keys.
@@ -47,7 +51,7 @@ func (r *Repo) Check(ctx context.Context, trusted sign.Keyring) (Report, error) 
 		return Report{}, err
 	}
 	defer unlock()
-	found := &findings{Report: Report{Problems: []Finding{}, Warnings: []Finding{}}}
+	found := &findings{Report: Report{Problems: []Finding{}, Warnings: []Finding{}, Fix: damageFix}}
 	s, err := r.loadAny(ctx)
 	if err == nil && s.body == nil {
 		if names, err := r.list(ctx, aptDir, yumDir); err != nil || len(names) == 0 {
@@ -59,6 +63,7 @@ func (r *Repo) Check(ctx context.Context, trusted sign.Keyring) (Report, error) 
 		return Report{}, err
 	} else if err != nil {
 		found.add(&found.Problems, catalogFile, err)
+		found.Fix = recoverFix
 		return found.Report, context.Cause(ctx)
 	}
 	found.Signer, found.Packages = s.Signer, len(s.listed())
@@ -135,8 +140,9 @@ func (c *checker) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if len(tops.newer) > 0 {
-		c.ok(catalogFile, fmt.Errorf("%s; %s", tops.describe(c.state), recoverFix))
+	if len(tops.newer) > 0 && !c.Frozen { // All else would seem damaged by its account.
+		c.refused(catalogFile, errors.New(tops.describe(c.state)), recoverFix)
+		return nil
 	}
 	c.checkKeys()
 	c.checkRootFiles(ctx)
@@ -207,7 +213,7 @@ func (c *checker) verify(ctx context.Context, want index.Blob, listed bool) erro
 		if pkg.RPM == nil || pkg.RPM.Signer == "" {
 			return errors.New("not signed by a key in " + sign.PublicFile)
 		}
-		c.refused(want.Path, c.keys.Find(pkg.RPM.Signer).CheckDate(pkg.RPM.Signed, time.Now()))
+		c.refused(want.Path, c.keys.Find(pkg.RPM.Signer).CheckDate(pkg.RPM.Signed, time.Now()), keyFix)
 		return nil
 	})
 }

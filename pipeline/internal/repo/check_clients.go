@@ -14,13 +14,22 @@ import (
 	"gdrstack/pipeline/internal/repo/index"
 )
 
+const (
+	keyFix     = "run any write, such as `gdrstack repo release`, with a key that is valid now; `gpg --quick-set-expire` extends one"
+	packageFix = "unlist those packages with `gdrstack repo remove`, or add what they require"
+)
+
 // refused records what clients would refuse in files that are intact. No write can mend a snapshot, so
 // there it is a warning, unless the snapshot itself is what is checked.
-func (c *checker) refused(name string, err error) {
+func (c *checker) refused(name string, err error, fix string) {
 	if err != nil && c.inSnapshot {
 		c.warn(name, err.Error())
-	} else {
-		c.ok(name, err)
+	} else if !c.ok(name, err) {
+		c.found.mutex.Lock()
+		defer c.found.mutex.Unlock()
+		if c.found.Fix == damageFix {
+			c.found.Fix = fix
+		}
 	}
 }
 
@@ -33,9 +42,9 @@ func (c *checker) checkKeys() {
 		}
 		switch warning, err := key.ExpiryWarning(now), key.Usable(now); {
 		case err != nil && warning != "":
-			c.refused(sign.PublicFile, errors.New(warning))
+			c.refused(sign.PublicFile, errors.New(warning), keyFix)
 		case err != nil:
-			c.refused(sign.PublicFile, err)
+			c.refused(sign.PublicFile, err, keyFix)
 		case warning != "" && !c.inSnapshot:
 			c.warn(sign.PublicFile, warning)
 		}
@@ -47,9 +56,9 @@ func (c *checker) checkDates(name string, text, signature []byte) {
 	switch date := index.Date(text); {
 	case c.anyDate:
 	case isAhead(date):
-		c.refused(name, fmt.Errorf("%w; %s", errAhead(date), resetFix))
+		c.refused(name, errAhead(date), resetFix)
 	default:
-		c.refused(name, c.keys.Find(c.Signer).CheckDate(sign.SignedAt(signature), time.Now()))
+		c.refused(name, c.keys.Find(c.Signer).CheckDate(sign.SignedAt(signature), time.Now()), keyFix)
 	}
 }
 
@@ -81,7 +90,7 @@ func (c *checker) checkPool(a area, arch string, p *pool) {
 	found := newFaults()
 	for _, u := range p.units {
 		if p.findUnreadable(u, found); found.unreadable[u.Package] != "" {
-			c.refused(name(u), errors.New(found.unreadable[u.Package]))
+			c.refused(name(u), errors.New(found.unreadable[u.Package]), packageFix)
 		}
 	}
 	if arch == rpm.SourceArch {
@@ -93,7 +102,7 @@ func (c *checker) checkPool(a area, arch string, p *pool) {
 		if c.Revisions[0].Action == buildAction && len(c.Revisions) == 1 {
 			c.warn(name(u), cause)
 		} else {
-			c.refused(name(u), errors.New(cause))
+			c.refused(name(u), errors.New(cause), packageFix)
 		}
 	}
 }
@@ -109,7 +118,7 @@ func (c *checker) unpacks(ctx context.Context, want index.Blob) (intact bool) {
 		return err
 	})
 	if intact = err == nil && mismatch(index.Blob{Size: pkg.Size, SHA256: pkg.SHA256}, want) == nil; intact && pkg.Damage != nil {
-		c.refused(want.Path, fmt.Errorf("cannot be unpacked: %w", pkg.Damage))
+		c.refused(want.Path, fmt.Errorf("cannot be unpacked: %w", pkg.Damage), packageFix)
 	}
 	return intact
 }

@@ -36,7 +36,7 @@ func (r *Repo) Occupant(ctx context.Context, name string) (Occupant, error) {
 	if err != nil {
 		return Occupant{}, err
 	}
-	o := Occupant{Name: s.Name, Signer: s.Signer, Date: s.Date, Built: len(s.Revisions) > 0 && s.Revisions[0].Action == "build"}
+	o := Occupant{Name: s.Name, Signer: s.Signer, Date: s.Date, Built: len(s.Revisions) > 0 && s.Revisions[0].Action == buildAction}
 	ours, added := s.live(), map[string]bool{}
 	for _, record := range s.Packages {
 		for _, file := range s.paths(record) {

@@ -116,7 +116,7 @@ type Options struct {
 	Time time.Time
 	// Arches get an index even if no package is built for them.
 	Arches []string
-	// Extras are the files under sources/ and attest/ that Replace records. They must be in place.
+	// Extras are the files under sources/ and attest/ that Replace records.
 	Extras []string
 	// AllowBroken turns the refusal of packages that nodes could not install into a warning.
 	AllowBroken bool

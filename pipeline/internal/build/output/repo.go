@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/digest"
@@ -56,6 +57,11 @@ func (d *Dir) writeRepo(ctx context.Context, j *journal, r *report.Report) error
 	for _, job := range d.Plan.Jobs {
 		if arch := job.Axes[spec.ArchAxis]; !slices.Contains(opt.Arches, arch) {
 			opt.Arches = append(opt.Arches, arch)
+		}
+	}
+	for _, file := range r.Files() {
+		if name, inRepo := strings.CutPrefix(file, RepoDir+"/"); inRepo {
+			opt.Extras = append(opt.Extras, name)
 		}
 	}
 	damaged, err := d.repo().DropDamaged(ctx)

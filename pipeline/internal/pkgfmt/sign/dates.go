@@ -89,7 +89,7 @@ func (k *PublicKey) CheckDate(signed, now time.Time) error {
 	case InFuture(signed, now):
 		return fmt.Errorf("signed on %s, which is in the future", when)
 	case signed.Before(k.since):
-		return fmt.Errorf("signed on %s, before the key's first self-signature, which current apt and rpm refuse; any write with the key mends this", when)
+		return fmt.Errorf("signed on %s, before the key's first self-signature, which current apt and rpm refuse", when)
 	}
 	return nil
 }
