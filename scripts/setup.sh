@@ -7,7 +7,7 @@ tools=$PWD/.tools
 
 # What the embedded engine and a bootstrapped root need.
 demo_packages='runc mmdebstrap debian-archive-keyring ca-certificates'
-test_packages="$demo_packages ansible-core apt-utils binutils busybox-static bzip2 chromium cpio createrepo-c dnf dpkg-dev
+test_packages="$demo_packages ansible-core apt-utils binutils busybox-static bzip2 chromium cpio createrepo-c curl dnf dpkg-dev
   environment-modules g++ gcc gdb git gpg gpg-agent gpgv kmod make mount openssl patchelf qemu-system-x86 rpm rpm2cpio shellcheck skopeo systemd xz-utils zstd"
 
 as_root() {
