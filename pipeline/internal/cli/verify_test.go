@@ -146,7 +146,10 @@ func newBuilt(t *testing.T) built {
 	deb := repotest.Write(t, repotest.Package("tool", "1", "one"))[0]
 	t.Setenv(sign.KeyVariable, repotest.Read(t, filepath.Join(repotest.KeyDir(t, "site"), sign.PrivateFile)))
 	t.Chdir(t.TempDir())
-	b := built{t, &report.Report{Format: report.Format, Stack: "site", Metas: []report.Package{{Name: "tool", SHA256: digest.Bytes([]byte(repotest.Read(t, deb)))}}}}
+	b := built{t, &report.Report{
+		Format: report.Format, Stack: "site", Key: repotest.Key(t, "site").Fingerprint(),
+		Metas: []report.Package{{Name: "tool", SHA256: digest.Bytes([]byte(repotest.Read(t, deb)))}},
+	}}
 	runLine(t, "repo", "add", "--distro", "os1", deb).expect(t, 0)
 	testenv.Must(t, b.report.Write("out"))
 	return b
