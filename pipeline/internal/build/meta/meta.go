@@ -65,12 +65,16 @@ func (m *Package) limitTo(format pkgfmt.Format) *Package {
 
 // ForPlan returns a plan's meta packages, with no release yet. The pinner holds the choices that they make.
 func ForPlan(p *plan.Plan, pinner *pinning.Pinner) ([]*Package, error) {
-	return lister{plan: p, nodes: p.Nodes(), pinner: pinner}.list()
+	hold := func(name string, target spec.Axes, choice string) string {
+		return pinner.Hold(aliasesInput, name+" "+plan.Target(target), choice)
+	}
+	return lister{plan: p, nodes: p.Nodes(), hold: hold, withContents: true}.list()
 }
 
 // Names is ForPlan with each name and version once, for a caller that needs no contents and has no lock.
 func Names(p *plan.Plan) ([]*Package, error) {
-	all, err := lister{plan: p, nodes: p.Nodes()}.list()
+	asChosen := func(_ string, _ spec.Axes, choice string) string { return choice }
+	all, err := lister{plan: p, nodes: p.Nodes(), hold: asChosen}.list()
 	seen := map[[4]string]bool{}
 	return slices.DeleteFunc(all, func(m *Package) bool {
 		id := [4]string{m.Name, m.Version, m.Distro.Name, m.Arch}
@@ -82,8 +86,10 @@ func Names(p *plan.Plan) ([]*Package, error) {
 type lister struct {
 	plan  *plan.Plan
 	nodes []*plan.Node
-	// pinner is nil when only names are wanted.
-	pinner *pinning.Pinner
+	// hold returns the choice that the lock has for a name, which is the given one unless the stack has changed it.
+	hold func(name string, target spec.Axes, choice string) string
+	// withContents gives the driver packages their files, scripts and relations.
+	withContents bool
 }
 
 func (l lister) list() ([]*Package, error) {
@@ -104,14 +110,6 @@ func (l lister) list() ([]*Package, error) {
 
 // aliasesInput is the lock's name for the choices that short names stand for.
 const aliasesInput = "aliases"
-
-// hold returns the choice that the lock has for a name, which is the given one unless the stack has changed it.
-func (l lister) hold(name string, target spec.Axes, choice string) string {
-	if l.pinner == nil {
-		return choice
-	}
-	return l.pinner.Hold(aliasesInput, name+" "+plan.Target(target), choice)
-}
 
 func (l lister) newPackage(kind Kind, name, version, summary string, axes spec.Axes, jobs ...*plan.Job) *Package {
 	distro := l.plan.Catalog.Distros[axes[spec.DistroAxis]]

@@ -26,7 +26,7 @@ func (l lister) forNodes(errs *diag.List) []*Package {
 		for _, format := range packaging.Formats(l.plan.Stack, n.Modules[0].Distro) {
 			m := l.newPackage(Driver, l.plan.DriverPackage(n), n.Version, "The kernel and the whole GPU driver for "+n.Axes.String(), n.Axes, kernelSide...)
 			m.Description = "This package installs a kernel with its GPU modules and driver, and moves them together."
-			if l.pinner != nil {
+			if l.withContents {
 				m.Description += repo.DescribeNeeds(stock.Needs(l.plan, kernelSide))
 				node.Describe(&m.Package.Package, l.plan, n, format, errs)
 			}

@@ -75,27 +75,12 @@ Pin-Priority: 1001
 	pkg.Files = []pkgfmt.File{{Path: "/etc/apt/preferences.d/" + stack + "-pin", Content: []byte(text)}}
 }
 
-// cellValues returns the node's values, with those of its driver's and its kernel's providers.
-func cellValues(p *plan.Plan, n *plan.Node, errs *diag.List) cond.Lookup {
-	chosen := cond.Vars{}
-	values := render.Layered(chosen, plan.Facts(p.Stack, p.Catalog, n.Axes))
-	for _, input := range []string{spec.NodeDriverInput, spec.KernelImageInput} {
-		// The module jobs have reported an input with no provider.
-		if providers := plan.Providers(p.Stack, p.Catalog, input, values); len(providers) > 0 {
-			for _, entry := range providers[0].Vars {
-				chosen[entry.Key] = spec.Expand(entry.Value, entry.Pos, values, errs)
-			}
-		}
-	}
-	return values
-}
-
 // vendorList returns a list of the vendor's packages. It is empty when the stack builds the driver itself.
 func vendorList(p *plan.Plan, n *plan.Node, key string, errs *diag.List) []spec.Text {
 	if len(n.Driver) > 0 {
 		return nil
 	}
-	return p.Catalog.Relations(spec.NodeDriverInput, key).Texts(cellValues(p, n, errs), errs)
+	return p.Catalog.Relations(spec.NodeDriverInput, key).Texts(render.NodeValues(p, n, errs), errs)
 }
 
 func (d driver) valuesOf(job *plan.Job) cond.Lookup {
@@ -115,7 +100,7 @@ func (d driver) members() (names []string) {
 }
 
 func (d driver) relate(pkg *pkgfmt.Package) {
-	cell := cellValues(d.plan, d.node, d.errs)
+	cell := render.NodeValues(d.plan, d.node, d.errs)
 	image := spec.Words{{Pos: d.plan.Stack.Pos, Text: "${image_relation}"}}.Texts(cell, d.errs)
 	// A kernel that arrives through this package must not lack its own drivers, such as those for RDMA.
 	if extras := cell.Get("image_extras"); extras != "" {

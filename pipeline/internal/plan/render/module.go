@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
@@ -103,6 +104,26 @@ func (j *Job) Modules() []kmod.Description {
 	return modules
 }
 
+// useFirst takes the first provider of an input that the stack allows, and reports whether there is one.
+func (j *Job) useFirst(stack *spec.Stack, input string) bool {
+	providers := plan.Providers(stack, j.Catalog, input, j.Values)
+	if len(providers) > 0 {
+		j.Use(input, providers[0])
+	}
+	return len(providers) > 0
+}
+
+// NodeValues returns a node's values, with those of its driver's and its kernel's providers.
+// It is silent about an input with no provider, which the node's module jobs report.
+func NodeValues(p *plan.Plan, n *plan.Node, errs *diag.List) cond.Lookup {
+	chosen := cond.Vars{}
+	cell := &Job{Catalog: p.Catalog, Values: Layered(chosen, plan.Facts(p.Stack, p.Catalog, n.Axes)), Errs: *errs, chosen: chosen}
+	cell.useFirst(p.Stack, spec.NodeDriverInput)
+	cell.useFirst(p.Stack, spec.KernelImageInput)
+	*errs = cell.Errs
+	return cell.Values
+}
+
 // OnNode returns the job with providers chosen for what its package requires
 // of a node: the driver and the kernel. They stay out of its own build root.
 func (j *Job) OnNode(stack *spec.Stack) *Job {
@@ -113,9 +134,7 @@ func (j *Job) OnNode(stack *spec.Stack) *Job {
 	chosen := cond.Vars{}
 	other := &Job{Job: j.Job, Catalog: j.Catalog, Values: Layered(chosen, j.Values), chosen: chosen}
 	for _, input := range inputs {
-		if providers := plan.Providers(stack, j.Catalog, input, other.Values); len(providers) > 0 {
-			other.Use(input, providers[0])
-		} else {
+		if !other.useFirst(stack, input) {
 			other.Errs.Add(stack.Pos, "no provider of %s that the stack allows serves %s", input, j.Axes[spec.DistroAxis]).
 				WithFix("add another under providers")
 		}
