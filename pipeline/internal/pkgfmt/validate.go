@@ -71,6 +71,7 @@ func Validate(pkg Package, format Format) error {
 		checkScript("post-install", pkg.Scripts.PostInstall),
 		checkScript("pre-remove", pkg.Scripts.PreRemove),
 		checkScript("post-remove", pkg.Scripts.PostRemove),
+		checkScript("configure", pkg.Scripts.Configure),
 		checkScript("post-transaction", pkg.Scripts.PostTransaction),
 	}
 	if ArchName(pkg.Arch, RPM) == "" {
@@ -78,6 +79,9 @@ func Validate(pkg Package, format Format) error {
 	}
 	if format == Deb && pkg.Scripts.PostTransaction != "" {
 		problems = append(problems, errors.New("a deb has no post-transaction script; use the post-install one"))
+	}
+	if format == RPM && pkg.Scripts.Configure != "" {
+		problems = append(problems, errors.New("an rpm has no configure script; use the pre-install one"))
 	}
 	if err := errors.Join(problems...); err != nil {
 		return fmt.Errorf("%s package %q: %w", format, pkg.Name, err)

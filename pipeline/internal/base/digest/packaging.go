@@ -162,4 +162,5 @@ type Scripts struct {
 	PreRemove       string `json:"PreRemove"`
 	PostRemove      string `json:"PostRemove"`
 	PostTransaction string `json:"PostTransaction"`
+	Configure       string `json:"Configure,omitempty"`
 }

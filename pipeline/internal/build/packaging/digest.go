@@ -38,6 +38,6 @@ func HashedRelations(relations []pkgfmt.Relation) []digest.Relation {
 func HashedScripts(s pkgfmt.Scripts) digest.Scripts {
 	return digest.Scripts{
 		PreInstall: s.PreInstall, PostInstall: s.PostInstall,
-		PreRemove: s.PreRemove, PostRemove: s.PostRemove, PostTransaction: s.PostTransaction,
+		PreRemove: s.PreRemove, PostRemove: s.PostRemove, PostTransaction: s.PostTransaction, Configure: s.Configure,
 	}
 }

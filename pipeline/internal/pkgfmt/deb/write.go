@@ -63,8 +63,12 @@ func controlArchive(pkg model.Package, members []payload.Member, md5sums []byte,
 		{Path: "/prerm", Mode: 0o755, Content: []byte(pkg.Scripts.PreRemove)},
 		{Path: "/postrm", Mode: 0o755, Content: []byte(pkg.Scripts.PostRemove)},
 	}
-	files, err := payload.Members(append(
-		slices.DeleteFunc(optional, func(file model.File) bool { return len(file.Content) == 0 }),
+	optional = slices.DeleteFunc(optional, func(file model.File) bool { return len(file.Content) == 0 })
+	if script := pkg.Scripts.Configure; script != "" {
+		// apt hands debconf only the packages that have templates, though these may be empty.
+		optional = append(optional, model.File{Path: "/config", Mode: 0o755, Content: []byte(script)}, model.File{Path: "/templates", Content: []byte{}})
+	}
+	files, err := payload.Members(append(optional,
 		model.File{Path: "/control", Content: []byte(controlFields(pkg, members).String())},
 		model.File{Path: "/md5sums", Content: md5sums}))
 	if err != nil {

@@ -40,8 +40,9 @@ func TestKernelAgrees(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			staged := inRoot(t, dir, "dpkg -i /in/new-1.deb\nmodules=/lib/modules/$new/updates/pair-$new\n"+c.change+"\n"+test.StageScript("/out"), image)
 			var console bytes.Buffer
-			results, err := machine.Boot(t.Context(), test, staged, &console)
+			outcome, err := machine.Boot(t.Context(), test, staged, &console)
 			testenv.Must(t, err)
+			results := outcome.Results
 			if results[0].Verdict != c.lower || results[1].Verdict != c.upper {
 				t.Errorf("got %+v\n%s", results, &console)
 			}

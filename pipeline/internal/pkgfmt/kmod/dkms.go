@@ -104,6 +104,9 @@ func (d DKMS) Scripts(format pkgfmt.Format) pkgfmt.Scripts {
 	// dpkg names a successor in $2, where it knows of one.
 	const leave = `[ -z "${2:-}" ] && [ ! -e "$saved/under-apt" ] || save` + "\n" + `rm -f "$apt_hooks"` + "\n"
 	return pkgfmt.Scripts{
+		// A package of another name that saves nothing is gone, with its sources, before any other script of this one runs.
+		// debconf takes what this prints for commands.
+		Configure:   when("", "save >&2\n"),
 		PreInstall:  when(onlyFor("install", "upgrade"), "keep_all\nsave_sources\n"),
 		PostInstall: when(onlyFor("configure", "abort-upgrade", "abort-remove", "abort-deconfigure"), "add_apt_hooks\nsave\n"+install),
 		PreRemove:   when(onlyFor("remove", "upgrade", "deconfigure"), leave+remove),

@@ -75,12 +75,14 @@ rm /broken
 again a-2; holds later $old
 drop pair-a; clean
 touch /broken
-if [ $format = rpm ]; then
-	add earlier; fails move b-2
-else
+if [ $format = deb ]; then
 	: dpkg alone takes the place of the other package
 	add a-1; echo pair-a deinstall | dpkg --set-selections; fails add b-2
+	drop pair-b; clean
 fi
+: with no terminal, debconf works only when it is told not to ask
+export DEBIAN_FRONTEND=noninteractive
+add earlier; fails move b-2
 drop pair-b
 test -z "$(dkms status)"
 clean`
@@ -98,7 +100,7 @@ func TestDKMSUpgradeThatFailsKeepsTheModules(t *testing.T) {
 		writePackage(t, dir, "a-1", format, copyingPackage("pair-a", "1", format))
 		writePackage(t, dir, "a-2", format, copyingPackage("pair-a", "2", format))
 		writePackage(t, dir, "b-2", format, copyingPackage("pair-b", "2", format))
-		dnf := enginetest.Shell("apt-get install -qy --no-install-recommends -o Dpkg::Options::=--force-unsafe-io dnf")
+		dnf := enginetest.Shell("apt-get install -qy --no-install-recommends -o Dpkg::Options::=--force-unsafe-io dnf apt-utils")
 		dnf.Network = true
 		inRoot(t, dir, "format="+string(format)+lifecycleTools+failedUpgrades, dnf)
 	})

@@ -62,6 +62,8 @@ type Scripts struct {
 	PostInstall string
 	PreRemove   string
 	PostRemove  string
+	// Configure exists in deb only. apt has debconf run it before dpkg changes anything, where a node has apt-utils.
+	Configure string
 	// PostTransaction exists in rpm only.
 	PostTransaction string
 }
