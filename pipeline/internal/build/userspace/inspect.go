@@ -55,26 +55,58 @@ func (p *packager) Inspect(ctx context.Context, steps *packaging.Steps) (result 
 	if err := packaging.InspectionError(problems...); err != nil {
 		return result, err
 	}
-	packages, err := layout.Packages(job, dir, pkgfmt.Format(p.job.Distro.NativeFormat()))
-	if err != nil {
+	if err := p.summarize(dir, tree, &result); err != nil {
 		return result, fmt.Errorf("inspection failed: %w", err)
+	}
+	for _, feature := range p.features {
+		result.Checks = append(result.Checks, "has "+feature.Name)
+	}
+	result.Checks = append(result.Checks, "run paths hold no stub or build directory", "every needed library is provided", "every file is in a package")
+	return result, nil
+}
+
+// summarize notes what a finished tree offers to the jobs above it, and needs of the system.
+func (p *packager) summarize(dir string, tree *inspect.Tree, result *packaging.Inspection) error {
+	job, format := p.layoutJob(), pkgfmt.Format(p.job.Distro.NativeFormat())
+	packages, err := layout.Packages(job, dir, format)
+	if err != nil {
+		return err
 	}
 	for _, pkg := range packages {
 		suffix, _ := p.job.SuffixOf(pkg.Name)
 		result.Parts = append(result.Parts, suffix)
 		for _, need := range pkg.Depends {
-			if p.job.Distro.NativeFormat() == string(pkgfmt.Deb) && !p.job.IsOurs(need.Name) {
+			if format == pkgfmt.Deb && !p.job.IsOurs(need.Name) {
 				result.SystemPackages = append(result.SystemPackages, need.Name)
 			}
 		}
 	}
 	result.SystemPackages = slices.Compact(slices.Sorted(slices.Values(result.SystemPackages)))
-	for _, feature := range p.features {
-		result.Checks = append(result.Checks, "has "+feature.Name)
-	}
-	result.Checks = append(result.Checks, "run paths hold no stub or build directory", "every needed library is provided", "every file is in a package")
 	result.Libraries = layout.Libraries(job, tree)
-	return result, nil
+	return nil
+}
+
+// Adopt takes a job's FinishedDir as it is, with no container and no checks, which suits tests of
+// packaging. It returns the script that would have finished that tree.
+func Adopt(job *packaging.Job) (script string, err error) {
+	p, ok := job.Packager.(*packager)
+	if !ok {
+		return "", fmt.Errorf("%s is not of user space", job.ID)
+	}
+	tree, err := inspect.Scan(filepath.Join(job.FinishedDir, render.RootDir))
+	if err != nil {
+		return "", err
+	}
+	job.Inspection = packaging.Inspection{}
+	return p.finishScript(p.layoutJob(), tree), p.summarize(job.FinishedDir, tree, &job.Inspection)
+}
+
+func (p *packager) finishScript(job layout.Job, tree *inspect.Tree) string {
+	destdir := path.Join(render.OutDir, render.RootDir)
+	return p.job.Inputs.Script(slices.Concat(
+		[]string{"mkdir -p " + destdir, "cp -dR --preserve=mode " + compiledMount + "/. " + destdir},
+		p.finish,
+	)...) + layout.FinishScript(job, tree)
 }
 
 // finishTree strips the compiled tree and sets its run paths. It is a step of
@@ -88,11 +120,7 @@ func (p *packager) finishTree(ctx context.Context, steps *packaging.Steps, job l
 	if err != nil {
 		return "", err
 	}
-	destdir := path.Join(render.OutDir, render.RootDir)
-	script := p.job.Inputs.Script(slices.Concat(
-		[]string{"mkdir -p " + destdir, "cp -dR --preserve=mode " + compiledMount + "/. " + destdir},
-		p.finish,
-	)...) + layout.FinishScript(job, tree)
+	script := p.finishScript(job, tree)
 	result.Tree = digest.Of("finish", p.job.CompileKey, script)
 	return steps.InContainer(ctx, result.Tree, func(dir string) error {
 		command, err := steps.Session.Runner.LongShell(script)
