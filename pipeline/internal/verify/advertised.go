@@ -189,8 +189,10 @@ func (n *node) follow(ctx context.Context, setup repo.Setup, jobs []*plan.Job, d
 	if system, err = n.withOldKernel(ctx, system, kindOfNode(jobs)); err != nil {
 		return err
 	}
-	if system, err = n.session.Runner.Extend(ctx, system, "verify", slices.Compact(slices.Sorted(slices.Values(do.machine))), sources, n.log); err != nil {
-		return err
+	for _, layer := range do.machine {
+		if system, err = n.session.Runner.Extend(ctx, system, "verify", slices.Compact(slices.Sorted(slices.Values(layer))), sources, n.log); err != nil {
+			return err
+		}
 	}
 	// The root has no sudo, and nobody to answer.
 	lines := slices.Concat([]string{`sudo() { "$@"; }`, n.manager().AnswerYes()}, do.lines)

@@ -64,8 +64,8 @@ type step struct {
 	name string
 	// tools are system packages that are there before it starts.
 	tools []string
-	// machine are the packages that make its root bootable. Only follow takes them.
-	machine []string
+	// machine are the packages that make its root bootable, in layers that steps can share. Only follow takes them.
+	machine [][]string
 	lines   []string
 	mounts  []engine.Mount
 	// read gets the directory that was /out.

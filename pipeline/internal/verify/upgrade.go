@@ -70,7 +70,7 @@ func (b bootedNode) testUpgrade(ctx context.Context) error {
 	opt.Writes = true
 	return b.follow(ctx, to.setup, to.jobs, step{
 		name:    fmt.Sprintf("install %s %s on a disk, and upgrade a copy", from.Package, from.Version),
-		machine: append(b.machinePackages(), b.headersPackages()...),
+		machine: [][]string{b.machinePackages(), b.headersPackages()},
 		lines:   u.diskLines(),
 		mounts:  []engine.Mount{{Source: dir, Target: publishedMount}},
 		read: func(outDir string) error {
