@@ -15,17 +15,19 @@ prepare: |
   cp /root/.ssh/id_ed25519.pub /root/.ssh/authorized_keys
   printf '%s\n' 'StrictHostKeyChecking no' 'UserKnownHostsFile /dev/null' 'LogLevel error' 'KexAlgorithms curve25519-sha256' >/root/.ssh/config
 
+# Prints why the node cannot have an adapter, if that is so.
+no_adapter:
+  when: ofed == inbox
+  then: modinfo rdma_rxe >/dev/null 2>&1 || echo "the kernel has no Soft-RoCE"
+  else: modprobe rdma_rxe 2>/dev/null || echo "the OFED has no Soft-RoCE, and the kernel's does not load beside it"
+
 # Runs on each node, with its $NUMBER.
 join: |
   echo "node$NUMBER" >/proc/sys/kernel/hostname
   printf '%s\n' '192.0.2.1 node1' '192.0.2.2 node2' >>/etc/hosts
   ip address add "192.0.2.$NUMBER/24" dev eth0
   ip link set eth0 up
-
-# Makes the adapter. If this fails, the cluster is skipped for the reason that it prints.
-adapter: |
-  modprobe rdma_rxe || { echo "this kernel or OFED has no Soft-RoCE"; exit 1; }
-  modprobe -a ib_uverbs rdma_ucm
+  modprobe -a rdma_rxe ib_uverbs rdma_ucm
   rdma link add rxe0 type rxe netdev eth0
 
 counter: cat /sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts
@@ -107,7 +109,7 @@ groups:
         R
         chmod +x rank
       - |
-        [ -s /etc/munge/munge.key ] || runuser -u munge -- mungekey
+        [ -s /etc/munge/munge.key ] || head -c 128 /dev/urandom | install -o munge -g munge -m 400 /dev/stdin /etc/munge/munge.key
         systemctl enable munge
         systemctl disable slurmctld slurmd
         mkdir -p /var/spool/slurmctld /var/spool/slurmd

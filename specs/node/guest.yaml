@@ -26,6 +26,10 @@ prepare:
     else: |
       printf '%s\n' hostonly=no 'add_drivers+=" virtio_pci virtio_blk ext4 "' >/etc/dracut.conf.d/qemu.conf
       systemctl unmask systemd-remount-fs.service systemd-udevd.service systemd-udev-trigger.service systemd-logind.service
+      rm -f /boot/initramfs-*.img
+  # A vendor's daemons fail where there is no GPU.
+  - when: node_driver != stack
+    then: for unit in persistenced powerd fabricmanager; do ln -s /dev/null "/etc/systemd/system/nvidia-$unit.service"; done
 
 # Names the image and the initramfs of $KERNEL, or else of the default kernel.
 boot_files:
@@ -79,19 +83,20 @@ fake:
   module: nvidia
   # What that causes, as regular expressions: in the kernel's log, and in doctor's "check: detail".
   log:
-    - "^nvidia-nvswitch: probe of .* failed with error -22"
+    - ^nvidia-nvswitch\b.*probe .*failed with error -22
   doctor:
     - "^gpu: the driver is loaded, and no GPU is in sight"
+    # This one is about what the distro offers, and the node is right to wait.
+    - "^held: "
+  # Runs in a guest whose device could not be faked, where the driver cannot load.
+  without: systemctl reset-failed systemd-modules-load.service
 
-# A message is unexpected at this level or worse, or if it is a warning that names a module of the stack or is watched.
+# A warning or an error in the kernel's log is unexpected if it names a module of the stack, or is watched.
 log:
-  level: 3
-  watched: [NVRM, "WARNING:", Call Trace, Unknown symbol, disagrees about, unknown parameter]
+  watched: [NVRM, "WARNING:", "BUG:", Call Trace, Unknown symbol, disagrees about, unknown parameter, is rejected]
   harmless:
-    - ^\s*$
-    - taints kernel|tainting kernel
+    - taints kernel|tainting kernel|inheriting taint
     - "^NVRM: loading NVIDIA"
-    # Only a guest whose device could not be faked says this.
     - "^NVRM: No NVIDIA GPU found"
 
 # Where a module shows options that it keeps out of /sys, as lines of "Name: value".

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"strings"
 	"sync"
 
 	"gdrstack/pipeline/internal/base/shell"
@@ -136,23 +135,18 @@ func (b bootedNode) startPair(ctx context.Context, disk boot.Disk, opt boot.Syst
 // join gives each node its address and its adapter, and reports whether both have them.
 func (nodes pair) join() (bool, error) {
 	cluster := nodes[0].guests.cluster
+	first := nodes[0]
+	if why, err := first.read(first.shell(cluster.NoAdapter)); err != nil {
+		return false, err
+	} else if why != "" {
+		first.skip("two nodes talk over RDMA", why)
+		return false, nil
+	}
 	for i, g := range nodes {
-		p := jobProbe{probe: render.Probe{Name: fmt.Sprintf("node%d has a network and an adapter", i+1), Script: g.shell(cluster.Join)}, prelude: fmt.Sprintf("NUMBER=%d", i+1)}
-		why, output, err := g.judge(p, boot.Timeout)
-		if err != nil {
+		probe := render.Probe{Name: fmt.Sprintf("node%d has a network and an adapter", i+1), Script: g.shell(cluster.Join)}
+		if passed, err := g.passes(jobProbe{probe: probe, prelude: fmt.Sprintf("NUMBER=%d", i+1)}, boot.Timeout); !passed {
 			return false, err
-		} else if why != "" {
-			g.recordProbe(p, why, output)
-			return false, nil
 		}
-		status, output, err := g.Run(g.shell(cluster.Adapter), boot.Timeout)
-		if err != nil {
-			return false, err
-		} else if status != 0 {
-			g.skip("two nodes talk over RDMA", strings.Join(lastLines(output), "; "))
-			return false, nil
-		}
-		g.recordProbe(p, "", output)
 	}
 	return true, nil
 }
@@ -189,9 +183,8 @@ func (nodes pair) run(p jobProbe, wanted int) error {
 	if why == "" && min(one, other) < wanted {
 		why = fmt.Sprintf("its data did not go over RDMA: %s, and it needs %d of each", sent, wanted)
 	}
-	first.recordProbe(p, why, output)
-	if why == "" {
-		first.results[len(first.results)-1].Detail = sent
-	}
+	result := first.probeResult(p, why, output)
+	result.Detail = cmp.Or(why, sent)
+	first.record(result)
 	return nil
 }

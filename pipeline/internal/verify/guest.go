@@ -53,14 +53,21 @@ func (g guest) judge(p jobProbe, limit time.Duration) (why, output string, err e
 	return p.probe.Judge(strconv.Itoa(status), output), output, err
 }
 
+// passes runs a probe and records its result.
+func (g guest) passes(p jobProbe, limit time.Duration) (bool, error) {
+	why, output, err := g.judge(p, limit)
+	if err != nil {
+		return false, err
+	}
+	g.record(g.probeResult(p, why, output))
+	return why == "", nil
+}
+
 func (g guest) runProbes(probes ...jobProbe) error {
 	for _, p := range probes {
-		why, output, err := g.judge(p, boot.Timeout)
-		if err != nil {
+		if _, err := g.passes(p, boot.Timeout); err != nil {
 			return err
 		}
-		p.probe.Name = g.named(p.probe.Name)
-		g.recordProbe(p, why, output)
 	}
 	return nil
 }
@@ -90,6 +97,9 @@ func (g guest) checkRunning(job *render.Job) error {
 	probes, withDriver := probesOf(job, g.guests.Booted), probesOf(job, g.guests.WithDriver)
 	if g.NoDevice == "" {
 		return errors.Join(g.runProbes(append(probes, withDriver...)...), job.Err())
+	}
+	if _, err := g.read(job.Shell(g.guests.Fake.Without)); err != nil {
+		return err
 	}
 	for _, p := range withDriver {
 		g.skip(p.probe.Name, g.whyNoDriver())
@@ -172,23 +182,33 @@ func (g guest) checkLog() error {
 	for _, module := range g.modules() {
 		names = append(names, module.Name)
 	}
-	unexpected := g.guests.unexpected(messages, names)
-	g.record(Result{Check: "the kernel logged nothing unexpected", Passed: len(unexpected) == 0, Output: diag.Some(unexpected, 15)})
+	unexpected, others := g.guests.sortLog(messages, names)
+	const shown = 15
+	result := Result{Check: "the kernel logged nothing unexpected", Passed: len(unexpected) == 0, Output: diag.Some(unexpected, shown)}
+	if result.Passed && len(others) > 0 {
+		result.Detail, result.Output = "these errors are not about the stack", diag.Some(others, shown)
+	}
+	g.record(result)
 	return nil
 }
 
-// unexpected returns the kernel's errors, and its warnings about the modules, but for those that every guest has.
-func (s guestSpecs) unexpected(messages []boot.Message, modules []string) (lines []string) {
+// sortLog returns the kernel's warnings and errors about the modules, but for those that every guest has,
+// and its other errors. Those are about QEMU's hardware, and differ with each kernel.
+func (s guestSpecs) sortLog(messages []boot.Message, modules []string) (unexpected, others []string) {
 	patterns := slices.Clone(s.Log.Watched)
 	for _, name := range modules {
 		patterns = append(patterns, strings.ReplaceAll(regexp.QuoteMeta(kmod.NameOf(name)), "_", "[-_]"))
 	}
-	const warning = 4
+	const errorLevel, warningLevel = 3, 4
 	watched, expected := anyOf(patterns...), anyOf(slices.Concat(s.Log.Harmless, s.Fake.Log)...)
 	for _, m := range messages {
-		if (m.Level <= s.Log.Level || m.Level <= warning && watched.MatchString(m.Text)) && !expected.MatchString(m.Text) {
-			lines = append(lines, m.Text)
+		switch {
+		case m.Level > warningLevel || strings.TrimSpace(m.Text) == "" || expected.MatchString(m.Text):
+		case watched.MatchString(m.Text):
+			unexpected = append(unexpected, m.Text)
+		case m.Level <= errorLevel:
+			others = append(others, m.Text)
 		}
 	}
-	return lines
+	return unexpected, others
 }

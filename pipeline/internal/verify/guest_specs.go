@@ -53,14 +53,14 @@ type upgradeSpec struct {
 }
 
 type fakeSpec struct {
-	Device boot.Device `yaml:"device,required"`
-	Module string      `yaml:"module,required"`
-	Log    []string    `yaml:"log"`
-	Doctor []string    `yaml:"doctor"`
+	Device  boot.Device `yaml:"device,required"`
+	Module  string      `yaml:"module,required"`
+	Log     []string    `yaml:"log"`
+	Doctor  []string    `yaml:"doctor"`
+	Without spec.Script `yaml:"without,required"`
 }
 
 type logSpec struct {
-	Level    int      `yaml:"level,required"`
 	Watched  []string `yaml:"watched"`
 	Harmless []string `yaml:"harmless"`
 }
@@ -73,13 +73,13 @@ type optionsFile struct {
 
 // clusterFile is cluster.yaml.
 type clusterFile struct {
-	Format   int            `yaml:"format,required"`
-	Packages spec.Words     `yaml:"packages,required"`
-	Prepare  spec.Script    `yaml:"prepare,required"`
-	Join     spec.Script    `yaml:"join,required"`
-	Adapter  spec.Script    `yaml:"adapter,required"`
-	Counter  spec.Script    `yaml:"counter,required"`
-	Groups   []clusterGroup `yaml:"groups,required"`
+	Format    int            `yaml:"format,required"`
+	Packages  spec.Words     `yaml:"packages,required"`
+	Prepare   spec.Script    `yaml:"prepare,required"`
+	Join      spec.Script    `yaml:"join,required"`
+	NoAdapter spec.Script    `yaml:"no_adapter,required"`
+	Counter   spec.Script    `yaml:"counter,required"`
+	Groups    []clusterGroup `yaml:"groups,required"`
 }
 
 type clusterGroup struct {

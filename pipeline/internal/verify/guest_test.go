@@ -34,17 +34,19 @@ func TestTheKernelsLogIsJudgedByLevelAndSubject(t *testing.T) {
 	guests, err := readGuestSpecs()
 	testenv.Must(t, err)
 	for message, want := range map[boot.Message]bool{
-		{Level: 4, Text: "NVRM: API mismatch: the client has the version 535.309.01, but"}:  true,
-		{Level: 4, Text: "nvidia_fs: Unknown symbol nvidia_p2p_get_pages (err -2)"}:         true,
-		{Level: 4, Text: "nvidia-fs: cannot make its devices"}:                              true,
-		{Level: 3, Text: "EXT4-fs error (device vda)"}:                                      true,
-		{Level: 6, Text: "nvidia_fs: registered correctly with major number 240"}:           false,
-		{Level: 4, Text: "hrtimer: interrupt took 1200 ns"}:                                 false,
-		{Level: 4, Text: "nvidia-nvswitch: probe of 0000:00:03.0 failed with error -22"}:    false,
-		{Level: 4, Text: "nvidia_fs: loading out-of-tree module taints kernel."}:            false,
-		{Level: 4, Text: "NVRM: loading NVIDIA UNIX Open Kernel Module for x86_64  550.54"}: false,
+		{Level: 4, Text: "NVRM: API mismatch: the client has the version 535.309.01, but"}:                        true,
+		{Level: 4, Text: "nvidia_fs: Unknown symbol nvidia_p2p_get_pages (err -2)"}:                               true,
+		{Level: 4, Text: "nvidia-fs: cannot make its devices"}:                                                    true,
+		{Level: 3, Text: "kvm: no hardware support"}:                                                              false,
+		{Level: 4, Text: "WARNING: CPU: 0 PID: 1 at mm/slab.c"}:                                                   true,
+		{Level: 3, Text: "nvidia-nvswitch 0000:00:01.0: probe with driver nvidia-nvswitch failed with error -22"}: false,
+		{Level: 6, Text: "nvidia_fs: registered correctly with major number 240"}:                                 false,
+		{Level: 4, Text: "hrtimer: interrupt took 1200 ns"}:                                                       false,
+		{Level: 4, Text: "nvidia-nvswitch: probe of 0000:00:03.0 failed with error -22"}:                          false,
+		{Level: 4, Text: "nvidia_fs: loading out-of-tree module taints kernel."}:                                  false,
+		{Level: 4, Text: "NVRM: loading NVIDIA UNIX Open Kernel Module for x86_64  550.54"}:                       false,
 	} {
-		if got := guests.unexpected([]boot.Message{message}, []string{"nvidia", "nvidia-fs"}); len(got) > 0 != want {
+		if got, _ := guests.sortLog([]boot.Message{message}, []string{"nvidia", "nvidia-fs"}); len(got) > 0 != want {
 			t.Errorf("%+v: unexpected is %q", message, got)
 		}
 	}
@@ -90,7 +92,7 @@ func TestTheGuestsFilesAreValidShellOnEveryDistro(t *testing.T) {
 		n := &node{verifier: &verifier{plan: p}, group: []builtJob{{Job: p.Jobs[0]}}}
 		job, how, cluster := n.renderFor(p.Nodes()[0].Axes), guests.Upgrade, guests.cluster
 		scripts := []spec.Script{guests.Prepare, guests.BootFiles, guests.Versions, how.Command, how.KeepFiles, how.KeepSources, how.Offline,
-			cluster.Prepare, cluster.Join, cluster.Adapter, cluster.Counter}
+			cluster.Prepare, cluster.Join, cluster.NoAdapter, guests.Fake.Without, cluster.Counter}
 		checks := slices.Concat(guests.Installed, guests.Booted, guests.WithDriver, guests.NextBoot)
 		for _, group := range cluster.Groups {
 			scripts, checks = append(scripts, group.Build), append(checks, group.Checks...)

@@ -181,19 +181,19 @@ func (n *node) recordProbes(outDir string, probes []jobProbe) error {
 		if err != nil {
 			return err
 		}
-		n.recordProbe(p, why, output)
+		n.record(n.probeResult(p, why, output))
 	}
 	return nil
 }
 
-// recordProbe records a probe's result. why is empty for a pass.
-func (n *node) recordProbe(p jobProbe, why, output string) {
+// probeResult logs a probe's output, and returns its result. why is empty for a pass.
+func (n *node) probeResult(p jobProbe, why, output string) Result {
 	fmt.Fprintf(n.log, "--- %s %s\n%s", p.job, p.probe.Name, output)
 	result := Result{Job: p.job, Check: p.probe.Name, Passed: why == "", Detail: why}
 	if !result.Passed {
 		result.Output = lastLines(output)
 	}
-	n.record(result)
+	return result
 }
 
 func lastLines(output string) []string {

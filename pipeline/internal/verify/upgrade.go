@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -42,8 +43,28 @@ type upgrade struct {
 }
 
 // testUpgrade boots a node with the published packages, upgrades it, and reboots it into each kernel.
+// Where there is no such node, it boots a new one.
 func (b bootedNode) testUpgrade(ctx context.Context) error {
-	const check = "upgrade from what is published"
+	err := b.upgradePublished(ctx)
+	if none := new(noPublishedNode); errors.As(err, &none) {
+		b.record(Result{Check: "upgrade from what is published", Passed: true, Skipped: true, Detail: none.why, Output: none.lines})
+		if b.opt.Node {
+			return nil
+		}
+		return b.testNode(ctx)
+	}
+	return err
+}
+
+// noPublishedNode says why an upgrade has nothing to start from.
+type noPublishedNode struct {
+	why   string
+	lines []string
+}
+
+func (e *noPublishedNode) Error() string { return e.why }
+
+func (b bootedNode) upgradePublished(ctx context.Context) error {
 	dir, err := b.session.Cache.TempDir()
 	if err != nil {
 		return err
@@ -56,8 +77,7 @@ func (b bootedNode) testUpgrade(ctx context.Context) error {
 	}
 	guide, from, found := startingPoint(setup, to.guide, to.Offer)
 	if !found {
-		b.skip(check, fmt.Sprintf("%s has no node package for %s", b.opt.UpgradeFrom, plan.Target(b.axes())))
-		return nil
+		return &noPublishedNode{why: fmt.Sprintf("%s has no node package for %s", b.opt.UpgradeFrom, plan.Target(b.axes()))}
 	}
 	u := upgrade{bootedNode: b, from: from, guide: guide, commands: to.guide.Install(to.Offer)}
 	if from.Driver == to.Driver && from.Pin == to.Pin {
@@ -81,9 +101,7 @@ func (b bootedNode) testUpgrade(ctx context.Context) error {
 			defer out.Close()
 			// A distro drops old kernels. That must not block the build which replaces one.
 			if _, err := out.Stat(notInstalledFile); err == nil {
-				b.record(Result{Check: check, Passed: true, Skipped: true, Output: b.excerpt(),
-					Detail: fmt.Sprintf("the published %s %s no longer installs on a new node", from.Package, from.Version)})
-				return nil
+				return &noPublishedNode{fmt.Sprintf("the published %s %s no longer installs on a new node", from.Package, from.Version), b.excerpt()}
 			}
 			kernel, err := out.ReadFile(oldKernelFile)
 			if err != nil {
@@ -114,16 +132,13 @@ func startingPoint(published repo.Setup, like repo.Guide, to repo.Offer) (_ repo
 // upgrades its own root, and the disk gets the indexes and the downloads of that.
 func (u upgrade) diskLines() []string {
 	how := u.guests.Upgrade
-	plain := how.Command.Select(u.job.Values)
-	install := slices.Concat(u.guide.AddSource(), u.guide.Install(u.from), plain)
 	set := shell.Quote(driverpkg.SetPath(u.from.Stack()))
 	return slices.Concat(
-		[]string{
-			u.shell(u.guests.Prepare), u.shell(how.KeepFiles),
-			"set +e\n(\nset -e\n" + strings.Join(install, "\n") + "\n)\n[ $? = 0 ] || exec touch " + path.Join(render.OutDir, notInstalledFile) + "\nset -e",
-			u.bootFiles("$(sed -n 's/^kernel //p' " + set + ")"),
-			`echo "$KERNEL" >` + path.Join(render.OutDir, oldKernelFile),
-		},
+		[]string{u.shell(u.guests.Prepare), u.shell(how.KeepFiles)},
+		u.guide.AddSource(),
+		[]string{strings.Join(u.guide.Install(u.from), " && ") + " || exec touch " + path.Join(render.OutDir, notInstalledFile)},
+		how.Command.Select(u.job.Values),
+		[]string{u.bootFiles("$(sed -n 's/^kernel //p' " + set + ")"), `echo "$KERNEL" >` + path.Join(render.OutDir, oldKernelFile)},
 		u.offered.guide.AddSource(),
 		[]string{boot.CopyRoot},
 		u.commands,
@@ -206,12 +221,7 @@ func (u upgrade) apply(g guest) (bool, error) {
 		Name:   fmt.Sprintf("%s takes %s from %s to %s", typed, u.from.Package, u.from.Version, u.offered.Version),
 		Script: strings.Join(append([]string{u.shell(u.guests.Upgrade.Offline)}, u.commands...), "\n"),
 	}}
-	why, output, err := g.judge(p, upgradeTimeout)
-	if err != nil {
-		return false, err
-	}
-	g.recordProbe(p, why, output)
-	return why == "", nil
+	return g.passes(p, upgradeTimeout)
 }
 
 func (u upgrade) changesVendorsDriver(old *render.Job) bool {

@@ -192,3 +192,37 @@ func TestRealUpgradesAreRehearsed(t *testing.T) {
 		s.verifies(0, "--upgrade-from", old.path("out/repo")).has(both...).has("ok before the reboot: apt-get install demo-node takes demo-node from 535.261.03")
 	})
 }
+
+// realDriverOverOFED has the real driver and the real nvidia-peermem, over the stand-in OFED.
+func realDriverOverOFED(t *testing.T, options string) *site {
+	t.Helper()
+	testenv.NeedFull(t)
+	s := newSite(t, fmt.Sprintf(`format: 1
+name: demo
+matrix: {distro: debian12, kernel: latest, driver: 550.163.01, ofed: mlnx-24.10}
+specs: specs
+providers: {root: bootstrap, source: debian}
+components:
+  nvidia-open: {options: %[1]s}
+  nvidia-peermem: {options: %[1]s}
+  nvidia-driver: {}
+`, options))
+	s.serveStandInOFED()
+	s.build()
+	return s
+}
+
+func TestTheRealPeerMemoryLoadsOnTheRealDriver(t *testing.T) {
+	realDriverOverOFED(t, "{dkms: false}").verifies(0, "--boot", "--node", "--cluster").has("ok boot .*, nvidia_peermem: loaded",
+		"ok at boot, nvidia_peermem: loaded", "ok "+handshake, "skip two nodes talk over RDMA: the OFED has no Soft-RoCE")
+}
+
+func TestTheRealDriverCompilesUnderDKMSAndLoads(t *testing.T) {
+	realDriverOverOFED(t, "{prebuilt: false}").verifies(0, "--node").has("ok at boot, nvidia: loaded", "ok at boot, nvidia_peermem: loaded", "ok "+handshake)
+}
+
+func TestANodeOnTheDistrosDriverBoots(t *testing.T) {
+	s := realSite(t, "testdata/stacks/distro-driver.yaml")
+	s.build()
+	s.verifies(0, "--node").has("ok no unit failed", "ok at boot, nvidia: loaded", "ok "+handshake)
+}

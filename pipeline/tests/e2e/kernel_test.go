@@ -48,20 +48,24 @@ func kernelSite(t *testing.T) *site {
 	testenv.Need(t, "dpkg-deb", "openssl", "tar")
 	s := newSite(t, kernelStack)
 	s.env = append(s.env, "GDRSTACK_NO_KVM=1")
-	for _, name := range []string{"nvidia-open", "nv_peer_memory", "gdrcopy", "ofed"} {
+	for _, name := range []string{"nvidia-open", "nv_peer_memory", "gdrcopy"} {
 		s.copyIn("standins/"+name, name)
 	}
 	s.write("gdrcopy/release", "2.5.2\n")
 	s.write("nvidia-open/kernel-open/nvidia/nv-p2p.h", realP2PHeader(t))
-	testenv.Run(t, "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=site modules",
-		"-keyout", s.path("modules.key"), "-outform", "DER", "-out", s.path("modules.der"))
-
-	// A package of fixed bytes lets the engine keep the layer that builds it.
-	testenv.Run(t, "chmod", "-R", "go-w", s.path("ofed"))
-	testenv.Run(t, "env", "SOURCE_DATE_EPOCH=1704067200", "dpkg-deb", "--root-owner-group", "--build", s.path("ofed"), s.path("ofed.deb"))
-	s.run("repo", "add", "--repo", "vendor", "--distro", "debian12", "ofed.deb")
-	s.write("specs/providers/rdma.yaml", fmt.Sprintf(standInOFED, fixture.Files(t, s.path("vendor"))))
+	s.newModuleKey("modules")
+	s.serveStandInOFED()
 	return s
+}
+
+func (s *site) serveStandInOFED() {
+	s.t.Helper()
+	s.copyIn("standins/ofed", "ofed")
+	// A package of fixed bytes lets the engine keep the layer that builds it.
+	testenv.Run(s.t, "chmod", "-R", "go-w", s.path("ofed"))
+	testenv.Run(s.t, "env", "SOURCE_DATE_EPOCH=1704067200", "dpkg-deb", "--root-owner-group", "--build", s.path("ofed"), s.path("ofed.deb"))
+	s.run("repo", "add", "--repo", "vendor", "--distro", "debian12", "ofed.deb")
+	s.write("specs/providers/rdma.yaml", fmt.Sprintf(standInOFED, fixture.Files(s.t, s.path("vendor"))))
 }
 
 // realP2PHeader takes nv-p2p.h from the driver's source, which a lock brings into the cache.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"gdrstack/pipeline/internal/base/shell"
 )
@@ -40,20 +41,24 @@ Environment=HOME=/root
 ExecStart=/bin/bash ` + guestDir + `/agent
 `
 
+// unitSeconds is how long a unit may take to start. An emulated guest on a busy host can be slower than systemd allows.
+const unitSeconds = int(Timeout / 2 / time.Second)
+
 // CopyRoot is shell that sets a container's root aside for MakeDisk. What is mounted stays out, and with it every secret.
 var CopyRoot = fmt.Sprintf(`mkdir -p %[1]s
 { awk '$5 != "/" { print "." $5 }' /proc/self/mountinfo; echo .%[1]s; } >/var/tmp/left-out
 tar -C / --anchored -X /var/tmp/left-out -c . | tar -C %[1]s -xp --numeric-owner
 (
   cd %[1]s
-  mkdir -p proc sys dev run tmp .%[2]s etc/systemd/system/{sysinit,multi-user}.target.wants
+  mkdir -p proc sys dev run tmp .%[2]s etc/systemd/system/{sysinit,multi-user}.target.wants etc/systemd/system/service.d
+  printf '[Service]\nTimeoutStartSec=%[5]d\n' >etc/systemd/system/service.d/gdrstack.conf
   printf %%s %[3]s >etc/systemd/system/gdrstack-prepare.service
   printf %%s %[4]s >etc/systemd/system/gdrstack-agent.service
   ln -s ../gdrstack-prepare.service etc/systemd/system/sysinit.target.wants
   ln -s ../gdrstack-agent.service etc/systemd/system/multi-user.target.wants
   printf '127.0.0.1 localhost node\n' >etc/hosts
   echo node >etc/hostname
-)`, rootCopy, guestDir, shell.Quote(prepareUnit), shell.Quote(agentUnit))
+)`, rootCopy, guestDir, shell.Quote(prepareUnit), shell.Quote(agentUnit), unitSeconds)
 
 // CopyLater returns shell that adds files or directories to the root that was set aside.
 func CopyLater(paths string) string {

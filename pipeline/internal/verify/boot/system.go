@@ -115,9 +115,9 @@ func (opt SystemOptions) launch(disk Disk, tools string, agent *os.File) launch 
 	}
 	l := launch{
 		arch: disk.Arch, dir: disk.Dir, sockets: []*os.File{agent}, sign: "systemd[1]",
-		// An emulated guest on a busy host can be slower than systemd's limit. A login prompt would hang the console up.
+		// A login prompt would hang the console up.
 		parameters: []string{"root=/dev/vda", "rw", "net.ifnames=0", "systemd.log_color=0", "TERM=dumb",
-			fmt.Sprintf("systemd.default_timeout_start_sec=%.0f", Timeout.Seconds()/2),
+			"systemd.default_timeout_start_sec=" + strconv.Itoa(unitSeconds),
 			"systemd.mask=serial-getty@" + platforms[disk.Arch].console + ".service"},
 		options: []string{"-m", "2048", "-smp", strconv.Itoa(max(opt.Processors, 1)),
 			"-drive", root, "-drive", "file=" + tools + ",format=raw,if=virtio,readonly=on", "-device", "virtio-rng-pci",
