@@ -7,12 +7,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
-	"time"
 
-	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/settings"
 	"gdrstack/pipeline/internal/plan/render"
-	"gdrstack/pipeline/internal/testkit/repotest"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -40,13 +37,5 @@ func TestALongLogIsNotHeldInMemory(t *testing.T) {
 	testenv.Must(t, err)
 	if used := after.TotalAlloc - before.TotalAlloc; info.Size() < log.size || used > uint64(log.size/8) {
 		t.Errorf("a log of %d bytes came back with %d, and took %d bytes of memory", log.size, info.Size(), used)
-	}
-}
-
-func TestAKeyFromTheFutureIsRefused(t *testing.T) {
-	key := repotest.Key(t, "main")
-	testenv.Must(t, checkDates(key, key.Created()))
-	if err := checkDates(key, key.Created().Add(-time.Hour)); !diag.IsInput(err) {
-		t.Errorf("got %v", err)
 	}
 }

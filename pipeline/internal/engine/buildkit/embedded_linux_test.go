@@ -87,6 +87,14 @@ func TestKilledProcess(t *testing.T) {
 		}
 	}
 
+	// The guard holds the lock until it is done. The next run may need no engine, so it must leave nothing.
+	lock, err := os.Open(filepath.Join(state, "buildkit-v1", "lock"))
+	testenv.Must(t, err)
+	testenv.Must(t, errors.Join(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), lock.Close()))
+	if mounts, _ := os.ReadFile("/proc/self/mounts"); bytes.Contains(mounts, []byte(scratch)) {
+		t.Errorf("the guard left mounts under %s:\n%s", scratch, mounts)
+	}
+
 	// An empty archive shows that the root is not read again.
 	root.Path = os.DevNull
 	var rerun bytes.Buffer
