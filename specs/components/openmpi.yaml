@@ -124,6 +124,9 @@ jobs:
         needs_used: {when: ucx, then: ucx/ib}
     set:
       - ["MPI_HOME=${prefix}", "MPI_DIR=${prefix}"]
+      # Under this distro's Slurm, the default PMIx fence lets a node pass before the others have come.
+      # A rank then leaves early, and UCX waits for it for ever in MPI_Finalize.
+      - {when: opt_slurm and ucx and distro == debian12, then: SLURM_PMIX_FENCE=ring}
       # configure was given the library directory in full, so it does not follow the prefix.
       - when: format == tar
         then:

@@ -138,6 +138,7 @@ groups:
         run: |
           systemctl start slurmctld slurmd
           ssh node2 systemctl start slurmd
+          . ./load
           timeout 300 srun --mpi=pmix -N 2 ./rank
         expect: "^right: rank 1 on node2$"
         reject: ^wrong
