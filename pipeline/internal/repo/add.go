@@ -149,7 +149,7 @@ func (tx *transaction) add(ctx context.Context, candidates []candidate) (map[*re
 		return nil, err
 	}
 
-	added := map[*record]bool{}
+	added, recorded := map[*record]bool{}, len(tx.next.Packages)
 	for _, r := range records {
 		added[r] = true
 	}
@@ -166,7 +166,7 @@ func (tx *transaction) add(ctx context.Context, candidates []candidate) (map[*re
 		}
 	}
 	delete(added, nil)
-	return added, errors.Join(invalid...)
+	return added, errors.Join(append(invalid, tx.refuseOverwrites(ctx, tx.next.Packages[recorded:]))...)
 }
 
 // findOrRead returns the candidate's record if the repository already offers it. Else it reads and signs the package.

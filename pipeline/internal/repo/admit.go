@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/pkgfmt"
@@ -22,10 +20,12 @@ type faults struct {
 	unreadable, unresolved map[Package]string
 	// shadowed packages need a version of another that is listed, but is not the one that apt takes.
 	shadowed map[Package]string
+	// doubtful packages lack one that the node's other sources may have.
+	doubtful map[Package]string
 }
 
 func newFaults() faults {
-	return faults{map[Package]string{}, map[Package]string{}, map[Package]string{}}
+	return faults{map[Package]string{}, map[Package]string{}, map[Package]string{}, map[Package]string{}}
 }
 
 func faultLines(causes map[Package]string) (lines []string) {
@@ -66,6 +66,10 @@ func (tx *transaction) admit(ctx context.Context) error {
 		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: apt takes the newest version of each package, so it installs these only when told "+
 			"the older versions that they require:%s%s", tx.repo, diag.Below(faultLines(found.shadowed)),
 			diag.FixLine("add their newer releases, or unlist them with `gdrstack repo remove`")))
+	}
+	if len(found.doubtful) > 0 {
+		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: nodes can install these only if another of their sources has what they require:%s",
+			tx.repo, diag.Below(faultLines(found.doubtful))))
 	}
 	return errors.Join(refusals...)
 }
@@ -123,6 +127,7 @@ func (tx *transaction) findFaults(ctx context.Context, a area, arch string, chan
 		}
 		for _, u := range before.units {
 			if changed[u.Package] {
+				lost[u.key()] = true
 				for _, provided := range u.related().Provides {
 					lost[provided.Name] = true
 				}
@@ -143,6 +148,10 @@ func (tx *transaction) findFaults(ctx context.Context, a area, arch string, chan
 			}
 		}
 		found.unresolved[u.Package] = cause
+	}
+	added := slices.DeleteFunc(slices.Clone(suspects), func(u *unit) bool { return !changed[u.Package] || found.unresolved[u.Package] != "" })
+	for u, cause := range own.doubts(next, added) {
+		found.doubtful[u.Package] = cause
 	}
 	if a.format != pkgfmt.Deb {
 		return nil
@@ -214,42 +223,4 @@ func (tx *transaction) pool(ctx context.Context, c *catalog, a area, arch string
 		}
 	}
 	return newPool(records, entries), nil
-}
-
-// own tells the requirements that are for this repository to meet.
-type own struct {
-	// packages are the names that it, or a source of the write, has ever had.
-	packages map[string]bool
-	// prefixes start the names of a stack's packages.
-	prefixes []string
-}
-
-func ownNames(a area, catalogs ...*catalog) own {
-	o := own{packages: map[string]bool{}}
-	for _, c := range catalogs {
-		o.prefixes = append(o.prefixes, c.Name+"-")
-		for _, r := range c.Packages {
-			if r.area() == a && r.Arch != rpm.SourceArch {
-				o.packages[(&unit{record: r}).key()] = true
-			}
-		}
-	}
-	return o
-}
-
-// symbolsName is what a build's library package provides for the packages that were linked against it.
-var symbolsName = regexp.MustCompile(`-symbols-[0-9a-f]{12}$`)
-
-// has also knows a package that was never here: by its stack's name, or by a release that ends as a build's does.
-func (o own) has(by *unit, need pkgfmt.Relation) bool {
-	return o.packages[need.Name] || symbolsName.MatchString(need.Name) ||
-		strings.HasSuffix(need.Version, "."+by.Distro) && sameFirstWord(by.Name, need.Name) ||
-		slices.ContainsFunc(o.prefixes, func(prefix string) bool {
-			return strings.HasPrefix(by.Name, prefix) && strings.HasPrefix(need.Name, prefix)
-		})
-}
-
-func sameFirstWord(a, b string) bool {
-	first, _, _ := strings.Cut(a, "-")
-	return strings.HasPrefix(b, first+"-")
 }

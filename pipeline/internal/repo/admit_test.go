@@ -76,11 +76,11 @@ func TestNoCommandLeavesAPackageWithoutWhatItRequires(t *testing.T) {
 
 func TestAShardsRepositoryMayBePartialButIsNotPublishedAlone(t *testing.T) {
 	shard, s, ctx := newSite(t), newSite(t), t.Context()
-	shard.must(Replace(ctx, shard.dir, both(t, related(t, "site-all", "1", "needs site-lib")), shard.opt))
+	shard.must(Replace(ctx, shard.dir, both(t, related(t, "site-all", "1", "needs site-lib (>= 1-1.os1)")), shard.opt))
 	shard.holds("site-all=1")
 	s.add(tool("1"))
-	s.refuses("requires site-lib, which is not listed", func() (Change, error) { return s.Publish(ctx, shard.Repo, false, s.opt) })
-	s.add(related(t, "site-lib", "1"))
+	s.refuses("requires site-lib >= 1-1.os1, which is not listed", func() (Change, error) { return s.Publish(ctx, shard.Repo, false, s.opt) })
+	s.add(related(t, "site-lib", "2"))
 	s.must(s.Publish(ctx, shard.Repo, false, s.opt))
 }
 
@@ -135,6 +135,7 @@ func TestPublishRefusesAReleaseThatNodesWouldNotGet(t *testing.T) {
 
 // randomPackages returns two versions of four names, with relations among them.
 func randomPackages(t *testing.T, random *rand.Rand, prefix string) (packages []pkgfmt.Package) {
+	symbols := prefix + "symbols-0123456789ab"
 	other := func(name int) string {
 		text := fmt.Sprint(prefix, (name+1+random.IntN(3))%4)
 		if op := []string{"", "=", "=", ">=", "<<"}[random.IntN(5)]; op != "" {
@@ -147,7 +148,7 @@ func randomPackages(t *testing.T, random *rand.Rand, prefix string) (packages []
 			var relations []string
 			for range random.IntN(3) {
 				relations = append(relations, []string{"needs " + other(name), "needs " + other(name), "needs " + other(name) + " | " + other(name),
-					"conflicts " + other(name), "needs " + prefix + "x", "provides " + prefix + "x"}[random.IntN(6)])
+					"conflicts " + other(name), "needs " + symbols, "provides " + symbols}[random.IntN(6)])
 			}
 			packages = append(packages, related(t, fmt.Sprint(prefix, name), version, relations...))
 		}
@@ -215,4 +216,49 @@ func TestPruneUnlistsAnObsoletePartWithItsRelease(t *testing.T) {
 	if removed := s.must(s.Prune(t.Context(), Policy{Keep: 1}, s.opt)).Removed; len(removed) != 2 || s.problems() != "" {
 		t.Errorf("prune unlisted %v, and check finds %q", removed, s.problems())
 	}
+}
+
+func TestANewReleaseMustTopOneThatWasRolledBack(t *testing.T) {
+	s, ctx := newSite(t), t.Context()
+	publish := func(release string) (Change, error) {
+		pkg, source := tool("1"), newSite(t)
+		pkg.Release = release
+		source.add(pkg)
+		return s.Publish(ctx, source.Repo, false, s.opt)
+	}
+	s.must(publish("4"))
+	s.must(publish("7"))
+	s.must(s.Rollback(ctx, "", s.opt))
+	s.must(publish("4"))
+	s.refuses("tool 1-5 (all deb, os1) is below 1-7", func() (Change, error) { return publish("5") })
+	s.must(publish("8"))
+}
+
+func TestARequirementThatOthersMayMeetIsOnlyAWarning(t *testing.T) {
+	s, ctx := newSite(t), t.Context()
+	warns := func(warnings any, want string) {
+		t.Helper()
+		if !strings.Contains(fmt.Sprint(warnings), want) {
+			t.Errorf("the warnings lack %q: %q", want, warnings)
+		}
+	}
+	// A vendor may share the repository's name, and the distro's name in its releases.
+	vendors := related(t, "nvidia-fabric", "1", "needs nvidia-driver (= 535-1.os1)")
+	warns(s.add(related(t, "site-fs", "1", "needs site-kernel"), vendors).Warnings, "requires site-kernel")
+
+	// The distro has caught up with a backport.
+	s.add(related(t, "libverbs", "1"), related(t, "app", "1", "needs libverbs"))
+	s.refuses("requires libverbs", func() (Change, error) { return s.remove("libverbs") })
+	forced := s.opt
+	forced.AllowBroken = true
+	s.must(s.Remove(ctx, Filter{Patterns: []string{"libverbs"}}, forced))
+	s.add(related(t, "app", "2", "needs libverbs"))
+
+	s.add(related(t, "lib", "1"), related(t, "lib", "2"), related(t, "user", "1", "needs lib (= 1-1)"))
+	report, err := s.Check(ctx, nil)
+	if err != nil || len(report.Problems) > 0 {
+		t.Fatal(report.Problems, err)
+	}
+	warns(report.Warnings, "requires libverbs, which is not listed, so nodes need that from another source")
+	warns(report.Warnings, "requires lib = 1-1, and the newest that is listed is 2-1, so apt installs it only when told")
 }

@@ -96,13 +96,27 @@ func (c *checker) checkPool(a area, arch string, p *pool) {
 	if arch == rpm.SourceArch {
 		return
 	}
-	p.isOurs = ownNames(a, c.catalog).has
-	for u, cause := range p.unresolved(p.units) {
+	own := ownNames(a, c.catalog)
+	p.isOurs = own.has
+	unresolved := p.unresolved(p.units)
+	for u, cause := range unresolved {
 		// A build's own repository may be a shard's, or that of a few jobs.
 		if c.Revisions[0].Action == buildAction && len(c.Revisions) == 1 {
 			c.warn(name(u), cause)
 		} else {
 			c.refused(name(u), errors.New(cause), packageFix)
+		}
+	}
+	if newest := p.newest(); a.format == pkgfmt.Deb && len(newest.units) < len(p.units) {
+		for u, cause := range newest.unresolved(newest.units) {
+			if versions := p.byName[u.key()]; unresolved[versions[len(versions)-1]] == "" {
+				c.warn(name(u), cause+", so apt installs it only when told the older versions")
+			}
+		}
+	}
+	for u, cause := range own.doubts(p, p.units) {
+		if unresolved[u] == "" {
+			c.warn(name(u), cause+", so nodes need that from another source")
 		}
 	}
 }

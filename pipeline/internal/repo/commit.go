@@ -85,6 +85,9 @@ func (tx *transaction) write(ctx context.Context, stale []*suite, rootFiles []ba
 		return err
 	}
 	if tx.mode != replaceAll {
+		if err := tx.noteStoppedWrite(ctx); err != nil {
+			return err
+		}
 		tx.updateLeftovers(before)
 	}
 	body, err := json.Marshal(tx.next)

@@ -31,6 +31,7 @@ func (r *Repo) Merge(ctx context.Context, sources []*Repo, opt Options) (Change,
 		var candidates []candidate
 		for _, s := range states {
 			tx.copyArches(s)
+			tx.warnOfOutranked(s.copyable())
 			candidates = append(candidates, s.candidates(s.copyable())...)
 		}
 		_, err := tx.add(ctx, candidates)
@@ -79,10 +80,7 @@ func (c *catalog) withdrawn(r *record) bool {
 // withoutWithdrawn drops the packages that a rollback or a prune unlisted here, and warns of them. A package
 // with the same name and version but other bytes stays in, so that add refuses it.
 func (tx *transaction) withoutWithdrawn(offered []*record) []*record {
-	withdrawn := map[digestKey]bool{}
-	for _, r := range tx.base.where(tx.base.withdrawn) {
-		withdrawn[r.contentKey()] = true
-	}
+	withdrawn := contentsOf(tx.base.where(tx.base.withdrawn))
 	var kept []*record
 	var names []string
 	for _, r := range offered {
@@ -93,7 +91,7 @@ func (tx *transaction) withoutWithdrawn(offered []*record) []*record {
 		}
 	}
 	if len(names) > 0 {
-		warning := fmt.Sprintf("what was rolled back or pruned in %s stays unlisted:\n  %s", tx.repo,
+		warning := fmt.Sprintf("what was rolled back, removed or pruned in %s stays unlisted:\n  %s", tx.repo,
 			strings.Join(diag.Some(names, 10), "\n  "))
 		fix := fmt.Sprintf("to list it again, run `gdrstack repo rollback`, `add` or `promote` with --repo %s", tx.repo)
 		tx.warnings = append(tx.warnings, warning+diag.FixLine(fix))

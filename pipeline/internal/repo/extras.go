@@ -24,7 +24,7 @@ func (tx *transaction) copyAllExtras(ctx context.Context, sources []*state) erro
 	for _, s := range slices.Backward(sources) {
 		names, err := s.listExtras(ctx)
 		if err == nil {
-			err = tx.refuseLostExtras(s, slices.Sorted(slices.Values(names)))
+			err = tx.refuseLostExtras(s, names)
 		}
 		if err == nil {
 			err = tx.copyExtras(ctx, s, names, taken)
@@ -36,16 +36,23 @@ func (tx *transaction) copyAllExtras(ctx context.Context, sources []*state) erro
 	return nil
 }
 
-// refuseLostExtras wants each file that a source's catalog records among the sorted names.
-func (tx *transaction) refuseLostExtras(source *state, names []string) error {
-	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(source.Extras)), func(name string) bool {
-		_, found := slices.BinarySearch(names, name)
-		return found
-	})
+// lostExtras describes the files that the catalog records and that are not among the names, if there are any.
+func (s *state) lostExtras(names []string) string {
+	lost := maps.Clone(s.Extras)
+	for _, name := range names {
+		delete(lost, name)
+	}
 	if len(lost) == 0 {
+		return ""
+	}
+	return "sources or attestations of its packages are missing:" + diag.Below(diag.Some(slices.Sorted(maps.Keys(lost)), 10))
+}
+
+func (tx *transaction) refuseLostExtras(source *state, names []string) error {
+	text := source.lostExtras(names)
+	if text == "" {
 		return nil
 	}
-	text := "sources or attestations of its packages are missing:" + diag.Below(diag.Some(lost, 10))
 	if tx.opt.AllowBroken {
 		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: %s", source.repo, text))
 		return nil
@@ -58,6 +65,9 @@ func (tx *transaction) copyExtrasOf(ctx context.Context, source *state, records 
 	names, err := source.listExtras(ctx)
 	if err != nil {
 		return err
+	}
+	if lost := source.lostExtras(names); lost != "" {
+		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: %s", source.repo, lost))
 	}
 	// The snapshots of gdrstack 0.1.0 have none, but the repository that holds them may.
 	holder := source

@@ -18,7 +18,8 @@ import (
 //	attest/DISTRO/FILE.cdx.json       one package's SBOM
 //	attest/provenance-*.intoto.json   names the packages of one build
 //	sources/JOB-DISTRO-ARCH-RELEASE/  one job's script and patches; JOB is part of its packages' names
-//	sources/*/SOURCES                 names that job's archives, which other jobs may share
+//	sources/*/SOURCES                 names that job's archives, which other jobs may share, and the
+//	                                  SOURCES of the jobs below it that have no package of their own
 
 // maxListSize bounds what is read of a file that names others.
 const maxListSize = 64 << 20
@@ -44,6 +45,21 @@ func (s *state) extrasOf(ctx context.Context, names []string, chosen []*record) 
 			claim(key, i < len(chosen))
 		}
 	}
+	lists := map[string][]string{}
+	for dir := range jobDirs {
+		text, err := s.readList(ctx, dir+"/SOURCES")
+		if err != nil {
+			return nil, err
+		}
+		for line := range strings.Lines(string(text)) {
+			name := path.Join(dir, strings.TrimSuffix(line, "\n"))
+			if isWanted, isKnown := wanted[dir]; !jobDirs[path.Dir(name)] {
+				lists[dir] = append(lists[dir], name)
+			} else if isKnown {
+				claim(path.Dir(name), isWanted)
+			}
+		}
+	}
 	for _, name := range names {
 		if matched, _ := path.Match("attest/provenance-*.intoto.json", name); matched {
 			text, err := s.readList(ctx, name)
@@ -66,16 +82,10 @@ func (s *state) extrasOf(ctx context.Context, names []string, chosen []*record) 
 			continue
 		}
 		isWanted, isKnown := wanted[dir]
-		if isKnown {
-			claim(name, isWanted)
-		}
-		if name == dir+"/SOURCES" {
-			text, err := s.readList(ctx, name)
-			if err != nil {
-				return nil, err
-			}
-			for line := range strings.Lines(string(text)) {
-				claim(path.Join(dir, strings.TrimSuffix(line, "\n")), isWanted || !isKnown)
+		// A job that no package claims always travels, since one of them may be built on it.
+		if claim(name, isWanted || !isKnown); name == dir+"/SOURCES" {
+			for _, archive := range lists[dir] {
+				claim(archive, isWanted || !isKnown)
 			}
 		}
 	}

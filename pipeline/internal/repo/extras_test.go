@@ -33,7 +33,11 @@ func withExtras(t *testing.T) *site {
 			subjects = append(subjects, fmt.Sprintf(`{"name": "packages/os1/%s"}`, filepath.Base(deb)))
 		}
 		dir := s.dir + "/sources/" + job.name + "-os1-amd64-" + job.release + ".os1"
-		testenv.WriteFile(t, dir+"/SOURCES", "../"+job.archive+"\n")
+		// Each is built on a job that has no package.
+		objects := "objects-" + job.archive + "-os1-amd64-1.os1"
+		testenv.WriteFile(t, s.dir+"/sources/"+objects+"/SOURCES", "../objects-"+job.archive+"\n")
+		testenv.WriteFile(t, s.dir+"/sources/objects-"+job.archive, job.archive)
+		testenv.WriteFile(t, dir+"/SOURCES", "../"+job.archive+"\n../"+objects+"/SOURCES\n")
 		testenv.WriteFile(t, dir+"/build.sh", "make")
 		testenv.WriteFile(t, s.dir+"/sources/"+job.archive, job.archive)
 		testenv.WriteFile(t, s.dir+"/attest/provenance-"+job.name+"-"+job.release+".intoto.json", `{"subject": [`+strings.Join(subjects, ",")+`]}`)
@@ -58,6 +62,7 @@ func TestExtrasTravelWithJustTheirPackages(t *testing.T) {
 		"attest/provenance-app-2.0-lib1.0-1.intoto.json", "attest/provenance-lib-1.0-2.intoto.json",
 		"sources/app-2.0-lib1.0-os1-amd64-1.os1/SOURCES", "sources/app-2.0-lib1.0-os1-amd64-1.os1/build.sh", "sources/app.tar",
 		"sources/lib-1.0-os1-amd64-2.os1/SOURCES", "sources/lib-1.0-os1-amd64-2.os1/build.sh", "sources/lib.tar", "sources/README",
+		"sources/objects-app.tar-os1-amd64-1.os1/SOURCES", "sources/objects-app.tar", "sources/objects-lib.tar-os1-amd64-1.os1/SOURCES", "sources/objects-lib.tar",
 	} {
 		want[name] = all[name]
 	}

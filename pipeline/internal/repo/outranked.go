@@ -34,27 +34,50 @@ func newestBy[K comparable](records []*record, key func(Package) K) map[K]*recor
 	return newest
 }
 
-// checkOutranked refuses to publish a release below one that the destination offers, since nodes would keep
-// that one. An older version beside a newer gets a warning only: a site may want both, and no release would help.
+// checkOutranked refuses to publish a release below one that nodes may have, since they would keep that one.
+// An older version beside a newer gets a warning only: a site may want both, and no release would help.
 func (tx *transaction) checkOutranked(source *state, exact bool) error {
-	rivals := tx.base.copyable()
+	offered, rivals := source.copyable(), tx.base.copyable()
+	// A rollback does not reach the nodes that upgraded, so a new release must also top the unlisted ones.
+	unlisted := tx.base.where(func(r *record) bool { return !r.listed() && len(r.Toggles) > 0 })
+	withdrawn, known := contentsOf(source.where(source.withdrawn)), contentsOf(tx.base.Packages)
+	isWithdrawn := func(r *record) bool { return withdrawn[r.contentKey()] }
+	fix := tx.afterFix()
 	if exact { // A mirror follows its source's rollback.
-		withdrawn := map[digestKey]bool{}
-		for _, r := range source.where(source.withdrawn) {
-			withdrawn[r.contentKey()] = true
-		}
-		rivals = slices.DeleteFunc(rivals, func(r *record) bool { return withdrawn[r.contentKey()] })
+		rivals = slices.DeleteFunc(rivals, isWithdrawn)
+	} else if slices.ContainsFunc(rivals, isWithdrawn) {
+		fix = "--exact follows the source's rollback; for a new build, " + fix
 	}
-	lower := outranked(source.copyable(), rivals, Package.series)
+	lower := outranked(offered, rivals, Package.series)
+	if len(lower) == 0 {
+		newest := newestBy(offered, Package.series)
+		fresh := slices.DeleteFunc(slices.Clone(offered), func(r *record) bool { return known[r.contentKey()] || newest[r.series()] != r })
+		lower = outranked(fresh, slices.DeleteFunc(unlisted, isWithdrawn), Package.series)
+	}
 	if len(lower) > 0 && !tx.opt.AllowOlder {
-		return diag.At(diag.Pos{File: tx.repo.String()}, "it offers higher releases, so nodes would not get this build:%s", diag.Below(lower)).
-			WithFix("%s; --allow-older publishes the lower ones as they are", tx.afterFix())
+		return diag.At(diag.Pos{File: tx.repo.String()}, "it has offered higher releases, so nodes would not get this build:%s", diag.Below(lower)).
+			WithFix("%s; --allow-older publishes the lower ones as they are", fix)
 	}
-	if older := outranked(source.copyable(), rivals, Package.packageID); len(older) > 0 && !exact {
+	if !exact {
+		tx.warnOfOutranked(offered)
+	}
+	return nil
+}
+
+// warnOfOutranked names the packages that nodes will pass over for one that is already listed.
+func (tx *transaction) warnOfOutranked(offered []*record) {
+	if older := outranked(offered, tx.base.copyable(), Package.packageID); len(older) > 0 {
 		tx.warnings = append(tx.warnings, fmt.Sprintf("%s offers newer versions, which nodes get unless they ask for another:%s%s",
 			tx.repo, diag.Below(older), diag.FixLine("if they should not, unlist those with `gdrstack repo remove`")))
 	}
-	return nil
+}
+
+func contentsOf(records []*record) map[digestKey]bool {
+	contents := make(map[digestKey]bool, len(records))
+	for _, r := range records {
+		contents[r.contentKey()] = true
+	}
+	return contents
 }
 
 // outranked describes each newest offered package that has a higher rival with the same key.

@@ -52,6 +52,7 @@ func (r *Repo) Promote(ctx context.Context, source *Repo, filter Filter, opt Opt
 		if err := tx.copyExtrasOf(ctx, s, chosen); err != nil {
 			return err
 		}
+		tx.warnOfOutranked(chosen)
 		_, err = tx.add(ctx, s.candidates(chosen))
 		return err
 	})

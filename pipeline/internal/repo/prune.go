@@ -139,9 +139,11 @@ func (tx *transaction) planPrune(ctx context.Context, policy Policy, inUse bool)
 
 	live := s.live()
 	names, err := s.repo.list(ctx, aptDir, yumDir)
+	if err == nil && !tx.interrupted && policy.Grace > 0 {
+		err = tx.recordUnlisted(ctx, s.unknownAmong(names))
+	}
 	for _, name := range names {
-		// A file that is neither live nor left over comes from a write that was stopped.
-		since, leftover := s.Leftovers[name]
+		since, leftover := tx.next.Leftovers[name]
 		if leftover && inUse || since.After(time.Now()) {
 			since = time.Now()
 		}

@@ -146,6 +146,10 @@ func (tx *transaction) recoverUnlisted(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return tx.recordUnlisted(ctx, names)
+}
+
+func (tx *transaction) recordUnlisted(ctx context.Context, names []string) error {
 	recorded, byID := map[string]bool{}, tx.next.byID()
 	for _, r := range tx.next.Packages {
 		recorded[r.Distro+"/"+path.Base(r.File)] = true

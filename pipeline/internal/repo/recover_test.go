@@ -56,6 +56,24 @@ func TestAnOldCatalogIsNoticedAndRecovered(t *testing.T) {
 	}
 }
 
+func TestFilesThatARestoredBackupDoesNotKnowAreKept(t *testing.T) {
+	s, ctx, backup := newSite(t), t.Context(), t.TempDir()
+	s.add(tool("1"))
+	testenv.Run(t, "cp", "-a", s.dir+"/.", backup)
+	s.add(tool("2"))
+	testenv.Run(t, "cp", "-a", "--remove-destination", backup+"/.", s.dir)
+
+	other := func() (Change, error) { return s.Add(ctx, both(t, repotest.Package("tool", "2", "other")), s.opt) }
+	s.refuses("already here with other bytes", other)
+	if deleted := s.must(s.Prune(ctx, Policy{Grace: Grace}, s.opt)).Deleted; len(deleted) > 0 {
+		t.Errorf("prune deleted %q at once", deleted)
+	}
+	s.must(s.Prune(ctx, Policy{}, s.opt))
+	s.refuses("with other bytes", other)
+	s.add(tool("2"))
+	s.holds("tool=1", "tool=2")
+}
+
 func TestACatalogFromBeforeAnotherDistroCameIsOld(t *testing.T) {
 	for _, file := range repotest.Write(t, tool("2")) {
 		s, ctx := newSite(t), t.Context()

@@ -78,6 +78,8 @@ type pool struct {
 	byProvided map[string][]*unit
 	// isOurs tells the requirements that only this repository can meet. The node's other sources get the rest.
 	isOurs func(by *unit, need pkgfmt.Relation) bool
+	// onlyNewest says that older versions are listed, and left out here.
+	onlyNewest bool
 }
 
 func newPool(records []*record, entries []index.Entry) *pool {
@@ -91,7 +93,7 @@ func newPool(records []*record, entries []index.Entry) *pool {
 
 // newest returns the pool of each name's newest version.
 func (p *pool) newest() *pool {
-	newest := &pool{byName: make(map[string][]*unit, len(p.byName)), isOurs: p.isOurs}
+	newest := &pool{byName: make(map[string][]*unit, len(p.byName)), isOurs: p.isOurs, onlyNewest: true}
 	for _, u := range p.units {
 		if versions := p.byName[u.key()]; versions[len(versions)-1] == u {
 			copied := *u
@@ -318,6 +320,9 @@ func (s *search) describe(need requirement, obstacle *unit) string {
 	}
 	if others := s.byName[need.choices[0].Name]; len(others) > 0 {
 		return fmt.Sprintf("%s, and the newest that is listed is %s", text, others[len(others)-1].Version)
+	}
+	if s.onlyNewest {
+		return text + ", which no newest version provides"
 	}
 	return text + ", which is not listed"
 }
