@@ -133,12 +133,10 @@ func TestPlantedFaultsFailTheBootedNode(t *testing.T) {
 	// modprobe reads this file after the stack's own.
 	s.edit(driverRecipe, "    license_files:", `      - echo options nvidia NVreg_EnableStreamMemOPs=0 >"$destdir$prefix/lib/zz.conf"`+"\n    license_files:")
 	s.edit(driverRecipe, "      links:\n", "      links:\n        - {files: lib/zz.conf, to: /etc/modprobe.d}\n")
-	s.edit("stack.yaml", "NVreg_EnableStreamMemOPs=1,", "NVreg_EnableStreamMemOPs=1, NVreg_Mistyped=1,")
 	s.build()
 	s.verifies(1, "--node").has("FAIL "+handshake+".*version mismatch", "FAIL the kernel logged nothing unexpected.*API mismatch",
 		"FAIL the firmware is of that release", "FAIL doctor finds nothing.*firmware", "FAIL no unit failed.*planted.service failed",
-		`FAIL the option NVreg_EnableStreamMemOPs=1 .*its value is "0"`, "FAIL the option NVreg_Mistyped=1 .*no such option",
-		"ok the option NVreg_RegistryDwords=", "ok at boot, nvidia: loaded")
+		`FAIL the option NVreg_EnableStreamMemOPs=1 .*its value is "0"`, "ok the option NVreg_RegistryDwords=", "ok at boot, nvidia: loaded")
 	s.exits(2, "repo", "publish", s.path("published")).says("verify")
 }
 

@@ -58,8 +58,14 @@ func TestAnAddressCannotPublishTheSigningKey(t *testing.T) {
 	}
 
 	// For a site with another key, it is only one of upstream's test keys.
-	s.build("--only", "libgreet", "--key", filepath.Join(repotest.KeyDir(t, "main"), "signing.key"))
+	build := []string{"build", "--only", "libgreet", "--key", filepath.Join(repotest.KeyDir(t, "main"), "signing.key")}
+	s.exits(0, build...).says("libgreet/test.key holds a private key, and is published as upstream's")
 	if found := testenv.Run(t, "sh", "-c", `grep -rl sesame "$0" || true`, s.path("out")); found != "" {
 		t.Errorf("the token is in %s", found)
 	}
+
+	s.write("libgreet/.git/config", "")
+	testenv.Run(t, "tar", "-czf", s.path("cloned.tgz"), "-C", s.dir, "libgreet")
+	s.edit("stack.yaml", "libgreet.tgz", "cloned.tgz")
+	s.exits(1, build...).says("holds version-control data")
 }

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -29,6 +31,10 @@ func Check(file, name string, raw bool) error {
 		return errors.New("it is empty")
 	case strings.HasPrefix(http.DetectContentType(head), "text/html"):
 		return errors.New("it is a web page")
+	case raw && path.Ext(name) == ".run" && !bytes.HasPrefix(head, []byte("#!")):
+		return errors.New("it is not a script")
+	case raw && serverMessage.Match(head) && !slices.Contains([]string{".json", ".xml"}, path.Ext(name)):
+		return errors.New("it is a message in JSON or XML")
 	case path.Ext(name) == ".conda", raw && path.Ext(name) == ".zip":
 		outer, err := zip.OpenReader(file)
 		if err != nil {
@@ -53,6 +59,8 @@ func Check(file, name string, raw bool) error {
 	}
 	return nil
 }
+
+var serverMessage = regexp.MustCompile(`^\s*(\{\s*"|<\?xml\b)`)
 
 var tarName = regexp.MustCompile(`\.(tar(\.(gz|xz|bz2|zst))?|tgz|txz|tbz2?)$`)
 

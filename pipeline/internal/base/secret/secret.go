@@ -29,19 +29,25 @@ func (f *Found) Error() string { return f.Where + " holds " + f.What }
 
 // A Scope says what a search is for.
 type Scope struct {
-	all    bool
-	moduli [][]byte
+	all, history bool
+	moduli       [][]byte
 }
 
 // Any is every private key and all version-control data. It suits a site's own sources.
-var Any = Scope{all: true}
+var Any = Scope{all: true, history: true}
 
 // Only is the private halves of some RSA keys, each given by its modulus. It
 // suits upstream's archives, which may hold keys for their tests.
 func Only(moduli ...[]byte) Scope { return Scope{moduli: moduli} }
 
+// AndHistory adds version-control data.
+func (s Scope) AndHistory() Scope {
+	s.history = true
+	return s
+}
+
 // String tells scopes apart.
-func (s Scope) String() string { return fmt.Sprintf("%v %x", s.all, s.moduli) }
+func (s Scope) String() string { return fmt.Sprintf("%v %v %x", s.all, s.history, s.moduli) }
 
 const (
 	// headSize holds a whole binary key.
@@ -90,7 +96,7 @@ func (s Scope) search(content io.Reader, where string, depth int) error {
 	in := bufio.NewReaderSize(content, headSize)
 	head, _ := in.Peek(headSize)
 	switch {
-	case s.all && isHistory(where, head):
+	case s.history && isHistory(where, head):
 		return &Found{where, versionControl}
 	case isBinaryKey(head) && s.covers(head):
 		return s.key(where)
@@ -168,7 +174,7 @@ func (s Scope) searchZip(in io.Reader, where string, depth int) error {
 func (s Scope) searchMember(content io.Reader, where, name string, depth int) error {
 	where += ": " + name
 	// A lone file named .git only points at a submodule's data.
-	if s.all && (slices.ContainsFunc(strings.Split(path.Dir(name), "/"), IsVersionControl) || path.Base(name) == gitLogins) {
+	if s.history && (slices.ContainsFunc(strings.Split(path.Dir(name), "/"), IsVersionControl) || path.Base(name) == gitLogins) {
 		return &Found{where, versionControl}
 	}
 	return s.search(content, where, depth)

@@ -112,7 +112,8 @@ func (d *Dir) strangers() (files []string) {
 	for _, top := range slices.Concat(outdir.Reports, []string{RepoDir + "/", "packages/"}) {
 		_ = filepath.WalkDir(d.Path+"/"+top, func(name string, entry fs.DirEntry, err error) error {
 			// A first build that was killed leaves packages, and nothing else to know it by.
-			if err == nil && !entry.IsDir() && !strings.HasPrefix(strings.TrimPrefix(entry.Name(), "."), d.Plan.Stack.Name.Value+"-") {
+			isPlaceholder := err == nil && slices.Contains([]string{".gitkeep", ".gitignore", ".keep"}, entry.Name())
+			if err == nil && !entry.IsDir() && !isPlaceholder && !strings.HasPrefix(strings.TrimPrefix(entry.Name(), "."), d.Plan.Stack.Name.Value+"-") {
 				files = append(files, filepath.Clean(name))
 			}
 			return nil

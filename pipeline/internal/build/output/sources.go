@@ -5,6 +5,7 @@ import (
 	"crypto/rsa"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"gdrstack/pipeline/internal/base/secret"
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/pkgfmt/kmod"
 )
@@ -28,7 +30,13 @@ const sourcesDir = RepoDir + "/sources"
 func (d *Dir) sources(ctx context.Context, job *packaging.Job, offered map[string]bool) (records []record, err error) {
 	in := job.Inputs
 	if !in.OffersSource() {
-		return nil, nil
+		// Its packages may still hold any file of its source.
+		for _, file := range in.Source.Files {
+			if in.IsSitesChoice(file) {
+				err = errors.Join(err, d.searchSource(ctx, job, file))
+			}
+		}
+		return nil, err
 	}
 	var list strings.Builder
 	offer := func(name string, write func(to string) error) {
@@ -41,9 +49,11 @@ func (d *Dir) sources(ctx context.Context, job *packaging.Job, offered map[strin
 			offer(name, func(string) error { return nil })
 			continue
 		}
-		// Upstream's archives may hold keys of their own, and an address may lead to one of the site's.
-		if err := d.Session.SearchFile(ctx, file, d.siteKeys()); err != nil {
-			return nil, fmt.Errorf("cannot offer the source of %s: %w", job.ID, err)
+		if err := d.searchSource(ctx, job, file); err != nil {
+			return nil, err
+		}
+		if found := new(secret.Found); in.IsSitesChoice(file) && errors.As(d.Session.SearchFile(ctx, file, secret.Any), &found) {
+			d.Session.Notice(fmt.Sprintf("warning: %v, and is published as upstream's; if that key is yours, take it out and replace it", found))
 		}
 		offer(name, func(to string) error {
 			blob, err := d.Session.Runner.Fetch(ctx, file)
@@ -56,11 +66,31 @@ func (d *Dir) sources(ctx context.Context, job *packaging.Job, offered map[strin
 	if in.Source.Dir != "" {
 		offer(in.Source.Digest[:16]+"-"+job.Recipe.Name+".tar", func(to string) error { return tarSource(in.Source.Dir, to) })
 	}
+	for _, below := range job.Below() {
+		if below.Packager.Output() == "" && below.Inputs.OffersSource() {
+			list.WriteString("../" + sourceDirOf(below) + "/SOURCES\n")
+		}
+	}
 	own := append([]provision.Patch{{Name: "SOURCES", Data: []byte(list.String())}, {Name: "build.sh", Data: []byte(job.Script)}}, in.Patches...)
 	for _, file := range own {
-		records = append(records, textRecord(path.Join(sourcesDir, job.ID+"-"+job.Base().Release, file.Name), file.Data))
+		records = append(records, textRecord(path.Join(sourcesDir, sourceDirOf(job), file.Name), file.Data))
 	}
 	return records, nil
+}
+
+func sourceDirOf(job *packaging.Job) string { return job.ID + "-" + job.Base().Release }
+
+// searchSource refuses what is never upstream's to give. Its archives may hold keys of their own, and an
+// address may lead to an archive of the site's.
+func (d *Dir) searchSource(ctx context.Context, job *packaging.Job, file fetch.File) error {
+	scope := d.siteKeys()
+	if job.Inputs.IsSitesChoice(file) {
+		scope = scope.AndHistory()
+	}
+	if err := d.Session.SearchFile(ctx, file, scope); err != nil {
+		return fmt.Errorf("cannot publish what %s makes of its source: %w", job.ID, err)
+	}
+	return nil
 }
 
 // siteKeys are the signing key and the Secure Boot key.

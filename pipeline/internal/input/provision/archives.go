@@ -16,6 +16,7 @@ import (
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/spec/cond"
@@ -59,13 +60,27 @@ func (s *Session) files(ctx context.Context, wanted digest.Archive, prove, raw b
 		}
 	}
 	if wanted.File.SHA256 == "" {
-		if err := archive.Check(blob, file.FileName(), raw); err != nil {
+		if err := checkDownload(blob, file.FileName(), raw); err != nil {
 			err = fmt.Errorf("the download of %s is not the archive that it should be, and was not pinned: %w", file.FileName(), err)
 			return nil, diag.WithFix(err, "check the address and the server, and run the command again; if the file is right, give its sha256")
 		}
 		s.Fetcher.Noticef("warning: no checksum is known for %s, so it is pinned as downloaded: sha256 %s", file.FileName(), file.SHA256)
 	}
 	return []fetch.File{file}, nil
+}
+
+// checkDownload says why a file is not whole, or not of the kind that its name and its use ask for.
+func checkDownload(blob, name string, raw bool) error {
+	if kind := path.Ext(name); !raw || kind != ".deb" && kind != ".rpm" {
+		return archive.Check(blob, name, raw)
+	}
+	file, err := os.Open(blob)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = pkgfmt.Read(file, nil)
+	return err
 }
 
 // A Tree is archives that unpack into one directory.

@@ -28,39 +28,44 @@ func (in *Inputs) OffersSource() bool {
 
 // refuseSecrets searches what the site itself gives a job. A directory was searched when it was copied.
 func (s *Session) refuseSecrets(ctx context.Context, in *Inputs) error {
-	if s.preview || !in.OffersSource() {
+	if s.preview || in.Source.Digest == "" {
 		return nil
 	}
 	var errs diag.List
-	check := func(at diag.Pos, err error) error {
+	check := func(at diag.Pos, err error, orElse string) error {
 		if found := new(secret.Found); errors.As(err, &found) {
-			errs.Add(at, "%v, and would be published with the source", found).WithFix("take that out of it")
+			errs.Add(at, "%v, and would be published with the source", found).WithFix("take that out of it%s", orElse)
 			return nil
 		}
 		return err
 	}
-	err := check(in.Spec.Pos, secret.Search(strings.NewReader(in.CompileScript()), "the build script of "+in.ID, secret.Any))
+	err := check(in.Spec.Pos, secret.Search(strings.NewReader(in.CompileScript()), "the build script of "+in.ID, secret.Any), "")
 	for _, patch := range in.Patches {
-		err = errors.Join(err, check(patch.pos, secret.Search(bytes.NewReader(patch.Data), "the patch "+patch.Name, secret.Any)))
+		err = errors.Join(err, check(patch.pos, secret.Search(bytes.NewReader(patch.Data), "the patch "+patch.Name, secret.Any), ""))
 	}
 	for _, file := range in.Source.Files {
-		if isSitesOwn(in, file) {
-			err = errors.Join(err, check(in.Source.pos, s.SearchFile(ctx, file, secret.Any)))
+		if in.OffersSource() && isLocal(file.URL) && in.IsSitesChoice(file) {
+			err = errors.Join(err, check(in.Source.pos, s.SearchFile(ctx, file, secret.Any),
+				"; if it is upstream's archive, give its address as the url, or list its sha256 in the recipe"))
 		}
 	}
 	return errors.Join(err, errs.Err())
 }
 
-// isSitesOwn is true of a file on this machine, unless it is a copy of one that the recipe would download.
-func isSitesOwn(in *Inputs, file fetch.File) bool {
-	if !strings.HasPrefix(strings.ToLower(file.URL), "file:") {
-		return false
+func isLocal(url string) bool { return strings.HasPrefix(strings.ToLower(url), "file:") }
+
+// IsSitesChoice is true of a file that is on this machine or that the stack names, unless it is a copy of one
+// that the recipe would download.
+func (in *Inputs) IsSitesChoice(file fetch.File) bool {
+	own := in.Request.Source
+	if own == nil || own.URL == "" && own.Path == "" {
+		return isLocal(file.URL)
 	}
 	release, _ := in.Recipe.Versions.Get(in.Version)
-	return in.Request.Source == nil || !slices.ContainsFunc(in.Recipe.Origins, func(origin spec.Origin) bool {
+	return !slices.ContainsFunc(in.Recipe.Origins, func(origin spec.Origin) bool {
 		listed, _ := release.SHA256.Get(sumKey(in.Job, origin))
-		isLocal := slices.ContainsFunc(origin.URL, func(url spec.Item[cond.Template]) bool { return strings.HasPrefix(string(url.Text), "file:") })
-		return !isLocal && strings.EqualFold(cmp.Or(listed, origin.SHA256).Value, file.SHA256)
+		isDownload := !slices.ContainsFunc(origin.URL, func(url spec.Item[cond.Template]) bool { return isLocal(string(url.Text)) })
+		return isDownload && strings.EqualFold(cmp.Or(listed, origin.SHA256).Value, file.SHA256)
 	})
 }
 

@@ -202,6 +202,26 @@ func TestABadDownloadIsNeverPinned(t *testing.T) {
 	}
 }
 
+func TestARawDownloadMustBeWhatItsNameSays(t *testing.T) {
+	packages := repotest.Write(t, repotest.Package("tool", "1", "content"))
+	deb, rpm := repotest.Read(t, packages[0]), repotest.Read(t, packages[1])
+	for name, contents := range map[string][]string{
+		"a.run":  {"#! /bin/sh\n", "Back soon\n"},
+		"a.bin":  {"\x7fELF", `{"error": "maintenance"}`, `<?xml version="1.0"?><Error/>`},
+		"a.json": {`{"name": 1}`},
+		"a.deb":  {deb, deb[:len(deb)-9], deb[:18], "Back soon\n"},
+		"a.rpm":  {rpm, rpm[:len(rpm)-9], "Back soon\n"},
+	} {
+		for i, content := range contents {
+			blob := filepath.Join(t.TempDir(), "blob")
+			testenv.WriteFile(t, blob, content)
+			if err := checkDownload(blob, name, true); (err == nil) != (i == 0) {
+				t.Errorf("%s with %.40q: %v", name, content, err)
+			}
+		}
+	}
+}
+
 func TestATokenStaysOutOfTheLockAndTheCache(t *testing.T) {
 	s := newSite(t)
 	s.shell("tar czf tool.tgz specs")
