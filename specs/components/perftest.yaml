@@ -20,7 +20,7 @@ origins:
 versions:
   24.04.0-0.41: {vars: {release_commit: gd1b3607}}
   25.01.0-0.80:
-    proof: {level: real, note: "Debian's source, with CUDA 12.8 and 13.1; never run on a network"}
+    proof: {level: real, note: "Debian's source, with CUDA 12.2, 12.8 and 13.1; run between guests over Soft-RoCE"}
     vars: {debian_version: 25.01.0+0.80}
     sha256: {debian: 54e86b131f0b06862b8b9cd692739737295463cfef467bdda5f5aa3dae8c5b05}
   25.04.0-0.84: {vars: {release_commit: g97da83e}}

@@ -2,11 +2,15 @@ package locks
 
 import (
 	"bytes"
+	"crypto/rsa"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
+	"math/big"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -19,6 +23,7 @@ import (
 	"gdrstack/pipeline/internal/build/userspace"
 	"gdrstack/pipeline/internal/input/lock"
 	"gdrstack/pipeline/internal/pkgfmt"
+	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/pkgfmt/payload"
 	"gdrstack/pipeline/internal/testkit/packtest"
 	"gdrstack/pipeline/internal/testkit/repotest"
@@ -75,15 +80,19 @@ func spelled(t *testing.T, value any) string {
 
 var emptyField = regexp.MustCompile(`(?m)^"\w+": (null|""|false|0|\[\]),?\n`)
 
-// writers packs one package that uses all of the model, with enough in it for compressors to differ.
-func writers(t *testing.T) map[string]output {
+// sampleText has enough in it for compressors to differ.
+func sampleText() (text []byte) {
 	random := rand.New(rand.NewPCG(1, 1))
-	var text []byte
 	for len(text) < 200<<10 {
 		text = fmt.Appendf(text, "line %d\n", random.IntN(1000))
 	}
+	return text
+}
+
+// writers packs one package that uses all of the model.
+func writers(t *testing.T) map[string]output {
 	// This is more than one of xz's blocks.
-	text = bytes.Repeat(text, 22)
+	text := bytes.Repeat(sampleText(), 22)
 	relations := []pkgfmt.Relation{{Name: "other", Op: "=", Version: "1-1"}}
 	pkg := pkgfmt.Package{
 		Name: "sample", Version: "1.0", Release: "2.distro", Arch: "amd64", Summary: "A sample", Description: "Two\n\nparagraphs",
@@ -173,9 +182,32 @@ func contents(t *testing.T) map[string]output {
 			}
 		}
 	}
+	made["module"] = append(made["module"], signedModules(t)...)
 	outputs := map[string]output{}
 	for kind := range made {
 		outputs[kind] = output{Inputs: digest.Short(digest.List(inputs[kind])), Bytes: digest.Short(digest.List(made[kind]))}
 	}
 	return outputs
+}
+
+// signedModules returns the digest of a signed module in each compression that a kernel may ask for.
+func signedModules(t *testing.T) (digests []string) {
+	// Two Mersenne primes make a key that is the same in every run, and nobody's secret.
+	one := big.NewInt(1)
+	p, q := new(big.Int).Lsh(one, 607), new(big.Int).Lsh(one, 521)
+	key := &rsa.PrivateKey{Primes: []*big.Int{p.Sub(p, one), q.Sub(q, one)}}
+	key.N, key.E = new(big.Int).Mul(p, q), 65537
+	key.D = new(big.Int).ModInverse(big.NewInt(65537), new(big.Int).Mul(new(big.Int).Sub(p, one), new(big.Int).Sub(q, one)))
+	signer, err := kmod.NewSigner(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}),
+		&x509.Certificate{PublicKey: &key.PublicKey, RawIssuer: []byte{0x30, 0}, SerialNumber: one})
+	testenv.Must(t, err)
+	for _, codec := range []string{"XZ", "ZSTD", "GZIP"} {
+		config := kmod.Config{"MODULE_COMPRESS_" + codec: "y"}
+		signed, err := signer.Sign(&kmod.Module{}, config)
+		testenv.Must(t, err)
+		compressed, suffix, err := kmod.Compress(append(sampleText(), signed...), config)
+		testenv.Must(t, err)
+		digests = append(digests, suffix, digest.Bytes(compressed))
+	}
+	return digests
 }
