@@ -124,7 +124,7 @@ func TestARevertTakesBackAPartThatTheLockForgot(t *testing.T) {
 		s := shop{n, packtest.NewSite(n.t, packtest.Files(n.Name))}
 		s.Write(map[string]string{libRecipe: withoutDevel})
 		s.Lock()
-		reverted := map[string]string{libRecipe: withoutDevel, "stack.lock": repotest.Read(n.t, s.Site.Path("stack.lock"))}
+		reverted := map[string]string{libRecipe: withoutDevel, "stack.lock": repotest.Read(n.t, s.Path("stack.lock"))}
 		s.publish(map[string]string{libRecipe: packtest.Library})
 		n.Install()
 		n.Run(n.either("apt-get", "dnf") + " -y install site-userspace")
