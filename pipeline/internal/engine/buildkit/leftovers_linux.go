@@ -24,7 +24,7 @@ type leftovers struct {
 
 // guardScript waits until its input closes, which the death of this process
 // also does, and then ends the containers whose bundles are under $2,
-// and takes away what BuildKit has mounted for them in the temporary directory, $3.
+// and takes away what BuildKit has mounted for them there and in the temporary directory, $3.
 const guardScript = `trap '' INT TERM HUP
 read -r _
 for bundle in "$2"/runc-*/executor/*/; do
@@ -35,6 +35,9 @@ for bundle in "$2"/runc-*/executor/*/; do
 	grep -o '"source":"[^"]*"' "$bundle/config.json" | cut -d '"' -f 4 | while read -r source; do
 		case $source in "$3"/buildkit-*) name=${source#"$3"/}; umount -l "$3/${name%%/*}" && rmdir "$3/${name%%/*}" ;; esac
 	done
+done
+for point in "$2"/runc-*/cachemounts/buildkit*; do
+	[ -d "$point" ] && umount -l "$point" && rmdir "$point"
 done
 grep -F "$2/" /proc/self/mountinfo | while read -r _ _ _ _ point _; do
 	case $point in "$3"/buildkit-* | "$3"/containerd-*) umount -l "$point" && rmdir "$point" ;; esac
