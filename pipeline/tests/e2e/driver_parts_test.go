@@ -87,7 +87,9 @@ func TestDriverPartsFromNVIDIAsAddresses(t *testing.T) {
 		file := s.path("out", pkg.Path)
 		switch {
 		case pkg.Role == report.Runtime && pkg.Format == "deb":
-			if related := testenv.Run(t, "dpkg-deb", "--field", file, "Provides", "Conflicts", "Replaces"); strings.TrimSpace(related) != "" {
+			// The name of its symbols starts with its own, so no other release has it.
+			onlyItsSymbols := regexp.MustCompile(`^(Provides: ` + regexp.QuoteMeta(pkg.Name) + `-symbols-[0-9a-f]+)?\s*$`)
+			if related := testenv.Run(t, "dpkg-deb", "--field", file, "Provides", "Conflicts", "Replaces"); !onlyItsSymbols.MatchString(related) {
 				t.Errorf("%s cannot lie beside another release:\n%s", pkg.Name, related)
 			}
 			if files := debShows(t, file, "--contents", "/share/licenses/LICENSE"); strings.Contains(files, "modulefiles") || strings.Contains(files, "env.sh") {
