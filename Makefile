@@ -22,9 +22,10 @@ demo:
 	@$(MAKE) --no-print-directory build
 	@$(AS_ROOT) bin/gdrstack build -f specs/stacks/$(STACK).yaml
 
+# The end-to-end tests take longest and run one at a time, so they start first.
 test:
 	@scripts/setup.sh test
-	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 go test -timeout 40m ./...
+	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 go test -timeout 40m ./pipeline/tests/e2e ./...
 
 # The race detector needs cgo. spec, plan and watch start no goroutine, and would take minutes under it.
 test-race:

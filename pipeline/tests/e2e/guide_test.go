@@ -12,6 +12,7 @@ import (
 
 // The guide's commands for nodes are run in ../guide.
 func TestTheGuidesCommandsForTheBuildHost(t *testing.T) {
+	testenv.NeedFull(t)
 	page := repoPath(t, "docs/operating.md")
 	s := newSite(t, "")
 	s.key = ""
