@@ -18,7 +18,7 @@ import (
 type faults struct {
 	// unreadable packages are those that apt, dpkg or dnf cannot parse. unresolved ones lack another.
 	unreadable, unresolved map[Package]string
-	// shadowed packages need a version of another that is listed, but is not the one that apt takes.
+	// shadowed packages need a version of another that is listed, but is not the one that a node takes.
 	shadowed map[Package]string
 	// doubtful packages lack one that the node's other sources may have.
 	doubtful map[Package]string
@@ -63,8 +63,8 @@ func (tx *transaction) admit(ctx context.Context) error {
 	}
 	refuse(found.unresolved, "after this change, nodes could not install", cure+", or unlist them too with `gdrstack repo remove`")
 	if len(found.shadowed) > 0 {
-		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: apt takes the newest version of each package, so it installs these only when told "+
-			"the older versions that they require:%s%s", tx.repo, diag.Below(faultLines(found.shadowed)),
+		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: a node takes the newest version of each package, and these require older ones. "+
+			"apt installs them only when told those versions, and dnf upgrade fails on a node that has one:%s%s", tx.repo, diag.Below(faultLines(found.shadowed)),
 			diag.FixLine("add their newer releases, or unlist them with `gdrstack repo remove`")))
 	}
 	if len(found.doubtful) > 0 {
@@ -153,9 +153,6 @@ func (tx *transaction) findFaults(ctx context.Context, a area, arch string, chan
 	for u, cause := range own.doubts(next, added) {
 		found.doubtful[u.Package] = cause
 	}
-	if a.format != pkgfmt.Deb {
-		return nil
-	}
 	return tx.findShadowed(ctx, a, arch, next, changed, found)
 }
 
@@ -176,7 +173,7 @@ func (tx *transaction) findShadowed(ctx context.Context, a area, arch string, ne
 	suspects := slices.DeleteFunc(slices.Clone(newest.units), func(u *unit) bool {
 		return !changed[u.Package] && !mentions(u) || found.unresolved[u.Package] != ""
 	})
-	causes := newest.unresolved(suspects)
+	causes := newest.shadowed(suspects)
 	if len(causes) == 0 {
 		return nil
 	}
@@ -187,7 +184,7 @@ func (tx *transaction) findShadowed(ctx context.Context, a area, arch string, ne
 	before.isOurs = next.isOurs
 	before = before.newest()
 	for u, cause := range causes {
-		if old := before.byName[u.key()]; len(old) == 0 || old[0].contentKey() != u.contentKey() || before.solve(old[0]) == "" {
+		if old := before.byName[u.key()]; len(old) == 0 || old[0].contentKey() != u.contentKey() || len(before.shadowed(old)) == 0 {
 			found.shadowed[u.Package] = cause
 		}
 	}

@@ -21,7 +21,8 @@ func related(t *testing.T, name, version string, relations ...string) pkgfmt.Pac
 		field, rest, _ := strings.Cut(text, " ")
 		relation, err := pkgfmt.ParseRelation(rest)
 		testenv.Must(t, err)
-		list := map[string]*[]pkgfmt.Relation{"needs": &pkg.Depends, "provides": &pkg.Provides, "conflicts": &pkg.Conflicts}[field]
+		list := map[string]*[]pkgfmt.Relation{"needs": &pkg.Depends, "provides": &pkg.Provides, "conflicts": &pkg.Conflicts,
+			"obsoletes": &pkg.Obsoletes}[field]
 		*list = append(*list, relation)
 	}
 	return pkg
@@ -37,6 +38,8 @@ func TestNoCommandLeavesAPackageWithoutWhatItRequires(t *testing.T) {
 	s.add(lib1, app)
 	if warnings := s.add(lib2).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "app 1-1 (all deb, os1) requires lib = 1-1") {
 		t.Errorf("apt would take lib 2 for app, and the warnings are %q", warnings)
+	} else if !strings.Contains(warnings[0], "app 1-1 (noarch rpm, os1) requires lib = 1-1") {
+		t.Errorf("dnf upgrade would fail on a node that has app, and the warnings are %q", warnings)
 	}
 	const lacksFirst = "app 1-1 (noarch rpm, os1) requires lib = 1-1, and the newest that is listed is 2-1"
 	s.refuses(lacksFirst, func() (Change, error) { return s.remove("lib=1-1") })
@@ -261,4 +264,16 @@ func TestARequirementThatOthersMayMeetIsOnlyAWarning(t *testing.T) {
 	}
 	warns(report.Warnings, "requires libverbs, which is not listed, so nodes need that from another source")
 	warns(report.Warnings, "requires lib = 1-1, and the newest that is listed is 2-1, so apt installs it only when told")
+	warns(report.Warnings, "requires lib = 1-1, and the newest that is listed is 2-1, so dnf upgrade fails")
+}
+
+func TestAnObsoleteRPMDrawsNoWarning(t *testing.T) {
+	s := newSite(t)
+	s.add(related(t, "lib", "1"), related(t, "part", "1", "needs lib (= 1-1)"))
+	warnings := s.add(related(t, "lib", "2", "obsoletes part (< 2-1)")).Warnings
+	report, err := s.Check(t.Context(), nil)
+	testenv.Must(t, err)
+	if text := fmt.Sprint(warnings, report.Warnings); strings.Contains(text, "noarch") {
+		t.Errorf("dnf upgrade removes the part, and the warnings are %s", text)
+	}
 }

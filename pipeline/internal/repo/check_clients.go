@@ -107,10 +107,14 @@ func (c *checker) checkPool(a area, arch string, p *pool) {
 			c.refused(name(u), errors.New(cause), packageFix)
 		}
 	}
-	if newest := p.newest(); a.format == pkgfmt.Deb && len(newest.units) < len(p.units) {
-		for u, cause := range newest.unresolved(newest.units) {
+	if newest := p.newest(); len(newest.units) < len(p.units) {
+		harm := ", so apt installs it only when told the older versions"
+		if a.format == pkgfmt.RPM {
+			harm = ", so dnf upgrade fails on a node that has it"
+		}
+		for u, cause := range newest.shadowed(newest.units) {
 			if versions := p.byName[u.key()]; unresolved[versions[len(versions)-1]] == "" {
-				c.warn(name(u), cause+", so apt installs it only when told the older versions")
+				c.warn(name(u), cause+harm)
 			}
 		}
 	}

@@ -104,6 +104,24 @@ func (p *pool) newest() *pool {
 	return newest
 }
 
+// shadowed is unresolved for a pool of newest versions. It leaves out an obsolete rpm, which an upgrade removes.
+func (p *pool) shadowed(units []*unit) map[*unit]string {
+	causes := p.unresolved(units)
+	if len(causes) == 0 {
+		return nil
+	}
+	for _, successor := range p.units {
+		for _, relation := range successor.related().Obsoletes {
+			for _, u := range p.byName[relation.Name] {
+				if u.is(relation) {
+					delete(causes, u)
+				}
+			}
+		}
+	}
+	return causes
+}
+
 func (p *pool) providers(name string) []*unit {
 	if p.byProvided == nil {
 		p.byProvided = map[string][]*unit{}

@@ -50,7 +50,6 @@ func (w *world) check() {
 			continue
 		}
 		r.checked = files
-		w.checkContents(files)
 		if output, err := w.command("repo", "check", "--repo", r.dir).CombinedOutput(); err != nil {
 			w.t.Fatalf("gdrstack repo check: %v\n%s", err, output)
 		}
@@ -58,6 +57,7 @@ func (w *world) check() {
 		fresh, listed := w.newNode(r)
 		same := r.listed != nil && slices.Equal(listed, r.listed)
 		r.listed = listed
+		w.checkContents(r)
 		if w.checkFiles(r); same {
 			continue
 		}
@@ -69,12 +69,18 @@ func (w *world) check() {
 }
 
 // checkContents wants one content for a name and version, in both repositories and their snapshots, for ever.
-func (w *world) checkContents(files map[string]string) {
-	for name, sum := range files {
-		if file := path.Base(name); path.Ext(file) == "."+string(w.manager.format) {
-			if first := w.contents[file]; first != "" && first != sum {
-				w.t.Fatalf("%s has had two contents", file)
-			}
+// A file counts from when an index first names it: no node knows of one that a killed write left.
+func (w *world) checkContents(r *repository) {
+	indexed := map[string]bool{}
+	for _, p := range r.listed {
+		indexed[w.manager.file(p)] = true
+	}
+	for name, sum := range r.checked {
+		file := path.Base(name)
+		if first := w.contents[file]; first != "" && first != sum {
+			w.t.Fatalf("%s has had two contents", file)
+		}
+		if indexed[name] || strings.HasPrefix(name, "snapshots/") && path.Ext(file) == "."+string(w.manager.format) {
 			w.contents[file] = sum
 		}
 	}
@@ -83,8 +89,7 @@ func (w *world) checkContents(files map[string]string) {
 // checkFiles wants the file of every listed package. With one content for each, an earlier proof then still holds.
 func (w *world) checkFiles(r *repository) {
 	for _, p := range r.listed {
-		deb, rpm := "apt/pool/debian12/"+p.name+"_"+p.version+"_amd64.deb", "yum/debian12/x86_64/Packages/"+p.name+"-"+p.version+".x86_64.rpm"
-		if r.checked[deb] == "" && r.checked[rpm] == "" {
+		if r.checked[w.manager.file(p)] == "" {
 			w.t.Fatalf("%s is listed, and its file is gone", p)
 		}
 	}

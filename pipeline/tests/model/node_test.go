@@ -43,6 +43,14 @@ var dnf = &manager{
 	audit:     "rpm -Va --nofiles",
 }
 
+// file returns a package's path in a repository.
+func (m *manager) file(p pkg) string {
+	if m.format == pkgfmt.Deb {
+		return "apt/pool/debian12/" + p.name + "_" + p.version + "_amd64.deb"
+	}
+	return "yum/debian12/x86_64/Packages/" + p.name + "-" + p.version + ".x86_64.rpm"
+}
+
 type pkg struct{ name, version string }
 
 func (p pkg) String() string { return p.name + "=" + p.version }
