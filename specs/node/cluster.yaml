@@ -98,12 +98,13 @@ groups:
         }
         C
         mpicc -O1 -o exchange exchange.c
-      # Only the adapter is chosen, as a site does. If the stack then does without it, the counters show that.
+      # The adapter is chosen, as a site does, unless the stack's module chose. If the stack then does without it, the counters show that.
       # Soft-RoCE does not give UCX the address that it would check.
       - |
         cat >rank <<R
         #!/bin/bash
-        export UCX_NET_DEVICES=rxe0:1 UCX_IB_GID_INDEX=1 UCX_UD_VERBS_ETH_DGID_CHECK=n
+        [ -n "\$UCX_NET_DEVICES" ] || export UCX_NET_DEVICES=rxe0:1
+        export UCX_IB_GID_INDEX=1 UCX_UD_VERBS_ETH_DGID_CHECK=n
         . $PWD/load
         exec $PWD/exchange
         R
