@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,12 +19,14 @@ type faults struct {
 	unreadable, unresolved map[Package]string
 	// shadowed packages need a version of another that is listed, but is not the one that a node takes.
 	shadowed map[Package]string
+	// orphaned packages are no longer listed at all, and hold one that is at its release on the nodes that have them.
+	orphaned map[Package]string
 	// doubtful packages lack one that the node's other sources may have.
 	doubtful map[Package]string
 }
 
 func newFaults() faults {
-	return faults{map[Package]string{}, map[Package]string{}, map[Package]string{}, map[Package]string{}}
+	return faults{map[Package]string{}, map[Package]string{}, map[Package]string{}, map[Package]string{}, map[Package]string{}}
 }
 
 func faultLines(causes map[Package]string) (lines []string) {
@@ -65,7 +66,12 @@ func (tx *transaction) admit(ctx context.Context) error {
 	if len(found.shadowed) > 0 {
 		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: a node takes the newest version of each package, and these require older ones. "+
 			"apt installs them only when told those versions, and dnf upgrade fails on a node that has one:%s%s", tx.repo, diag.Below(faultLines(found.shadowed)),
-			diag.FixLine("add their newer releases, or unlist them with `gdrstack repo remove`")))
+			diag.FixLine("add their newer releases, or take them off the nodes and unlist them with `gdrstack repo remove`")))
+	}
+	if len(found.orphaned) > 0 {
+		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: no release of these is listed now, and nodes that have one keep it. "+
+			"On those, apt holds back what it requires, and dnf upgrade fails once that has a newer release:%s%s", tx.repo,
+			diag.Below(faultLines(found.orphaned)), diag.FixLine("take them off the nodes")))
 	}
 	if len(found.doubtful) > 0 {
 		tx.warnings = append(tx.warnings, fmt.Sprintf("%s: nodes can install these only if another of their sources has what they require:%s",
@@ -134,6 +140,7 @@ func (tx *transaction) findFaults(ctx context.Context, a area, arch string, chan
 			}
 		}
 		suspects = next.units
+		findOrphaned(before, next, found)
 	}
 	own := ownNames(a, append([]*catalog{tx.next}, tx.sources...)...)
 	next.isOurs = func(by *unit, need pkgfmt.Relation) bool {
@@ -154,41 +161,6 @@ func (tx *transaction) findFaults(ctx context.Context, a area, arch string, chan
 		found.doubtful[u.Package] = cause
 	}
 	return tx.findShadowed(ctx, a, arch, next, changed, found)
-}
-
-// findShadowed finds the newest packages that no longer resolve among the newest of the others. That is no
-// cause to refuse: a library and its users may come in separate writes, and a stack may have dropped a user.
-func (tx *transaction) findShadowed(ctx context.Context, a area, arch string, next *pool, changed map[Package]bool, found faults) error {
-	var names [][]byte
-	for pkg := range changed {
-		if others := next.byName[pkg.Name]; pkg.area() == a && slices.ContainsFunc(others, func(u *unit) bool { return u.Package != pkg }) {
-			names = append(names, []byte(pkg.Name))
-		}
-	}
-	// Searching the text spares parsing every entry for the sake of a few names.
-	mentions := func(u *unit) bool {
-		return len(names) > 16 || slices.ContainsFunc(names, func(name []byte) bool { return bytes.Contains(u.entry[0], name) })
-	}
-	newest := next.newest()
-	suspects := slices.DeleteFunc(slices.Clone(newest.units), func(u *unit) bool {
-		return !changed[u.Package] && !mentions(u) || found.unresolved[u.Package] != ""
-	})
-	causes := newest.shadowed(suspects)
-	if len(causes) == 0 {
-		return nil
-	}
-	before, err := tx.pool(ctx, tx.base.catalog, a, arch)
-	if err != nil {
-		return err
-	}
-	before.isOurs = next.isOurs
-	before = before.newest()
-	for u, cause := range causes {
-		if old := before.byName[u.key()]; len(old) == 0 || old[0].contentKey() != u.contentKey() || len(before.shadowed(old)) == 0 {
-			found.shadowed[u.Package] = cause
-		}
-	}
-	return nil
 }
 
 // findUnreadable notes whether clients would refuse a package as the index describes it.

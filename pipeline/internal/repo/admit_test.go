@@ -277,3 +277,32 @@ func TestAnObsoleteRPMDrawsNoWarning(t *testing.T) {
 		t.Errorf("dnf upgrade removes the part, and the warnings are %s", text)
 	}
 }
+
+func TestUnlistingAPartWarnsOfTheNodesThatHaveIt(t *testing.T) {
+	part := func(version string) pkgfmt.Package { return related(t, "part", version, "needs lib (= "+version+"-1)") }
+	for name, c := range map[string]struct {
+		later   []pkgfmt.Package
+		removed []string
+		warns   bool
+	}{
+		"its library may move on":     {nil, []string{"part"}, true},
+		"its library has moved on":    {[]pkgfmt.Package{related(t, "lib", "2")}, []string{"part", "lib=1-1"}, true},
+		"a later release of it stays": {[]pkgfmt.Package{related(t, "lib", "2"), part("2")}, []string{"part=1-1"}, false},
+		"its library goes too":        {nil, []string{"part", "lib"}, false},
+		"only an older library stays": {[]pkgfmt.Package{related(t, "lib", "0")}, []string{"part", "lib=1-1"}, false},
+		"a successor takes it off":    {[]pkgfmt.Package{related(t, "lib", "2", "conflicts part (< 2-1)")}, []string{"part"}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.add(append([]pkgfmt.Package{related(t, "lib", "1"), part("1")}, c.later...)...)
+			change, err := s.remove(c.removed...)
+			testenv.Must(t, err)
+			text := fmt.Sprint(change.Warnings)
+			for _, line := range []string{"nodes that have one keep it", "part 1-1 (all deb, os1) requires lib = 1-1", "part 1-1 (noarch rpm, os1) requires lib = 1-1"} {
+				if strings.Contains(text, line) != c.warns {
+					t.Errorf("a warning with %q is wanted: %t, and the warnings are %s", line, c.warns, text)
+				}
+			}
+		})
+	}
+}

@@ -24,6 +24,8 @@ type repository struct {
 	listed  []pkg
 	// warned says that a command has warned of packages that need their version named, and that they still do.
 	warned bool
+	// orphans says that a command has told the admin to take unlisted packages off the nodes.
+	orphans bool
 	// fresh is a new node that has installed every package by its name. It is empty if that failed.
 	fresh health
 
@@ -182,7 +184,13 @@ func (w *world) checkUpgrade(r *repository) {
 		return
 	}
 	var err error
-	if r.upgraded, err = r.veteran.after(m.refresh + "\n" + m.upgrade); err != nil && !r.warned {
+	r.upgraded, err = r.veteran.after(m.refresh + "\n" + m.upgrade)
+	unlisted := slices.DeleteFunc(names(r.upgraded.installed), func(name string) bool { return len(named(r.listed, name)) > 0 })
+	if err != nil && r.orphans && len(unlisted) > 0 {
+		w.note("take %s off the node", strings.Join(unlisted, " "))
+		r.upgraded, err = r.veteran.after(m.remove + " " + strings.Join(unlisted, " ") + "\n" + m.upgrade)
+	}
+	if err != nil && !r.warned {
 		w.t.Fatalf("a node of %s cannot upgrade: %v", filepath.Base(r.dir), err)
 	}
 	// It also takes the packages that are new to it, where it can.

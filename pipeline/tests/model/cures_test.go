@@ -30,6 +30,7 @@ func (w *world) change(target *repository, args ...string) result {
 		if wasKilled := w.killing && r.code == -1; r.code == 0 || wasKilled {
 			// One that was killed may have been about to warn.
 			target.warned = target.warned || wasKilled || strings.Contains(r.output, "a node takes the newest version of each package")
+			target.orphans = target.orphans || wasKilled || strings.Contains(r.output, "nodes that have one keep it")
 			return r
 		}
 		if r.code != 2 || refusals == maxRefusals {

@@ -17,8 +17,8 @@ type manager struct {
 	name   string
 	format pkgfmt.Format
 	// add takes a repository's directory. pinned takes a package's name and version.
-	add, pinned               string
-	refresh, install, upgrade string
+	add, pinned                       string
+	refresh, install, upgrade, remove string
 	// offered and installed print a name and a version on each line.
 	offered, installed string
 	// audit fails if a package is half installed or lacks another.
@@ -29,6 +29,7 @@ var apt = &manager{
 	name: "apt", format: pkgfmt.Deb,
 	add: "cp %s/*.sources /etc/apt/sources.list.d", pinned: "%s=%s",
 	refresh: "apt-get update --error-on=any", install: "apt-get -y install", upgrade: "apt-get -y upgrade --with-new-pkgs",
+	remove:    "apt-get -y remove",
 	offered:   `apt-cache pkgnames tiny | xargs -r apt-cache madison | awk '{ print $1, $3 }'`,
 	installed: `dpkg-query -W -f '${db:Status-Status} ${Package} ${Version}\n' | sed -n 's/^installed //p'`,
 	audit:     `test -z "$(dpkg --audit | tee /dev/stderr)" && apt-get -qq check`,
@@ -38,6 +39,7 @@ var dnf = &manager{
 	name: "dnf", format: pkgfmt.RPM,
 	add: "mkdir -p /etc/yum.repos.d && cp %s/*.repo /etc/yum.repos.d", pinned: "%s-%s",
 	refresh: "dnf -y makecache --refresh", install: "dnf -y install", upgrade: "dnf -y upgrade",
+	remove:    "dnf -y remove",
 	offered:   `dnf -y -q repoquery --qf '%{name} %{version}-%{release}'`,
 	installed: `rpm -qa --qf '%{NAME} %{VERSION}-%{RELEASE}\n'`,
 	audit:     "rpm -Va --nofiles",
