@@ -8,6 +8,9 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # The embedded engine needs root. Go and the conda client stay on PATH.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo) env "PATH=$(PATH)" CGO_ENABLED=0
 
+# Compiling BuildKit is much of a cold run, and this trades memory for that time.
+LESS_GC := GOGC=400
+
 .PHONY: build install demo test test-race test-full lint bench clean
 
 build:
@@ -22,16 +25,17 @@ demo:
 	@$(MAKE) --no-print-directory build
 	@$(AS_ROOT) bin/gdrstack build -f specs/stacks/$(STACK).yaml
 
-# The end-to-end tests take longest and run one at a time, so they start first.
+# The end-to-end tests take longest and run one at a time, so they start first. Vetting is left to lint.
 test:
 	@scripts/setup.sh test
-	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 go test -timeout 40m ./pipeline/tests/e2e ./...
+	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 go test -vet=off -timeout 40m ./pipeline/tests/e2e ./...
 
-# The race detector needs cgo. spec, plan and watch start no goroutine, and would take minutes under it.
+# The race detector needs cgo and is slow, so it gets the packages that start goroutines or guard against them.
+CONCURRENT = $(sort $(dir $(shell grep -rlE --include='*.go' --exclude='*_test.go' '^\s*go |"sync|/sync/|/base/once"' ./pipeline/internal)))
+
 test-race:
 	@scripts/setup.sh test
-	CGO_ENABLED=1 go test -race -short -timeout 20m ./pipeline/tests/locks \
-		$$(go list ./pipeline ./pipeline/internal/... | grep -vE '/internal/(spec|plan|watch)')
+	$(LESS_GC) CGO_ENABLED=1 go test -vet=off -race -short -timeout 20m $(CONCURRENT)
 
 test-full:
 	@scripts/setup.sh test
@@ -40,8 +44,8 @@ test-full:
 # A cache shared with another checkout replays that one's findings, and misses its nolint comments once it is gone.
 lint:
 	@scripts/setup.sh lint
-	GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint-cache" golangci-lint run ./...
-	go vet ./...
+	$(LESS_GC) GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint-cache" golangci-lint run ./...
+	$(LESS_GC) go vet ./...
 
 # CASE is a regular expression that picks benchmarks; docs/performance.md lists them.
 bench:

@@ -17,6 +17,7 @@ var (
 )
 
 func TestAddAComponentAsThePageSays(t *testing.T) {
+	testenv.NeedFull(t)
 	page, err := os.ReadFile(repoPath(t, "docs", "recipes.md"))
 	testenv.Must(t, err)
 	_, section, _ := strings.Cut(string(page), "\n## Add a component\n")

@@ -22,6 +22,7 @@ components:
 }
 
 func TestThePrintedLinesMakeANodeOnTheDistrosDriver(t *testing.T) {
+	testenv.NeedFull(t)
 	s := distroDriverSite(t)
 	s.run("build").says("security too: contrib non-free non-free-firmware",
 		"sudo apt-get update\nsudo apt-get install site-pin-nv535.261.03\nsudo apt-get install site-node\n")

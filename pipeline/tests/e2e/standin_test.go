@@ -59,6 +59,7 @@ func debShows(t *testing.T, path, flag string, wanted ...string) string {
 }
 
 func TestGdrcopyRecipeBuildsEachInterface(t *testing.T) {
+	testenv.NeedFull(t)
 	s := standInSite(t, `  gdrcopy: {version: [1.3, 2.1, 2.2, 2.5.2], source: {path: "gdrcopy-${version}"}}`,
 		"gdrcopy-1.3", "gdrcopy-2.1", "gdrcopy-2.2", "gdrcopy-2.5.2")
 	r := s.build()
