@@ -1,29 +1,34 @@
 PREFIX ?= /usr/local
 STACK ?= quickstart
 CASE ?= .
+DIST ?= dist
 
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-# The embedded engine needs root. Go and the conda client stay on PATH.
+# The tests mount and chroot, so they need root. Go and the conda client stay on PATH.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo) env "PATH=$(PATH)" CGO_ENABLED=0
 
 # Compiling BuildKit is much of a cold run, and this trades memory for that time.
 LESS_GC := GOGC=400
 
-.PHONY: build install demo test test-race test-full lint bench clean
+.PHONY: build install dist demo test test-race test-full lint bench clean
 
 build:
-	go build -ldflags '-s -w' -o bin/gdrstack ./cmd/gdrstack
+	scripts/compile.sh bin/gdrstack
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/gdrstack "$(DESTDIR)$(PREFIX)/bin/gdrstack"
 
+# The files of a release; docs/install.md lists them.
+dist:
+	go run ./pipeline/internal/dist "$(DIST)"
+
 demo:
 	@scripts/setup.sh demo
 	@$(MAKE) --no-print-directory build
-	@$(AS_ROOT) bin/gdrstack build -f specs/stacks/$(STACK).yaml
+	@bin/gdrstack build -f specs/stacks/$(STACK).yaml
 
 # The end-to-end tests take longest and run one at a time, so they start first. Vetting is left to lint.
 test:
@@ -55,4 +60,4 @@ bench:
 	@$(AS_ROOT) go test -p 1 -timeout 8h -run '^$$' -bench '$(CASE)' -benchtime 1x ./...
 
 clean:
-	rm -rf bin .tools
+	rm -rf bin dist .tools

@@ -77,7 +77,11 @@ func loadSettings() (settings.Settings, error) { return settings.Load(configDir(
 type Versions struct {
 	Version string `json:"version"`
 	Go      string `json:"go"`
+	// Commit is empty if the binary was compiled without one.
+	Commit string `json:"commit,omitempty"`
 }
 
 // Version says which gdrstack this is.
-func Version() Versions { return Versions{buildinfo.Version, runtime.Version()} }
+func Version() Versions {
+	return Versions{buildinfo.Version, runtime.Version(), buildinfo.Commit()}
+}

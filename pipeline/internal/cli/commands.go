@@ -39,7 +39,14 @@ func (a *program) versionCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			result := app.Version()
-			return show(a, result, func(w io.Writer) { fmt.Fprintf(w, "gdrstack %s (%s)\n", result.Version, result.Go) })
+			return show(a, result, func(w io.Writer) {
+				// Scripts read the first three words of the one line.
+				fmt.Fprintf(w, "gdrstack %s (%s)", result.Version, result.Go)
+				if result.Commit != "" {
+					fmt.Fprint(w, " commit ", result.Commit)
+				}
+				fmt.Fprintln(w)
+			})
 		},
 	}
 }
