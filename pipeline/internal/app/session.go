@@ -18,6 +18,16 @@ import (
 // Engines says where containers run. With no address, $GDRSTACK_ENGINE does.
 type Engines = connect.Options
 
+func withDefaultAddresses(engines Engines) Engines {
+	if len(engines.Addresses) == 0 {
+		engines.Addresses = strings.FieldsFunc(os.Getenv("GDRSTACK_ENGINE"), func(r rune) bool { return r == ',' })
+	}
+	return engines
+}
+
+// UsesEmbedded reports whether containers would run in this process.
+func UsesEmbedded(engines Engines) bool { return connect.UsesEmbedded(withDefaultAddresses(engines)) }
+
 // sessionOptions are those of a command that pins inputs and may run containers.
 type sessionOptions struct {
 	engines Engines
@@ -35,9 +45,7 @@ func (env Env) withSession(ctx context.Context, p *project.Project, opt sessionO
 	if err != nil {
 		return err
 	}
-	if len(opt.engines.Addresses) == 0 {
-		opt.engines.Addresses = strings.FieldsFunc(os.Getenv("GDRSTACK_ENGINE"), func(r rune) bool { return r == ',' })
-	}
+	opt.engines = withDefaultAddresses(opt.engines)
 	if err := errors.Join(planned.Err(opt.strict), connect.Check(opt.engines)); err != nil {
 		return err
 	}

@@ -14,11 +14,12 @@ import (
 
 func (a *program) cacheCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "cache",
-		Short:   "Show the cache's size, prune it, or move it to another machine",
-		Example: "  gdrstack cache\n  gdrstack cache prune --older-than 30d",
-		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return a.showCache(command.Context()) },
+		Use:         "cache",
+		Short:       "Show the cache's size, prune it, or move it to another machine",
+		Example:     "  gdrstack cache\n  gdrstack cache prune --older-than 30d",
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{readsLayers: ""},
+		RunE:        func(command *cobra.Command, _ []string) error { return a.showCache(command.Context()) },
 	}
 	command.AddCommand(
 		a.cacheExportCommand(),
@@ -89,11 +90,12 @@ func (a *program) cachePruneCommand() *cobra.Command {
 		olderThan age
 	)
 	command := &cobra.Command{
-		Use:     "prune",
-		Short:   "Remove what was used least recently",
-		Long:    "Remove what was used least recently. What a running gdrstack may need stays.",
-		Example: "  gdrstack cache prune --older-than 30d\n  gdrstack cache prune --max-size 50G --dry-run",
-		Args:    cobra.NoArgs,
+		Use:         "prune",
+		Short:       "Remove what was used least recently",
+		Long:        "Remove what was used least recently. What a running gdrstack may need stays.",
+		Example:     "  gdrstack cache prune --older-than 30d\n  gdrstack cache prune --max-size 50G --dry-run",
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{readsLayers: ""},
 		RunE: func(command *cobra.Command, _ []string) error {
 			if command.Flags().Changed("older-than") {
 				opt.UnusedSince = time.Now().Add(-time.Duration(olderThan))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -39,8 +40,18 @@ type program struct {
 
 // Run runs one command line and returns its exit code.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	return run(ctx, args, stdout, stderr, nil)
+}
+
+// Main runs the process's own command line, for which it may start the process again in a user namespace.
+func Main(ctx context.Context) int {
+	return run(ctx, os.Args[1:], os.Stdout, os.Stderr, enterNamespace)
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer, before func(*cobra.Command, []string)) int {
 	a := &program{stdout: stdout, stderr: stderr}
 	root := a.rootCommand()
+	root.PersistentPreRun = before
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

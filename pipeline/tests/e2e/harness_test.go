@@ -49,6 +49,8 @@ type site struct {
 	engine string
 	key    string
 	env    []string
+	// user, if set, runs the commands in root's place.
+	user *testenv.Account
 }
 
 func newSite(t testing.TB, stack string) *site {
@@ -115,9 +117,13 @@ func (s *site) command(args ...string) *exec.Cmd {
 	s.t.Helper()
 	self, err := os.Executable()
 	testenv.Must(s.t, err)
-	cmd := exec.CommandContext(s.t.Context(), self, append([]string{"--cache", s.cache}, args...)...)
+	args = append([]string{"--cache", s.cache}, args...)
+	cmd := exec.CommandContext(s.t.Context(), self, args...)
+	if s.user != nil {
+		cmd = s.user.Command(s.t, append([]string{s.user.Self}, args...)...)
+	}
 	cmd.Dir = s.dir
-	cmd.Env = append(os.Environ(), asCommand+"=1", "GDRSTACK_ENGINE="+s.engine, "XDG_CONFIG_HOME="+s.path(".config"))
+	cmd.Env = append(cmd.Environ(), asCommand+"=1", "GDRSTACK_ENGINE="+s.engine, "XDG_CONFIG_HOME="+s.path(".config"))
 	if s.key != "" {
 		cmd.Env = append(cmd.Env, sign.KeyVariable+"="+readFile(s.t, s.key))
 	}

@@ -52,8 +52,9 @@ func (term *terminal) types(keys string, texts ...string) {
 	}
 }
 
-func TestAShellOnATerminal(t *testing.T) {
-	s := fixtureSite(t)
+func TestAShellOnATerminal(t *testing.T) { useShellOnTerminal(t, fixtureSite(t)) }
+
+func useShellOnTerminal(t *testing.T, s *site) {
 	user, tty := openTerminal(t)
 	resize := func(rows, columns uint16) {
 		testenv.Must(t, unix.IoctlSetWinsize(int(tty.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: columns}))

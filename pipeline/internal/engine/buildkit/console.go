@@ -28,7 +28,10 @@ func (c capabilities) translateAttached(_ context.Context, step engine.Step, _ s
 	if step.Run.Network || len(step.Run.Secrets) > 0 {
 		return nil, errors.New("a command with a console gets neither the network nor secrets")
 	}
-	t := c.newTranslation(step)
+	t, err := c.newTranslation(step)
+	if err != nil {
+		return nil, err
+	}
 	mounts, err := t.attachedMounts(step)
 	if err != nil {
 		return nil, err

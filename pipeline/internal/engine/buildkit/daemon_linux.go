@@ -25,6 +25,8 @@ import (
 	"github.com/moby/buildkit/worker/base"
 	"github.com/moby/buildkit/worker/runc"
 	bolt "go.etcd.io/bbolt"
+
+	"gdrstack/pipeline/internal/base/userns"
 )
 
 // A daemon is the inside of buildkitd: one runc worker and its controller.
@@ -41,7 +43,7 @@ func newDaemon(ctx context.Context, dir, runcPath string) (*daemon, error) {
 	ctx = context.WithoutCancel(ctx)
 	d := &daemon{}
 	factory := d.snapshotterFor(dir)
-	options, err := runc.NewWorkerOpt(dir, factory, false, oci.ProcessSandbox, nil, nil,
+	options, err := runc.NewWorkerOpt(dir, factory, userns.Inside(), oci.ProcessSandbox, nil, nil,
 		netproviders.Opt{Mode: "host"}, nil, runcPath, "", false, nil, "", "", nil)
 	if err != nil {
 		return nil, err
@@ -51,6 +53,9 @@ func newDaemon(ctx context.Context, dir, runcPath string) (*daemon, error) {
 		return nil, err
 	}
 	d.logs.Executor, options.Executor = options.Executor, &d.logs
+	if userns.Inside() {
+		options.Executor = withSys{options.Executor}
+	}
 	options.GCPolicy = gcPolicy(space.Total)
 	if d.worker, err = base.NewWorker(ctx, options); err != nil {
 		return nil, err

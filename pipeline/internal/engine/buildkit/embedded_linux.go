@@ -19,7 +19,9 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/test/bufconn"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/disk"
+	"gdrstack/pipeline/internal/base/userns"
 	"gdrstack/pipeline/internal/engine"
 )
 
@@ -29,6 +31,10 @@ const stateLayout = "buildkit-v1"
 // Embed starts BuildKit in this process, with its cache under stateDir. While
 // another process uses that directory it waits, and says so through notice.
 func Embed(ctx context.Context, stateDir string, notice func(string)) (*Engine, error) {
+	if os.Geteuid() != 0 {
+		return nil, diag.Usage("the embedded engine needs root, or a user namespace, which only the gdrstack command enters by itself").
+			WithFix("start this program with unshare --map-auto --map-root-user --mount, or with podman unshare")
+	}
 	silenceLibraries()
 	var undo teardown
 	daemon, connection, err := embed(ctx, stateDir, notice, &undo)
@@ -38,7 +44,7 @@ func Embed(ctx context.Context, stateDir string, notice func(string)) (*Engine, 
 	return &Engine{
 		client:       connection,
 		info:         engine.Info{Name: "embedded", Arches: []string{runtime.GOARCH}, Workers: 1, Local: true, IsolatesNetwork: true, Interactive: true},
-		capabilities: capabilities{hostNetwork: true},
+		capabilities: capabilities{hostNetwork: true, devices: !userns.Inside()},
 		finished:     daemon.pruner.add,
 		attachLog:    daemon.logs.attach,
 		stop:         sync.OnceValue(undo.run),
@@ -46,7 +52,7 @@ func Embed(ctx context.Context, stateDir string, notice func(string)) (*Engine, 
 }
 
 func embed(ctx context.Context, stateDir string, notice func(string), undo *teardown) (*daemon, *client.Client, error) {
-	runc, err := exec.LookPath("runc")
+	runc, err := FindRunc(exec.LookPath)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -62,6 +68,11 @@ func embed(ctx context.Context, stateDir string, notice func(string), undo *tear
 		return nil, nil, err
 	}
 	undo.add(lock.Close)
+	if userns.Inside() {
+		if runc, err = prepareRootless(dir, runc); err != nil {
+			return nil, nil, err
+		}
+	}
 
 	left := leftovers{runc: runc, dir: dir}
 	if err := left.remove(); err != nil {

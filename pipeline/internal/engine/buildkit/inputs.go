@@ -4,17 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"errors"
 	"io"
 	"io/fs"
 	"os"
 
-	"github.com/moby/buildkit/client/llb"
-	"github.com/moby/buildkit/session/upload"
-	"github.com/opencontainers/go-digest"
 	"github.com/tonistiigi/fsutil"
 	"github.com/tonistiigi/fsutil/types"
-	"google.golang.org/grpc"
 
 	"gdrstack/pipeline/internal/engine"
 )
@@ -66,42 +61,3 @@ func (f singleFile) Walk(_ context.Context, _ string, visit fs.WalkDirFunc) erro
 }
 
 func (f singleFile) Open(string) (io.ReadCloser, error) { return os.Open(string(f)) }
-
-const (
-	rootFile  = "root.tar"
-	rootChunk = 1 << 20
-)
-
-// A rootSource offers a root archive as a download, which the daemon asks for only
-// if it has no file with that checksum. An OCI image would be sent once too, but a broken
-// transfer of one cannot be repeated, and Docker's classic store cannot read it.
-type rootSource engine.RootArchive
-
-func (r rootSource) state() llb.State {
-	archive := llb.HTTP("http://buildkit-session/"+r.SHA256, llb.Filename(rootFile),
-		llb.Checksum(digest.NewDigestFromEncoded(digest.SHA256, r.SHA256)))
-	return llb.Scratch().File(llb.Copy(archive, rootFile, "/", &llb.CopyInfo{AttemptUnpack: true}))
-}
-
-func (r rootSource) Register(server *grpc.Server) { upload.RegisterUploadServer(server, r) }
-
-// Pull serves the step's one download.
-func (r rootSource) Pull(stream upload.Upload_PullServer) error {
-	file, err := os.Open(r.Path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	for buffer := make([]byte, rootChunk); ; {
-		n, err := file.Read(buffer)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = stream.Send(&upload.BytesMessage{Data: buffer[:n]})
-		}
-		if err != nil {
-			return err
-		}
-	}
-}

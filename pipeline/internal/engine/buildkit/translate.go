@@ -23,12 +23,15 @@ type capabilities struct {
 	// hostNetwork asks for the host's own network, which a separate daemon
 	// grants only if so configured; else a command gets the daemon's default.
 	hostNetwork bool
-	privileged  func(engine.Command) bool
+	// devices is true if the daemon is known to be able to make device nodes.
+	devices    bool
+	privileged func(engine.Command) bool
 }
 
 // A translation gathers what the client must serve while a step's graph is built.
 type translation struct {
 	capabilities
+	root    rootSource
 	options client.SolveOpt
 	secrets map[string][]byte
 }
@@ -36,19 +39,27 @@ type translation struct {
 // A request runs a step on a daemon, and closes statuses when it ends.
 type request func(ctx context.Context, daemon *client.Client, statuses chan *client.SolveStatus) error
 
-func (c capabilities) newTranslation(step engine.Step) *translation {
-	t := &translation{capabilities: c, secrets: map[string][]byte{}}
+func (c capabilities) newTranslation(step engine.Step) (t *translation, err error) {
+	t = &translation{capabilities: c, root: wholeRoot(step.Root), secrets: map[string][]byte{}}
+	if !c.devices {
+		if t.root, err = rootWithoutDevices(step.Root); err != nil {
+			return nil, err
+		}
+	}
 	t.options = client.SolveOpt{
 		LocalMounts: map[string]fsutil.FS{},
-		Session:     []session.Attachable{secretsprovider.FromMap(t.secrets), rootSource(step.Root)},
+		Session:     []session.Attachable{secretsprovider.FromMap(t.secrets), t.root},
 		Internal:    true,
 	}
-	return t
+	return t, nil
 }
 
 // translate turns a prepared step into BuildKit's graph.
 func (c capabilities) translate(ctx context.Context, step engine.Step, outDir string) (request, error) {
-	t := c.newTranslation(step)
+	t, err := c.newTranslation(step)
+	if err != nil {
+		return nil, err
+	}
 	if step.Output != "" {
 		t.options.Exports = []client.ExportEntry{{Type: client.ExporterLocal, OutputDir: outDir}}
 	}
@@ -75,7 +86,7 @@ func (t *translation) allow(entitlement entitlements.Entitlement) {
 
 // setUp returns the file system on which the step's main command starts.
 func (t *translation) setUp(step engine.Step) (llb.State, error) {
-	state := rootSource(step.Root).state()
+	state := t.root.state()
 	for i, command := range step.Setup {
 		options, err := t.runOptions(command, i)
 		if err != nil {

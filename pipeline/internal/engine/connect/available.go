@@ -1,13 +1,17 @@
 package connect
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
 	"strings"
+	"sync"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/userns"
+	"gdrstack/pipeline/internal/engine/buildkit"
 	"gdrstack/pipeline/internal/engine/dagger"
 )
 
@@ -25,29 +29,33 @@ func Available() []Status { return thisMachine().available() }
 
 // A machine holds all that the choice of an engine depends on.
 type machine struct {
-	os       string
-	root     bool
-	getenv   func(string) string
-	lookPath func(string) (string, error)
+	os string
+	// checkRoot says what keeps this user from being root, if only in a user namespace.
+	checkRoot func() error
+	getenv    func(string) string
+	lookPath  func(string) (string, error)
 }
 
 func thisMachine() machine {
-	return machine{os: runtime.GOOS, root: os.Geteuid() == 0, getenv: os.Getenv, lookPath: exec.LookPath}
+	return machine{os: runtime.GOOS, checkRoot: sync.OnceValue(userns.Check), getenv: os.Getenv, lookPath: exec.LookPath}
 }
 
 func (m machine) available() []Status { return []Status{m.embedded(), m.dagger(), m.docker()} }
 
 func (m machine) embedded() Status {
-	runc, err := m.lookPath("runc")
-	switch {
-	case m.os != "linux":
+	if m.os != "linux" {
 		return Status{Name: embeddedName, Detail: "needs Linux", Fix: "use another engine, such as --engine docker"}
-	case !m.root && err != nil:
-		return Status{Name: embeddedName, Detail: "needs root and runc", Fix: "install the runc package, and run gdrstack with sudo"}
-	case !m.root:
-		return Status{Name: embeddedName, Detail: "needs root", Fix: "run gdrstack with sudo"}
-	case err != nil:
+	}
+	runc, err := buildkit.FindRunc(m.lookPath)
+	if err != nil {
 		return Status{Name: embeddedName, Detail: "needs runc", Fix: "install the runc package"}
+	}
+	const asRoot = "run gdrstack with sudo"
+	err = m.checkRoot()
+	if lack, ok := errors.AsType[*diag.Error](err); ok {
+		return Status{Name: embeddedName, Detail: lack.Message, Fix: asRoot + ", or " + lack.Fix}
+	} else if err != nil {
+		return Status{Name: embeddedName, Detail: "needs root or a user namespace: " + err.Error(), Fix: asRoot}
 	}
 	return Status{Name: embeddedName, Usable: true, Detail: "BuildKit with " + runc}
 }

@@ -30,9 +30,10 @@ type Options struct {
 }
 
 const (
-	embeddedName = "embedded"
-	daggerName   = "dagger"
-	dockerName   = "docker"
+	embeddedName  = "embedded"
+	embeddedAlias = "buildkit"
+	daggerName    = "dagger"
+	dockerName    = "docker"
 )
 
 // Check refuses bad addresses and TLS flags without opening anything, so that a
@@ -40,6 +41,14 @@ const (
 func Check(options Options) error {
 	_, err := thisMachine().parse(options)
 	return err
+}
+
+// UsesEmbedded reports whether Open would start the embedded engine.
+func UsesEmbedded(options Options) bool {
+	if len(options.Addresses) == 0 {
+		return os.Getenv(dagger.PortVariable) == ""
+	}
+	return slices.Contains(options.Addresses, embeddedName) || slices.Contains(options.Addresses, embeddedAlias)
 }
 
 // Open returns the engines that the options name, as one. It goes on without
@@ -92,7 +101,7 @@ func (m machine) parse(options Options) ([]opener, error) {
 	var openers []opener
 	var seen []string
 	for _, address := range options.Addresses {
-		if address == "buildkit" {
+		if address == embeddedAlias {
 			address = embeddedName
 		}
 		// The embedded engine, opened twice, would wait for itself.
@@ -133,7 +142,7 @@ func (m machine) opener(address string, options Options) (opener, error) {
 	case daggerName, daggerName + ":unprivileged":
 		session, err := dagger.SessionFrom(m.getenv)
 		return needing(m.dagger(), func(ctx context.Context) (*dagger.Engine, error) {
-			local := m.getenv("_EXPERIMENTAL_DAGGER_RUNNER_HOST") == ""
+			local := m.getenv("_EXPERIMENTAL_DAGGER_RUNNER_HOST") == "" && m.getenv("DAGGER_CLOUD_ENGINE") == ""
 			return dagger.Open(ctx, dagger.Options{Session: session, Unprivileged: address != daggerName, Local: local})
 		}), err
 	case dockerName:

@@ -15,7 +15,13 @@ import (
 // fakeMachine has the given programs and NAME=value variables.
 func fakeMachine(system string, root bool, has ...string) machine {
 	return machine{
-		os: system, root: root,
+		os: system,
+		checkRoot: func() error {
+			if root {
+				return nil
+			}
+			return diag.Usage("needs ids").WithFix("ask for ids")
+		},
 		getenv: func(name string) string {
 			for _, pair := range has {
 				if value, ok := strings.CutPrefix(pair, name+"="); ok {
@@ -52,7 +58,7 @@ func TestDefaultEngine(t *testing.T) {
 		}
 	}
 	for want, m := range map[string]machine{
-		"needs root\n":                            fakeMachine("linux", false, "runc"),
+		"sudo, or ask for ids\n":                  fakeMachine("linux", false, "runc"),
 		"install the runc package":                fakeMachine("linux", true),
 		"--engine docker (found on this machine)": fakeMachine("darwin", false, "docker"),
 	} {
@@ -81,7 +87,7 @@ func TestBadOptions(t *testing.T) {
 		wantUsage(t, err, want)
 	}
 	_, err := fakeMachine("linux", false, "runc").open(t.Context(), one("embedded"))
-	wantUsage(t, err, "engine embedded needs root", "sudo")
+	wantUsage(t, err, "engine embedded needs ids", "sudo")
 }
 
 func TestNoEngineAnswers(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/userns"
 	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/input/pkgmgr"
 	"gdrstack/pipeline/internal/input/settings"
@@ -174,6 +175,7 @@ func runMmdebstrap(ctx context.Context, user settings.Settings, spec BootstrapSp
 	// The shell sets the umask for this one process.
 	command := exec.CommandContext(ctx, "sh", append([]string{"-c", `umask 022; exec mmdebstrap "$@"`, "sh"}, args...)...)
 	command.Stdout, command.Stderr = out, stderr
+	command.Dir = "/" // its subordinate users may not enter ours
 	command.Env = slices.Concat(os.Environ(), user.ProxyEnv(), []string{
 		"SOURCE_DATE_EPOCH=" + epoch, "TZ=UTC", "LC_ALL=C.UTF-8", "GDRSTACK_PINS=" + spec.preferences(), "GDRSTACK_APT_AUTH=" + auth,
 	})
@@ -186,7 +188,12 @@ func runMmdebstrap(ctx context.Context, user settings.Settings, spec BootstrapSp
 		return ctx.Err()
 	}
 	if err != nil {
-		return fmt.Errorf("mmdebstrap: %w%s", err, errorLines(output.String()))
+		err = fmt.Errorf("mmdebstrap: %w%s", err, errorLines(output.String()))
+		// Without root it makes a user namespace, and does not say what is missing for one.
+		if lack := userns.Check(); lack != nil {
+			return fmt.Errorf("%w\n  it %w", err, lack)
+		}
+		return err
 	}
 	return out.Close()
 }
