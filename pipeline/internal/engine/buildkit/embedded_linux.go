@@ -52,7 +52,7 @@ func Embed(ctx context.Context, stateDir string, notice func(string)) (*Engine, 
 }
 
 func embed(ctx context.Context, stateDir string, notice func(string), undo *teardown) (*daemon, *client.Client, error) {
-	runc, err := FindRunc(exec.LookPath)
+	runc, err := FindRunc(exec.LookPath, os.Getenv("PATH"))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -46,7 +46,7 @@ func (m machine) embedded() Status {
 	if m.os != "linux" {
 		return Status{Name: embeddedName, Detail: "needs Linux", Fix: "use another engine, such as --engine docker"}
 	}
-	runc, err := buildkit.FindRunc(m.lookPath)
+	runc, err := buildkit.FindRunc(m.lookPath, m.getenv("PATH"))
 	if err != nil {
 		return Status{Name: embeddedName, Detail: "needs runc", Fix: "install the runc package"}
 	}
