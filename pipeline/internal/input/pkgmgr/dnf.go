@@ -108,7 +108,7 @@ func (d dnf) configure(repos []Repo, _ []string, user settings.Settings, default
 		}
 		text.WriteString(login)
 	}
-	files = append(files, engine.Secret{Target: configDir + "/repos/gdrstack.repo", Data: []byte(text.String() + "\n")})
+	files = append(files, engine.Secret{Target: configDir + "/repos/gdrstack.repo", Data: []byte(heading + text.String())})
 	options := []string{"-y", "--setopt=reposdir=/etc/yum.repos.d," + configDir + "/repos"}
 	if !defaults {
 		// A newer CUDA's packages obsolete an older one's.

@@ -97,11 +97,16 @@ func configure(manager Manager, repos []Repo, mirrors []string, user settings.Se
 		files = append(files, engine.Secret{Target: caFile, Data: bundle})
 		fmt.Fprintf(&env, "export SSL_CERT_FILE=%[1]s CURL_CA_BUNDLE=%[1]s\n", caFile)
 	}
-	files = append(files, engine.Secret{Target: configDir + "/env", Data: []byte(env.String() + "\n")})
+	files = append(files, engine.Secret{Target: configDir + "/env", Data: []byte(heading + env.String())})
+	files = append(files, passwordSecrets(user, files)...)
 	return ". " + configDir + "/env\n" + prelude, files, nil
 }
 
 const caFile = configDir + "/ca.pem"
+
+// heading starts a secret that could be blank. Dagger replaces a secret's text wherever
+// a step prints it, so a lone newline would cost the log all its line ends.
+const heading = "# Written by gdrstack for one step.\n"
 
 func keyFile(repo Repo, index int) string {
 	return fmt.Sprintf("%s/keys/%s-%d.asc", configDir, repo.Name, index)
