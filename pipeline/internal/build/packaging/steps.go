@@ -48,7 +48,7 @@ func (s *Steps) InContainer(ctx context.Context, key string, fill func(dir strin
 
 // Run runs a command on the job's system, and leaves its output in dir.
 func (s *Steps) Run(ctx context.Context, name string, command engine.Command, dir string) error {
-	return s.Session.Runner.Run(ctx, s.Job.Inputs.System, name, command, dir, s.Log)
+	return s.Session.Runner.Run(engine.WithJob(ctx, s.Job.Inputs.ID), s.Job.Inputs.System, name, command, dir, s.Log)
 }
 
 // Mounts returns the providers' archives and the jobs below this one, taking each job's files from treeOf.

@@ -23,6 +23,8 @@ type Options struct {
 	Addresses []string
 	// StateDir holds the embedded engine's cache.
 	StateDir string
+	// DaggerDir is where inputs are offered to Dagger, which knows them again by their paths.
+	DaggerDir string
 	// Notice is told of waits and of lost workers. It may be nil.
 	Notice func(string)
 	// TLSCA, TLSCert and TLSKey are PEM files for tcp:// addresses.
@@ -143,7 +145,7 @@ func (m machine) opener(address string, options Options) (opener, error) {
 		session, err := dagger.SessionFrom(m.getenv)
 		return needing(m.dagger(), func(ctx context.Context) (*dagger.Engine, error) {
 			local := m.getenv("_EXPERIMENTAL_DAGGER_RUNNER_HOST") == "" && m.getenv("DAGGER_CLOUD_ENGINE") == ""
-			return dagger.Open(ctx, dagger.Options{Session: session, Unprivileged: address != daggerName, Local: local})
+			return dagger.Open(ctx, dagger.Options{Session: session, Unprivileged: address != daggerName, Local: local, StageDir: options.DaggerDir})
 		}), err
 	case dockerName:
 		return needing(m.docker(), buildkit.Docker(m.getenv("DOCKER_HOST")).Dial), nil

@@ -3,6 +3,7 @@
 package dagger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/once"
 	"gdrstack/pipeline/internal/engine"
 )
 
@@ -34,6 +36,9 @@ type Options struct {
 	Unprivileged bool
 	// Local is true when the engine is on this machine.
 	Local bool
+	// StageDir is where inputs wait to be uploaded. Runs that share one upload each input once.
+	// The default is a temporary directory.
+	StageDir string
 }
 
 // Engine is a Dagger session.
@@ -42,7 +47,10 @@ type Engine struct {
 	info      engine.Info
 	uploads   uploads
 	secrets   secrets
-	logs      liveLogs
+	tracer    tracer
+	logs      *liveLogs
+	// savedLogs are those of failed commands, by their names in the volume.
+	savedLogs once.Map[string]
 	// The objects that every command uses.
 	logVolume, emptyDir, hostsFile id
 	stop                           func() error
@@ -57,6 +65,10 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 	if scratch, err = filepath.Abs(scratch); err != nil {
 		return nil, err
 	}
+	stage, err := openStage(cmp.Or(options.StageDir, filepath.Join(scratch, "stage")))
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(scratch))
+	}
 	var session Session
 	endSession := func() error { return nil }
 	if options.Session != nil {
@@ -65,28 +77,37 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 		return nil, errors.Join(err, os.RemoveAll(scratch))
 	}
 
+	tracer, err := newTracer(ctx, session)
+	if err != nil {
+		return nil, errors.Join(err, endSession(), os.RemoveAll(scratch))
+	}
+
 	t := newTransport(session)
 	e := &Engine{
 		transport: t,
 		info:      engine.Info{Name: "dagger", Workers: 1, Local: options.Local, IsolatesNetwork: !options.Unprivileged},
-		uploads:   uploads{transport: t, scratch: scratch, known: map[string]*upload{}},
+		uploads:   uploads{transport: t, stage: stage, known: map[string]*upload{}},
 		secrets:   secrets{transport: t, scratch: scratch, files: map[string]*secretFile{}},
+		tracer:    tracer,
+		logs:      newLiveLogs(),
 	}
-	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
+	following, stopFollowing := context.WithCancel(tracer.underCaller(context.WithoutCancel(ctx)))
 	e.stop = sync.OnceValue(func() error {
+		e.uploads.expire(following)
+		tracer.flush()
 		stopFollowing()
 		t.client.CloseIdleConnections()
 		return errors.Join(endSession(), os.RemoveAll(scratch))
 	})
-	if err := e.handshake(ctx); err != nil {
+	if err := e.handshake(tracer.underCaller(ctx)); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot use Dagger: %w", err), e.Close())
 	}
-	go e.logs.read(following, t)
+	subscribe(following, t, e.logs)
 	return e, nil
 }
 
 func (e *Engine) handshake(ctx context.Context) error {
-	facts, err := query[struct{ Version, DefaultPlatform string }](ctx, e.transport, nil, "version defaultPlatform", nil)
+	facts, err := query[struct{ Version, DefaultPlatform string }](ctx, e.transport, nil, "version defaultPlatform")
 	if err != nil {
 		return err
 	}
@@ -122,10 +143,12 @@ func (e *Engine) Run(ctx context.Context, step engine.Step, outDir string, log i
 	if log == nil {
 		log = io.Discard
 	}
-	if err := e.run(ctx, step, outDir, log); err != nil {
-		return e.explain(ctx, step.Name, err)
+	ctx, end := e.tracer.start(e.tracer.underCaller(ctx), engine.Title(ctx, step))
+	if err = e.run(ctx, step, outDir, log); err != nil {
+		err = e.explain(ctx, step.Name, err)
 	}
-	return nil
+	end(err)
+	return err
 }
 
 func (e *Engine) explain(ctx context.Context, step string, err error) error {
@@ -148,6 +171,6 @@ func (e *Engine) explain(ctx context.Context, step string, err error) error {
 func (e *Engine) answers(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	_, err := e.transport.post(ctx, "{version}", nil)
+	_, err := e.transport.post(ctx, "{version}")
 	return err == nil
 }

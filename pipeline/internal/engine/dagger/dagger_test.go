@@ -25,8 +25,15 @@ func open(t *testing.T, options Options) *Engine {
 	return opened
 }
 
+// sessionOf is the session as a program under `dagger run` finds it.
 func sessionOf(server *daggertest.Server) *Session {
-	return &Session{Port: server.Port, Token: server.Token}
+	env := map[string]string{}
+	for _, pair := range server.Env() {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	session, _ := SessionFrom(func(name string) string { return env[name] })
+	return session
 }
 
 func wantError(t *testing.T, err error, text string) {
@@ -37,7 +44,15 @@ func wantError(t *testing.T, err error, text string) {
 }
 
 func TestConformanceStandIn(t *testing.T) {
-	enginetest.Conformance(t, open(t, Options{Session: sessionOf(daggertest.NewServer(t, daggertest.Options{}))}))
+	server := daggertest.NewServer(t, daggertest.Options{})
+	subject := open(t, Options{Session: sessionOf(server)})
+	enginetest.Conformance(t, subject)
+	testenv.Must(t, subject.Close())
+	for _, command := range server.Commands() {
+		if !command.Shown {
+			t.Errorf("%q is not below the caller's span", command.Path)
+		}
+	}
 }
 
 func TestConformanceRealDagger(t *testing.T) {
@@ -59,7 +74,7 @@ func TestStandInValidatesQueries(t *testing.T) {
 		`{loadContainerFromID(id:"x"){id}}`,                // Only before 1.0.
 		`{container{from(address:"x",protocol:HTTP){id}}}`, // Only from 1.0.
 	} {
-		_, err := transport.post(t.Context(), text, nil)
+		_, err := transport.post(t.Context(), text)
 		wantError(t, err, "refused a query")
 	}
 }
@@ -106,9 +121,52 @@ func TestOneSession(t *testing.T) {
 			t.Errorf("the secrets are in %q", files)
 		}
 	})
+	t.Run("MakesNoDevices", func(t *testing.T) {
+		var log bytes.Buffer
+		maker := step
+		maker.Run = enginetest.Shell("mknod /tmp/null c 1 3")
+		wantError(t, subject.Run(t.Context(), maker, "", &log), "exit status 1")
+		if !strings.Contains(log.String(), "not permitted") {
+			t.Errorf("the log is %q", &log)
+		}
+	})
+	t.Run("DropsTheBuildTreeButNoCache", func(t *testing.T) {
+		build := step
+		build.Setup = []engine.Command{enginetest.Shell("mkdir /tools")}
+		build.Run = enginetest.Shell("mkdir -p /build/src; touch /build/src/main.o; echo run >>/cache/runs; cat /cache/runs")
+		build.Run.Caches = []engine.Cache{{Key: rand.Text(), Target: "/cache"}}
+		var log bytes.Buffer
+		testenv.Must(t, subject.Run(t.Context(), build, "", nil))
+		testenv.Must(t, subject.Run(t.Context(), build, "", &log))
+		if server.Keeps("/build") || !server.Keeps("/tools") || log.String() != "run\nrun\n" {
+			t.Errorf("/build is kept: %t; /tools: %t; the cache holds %q", server.Keeps("/build"), server.Keeps("/tools"), &log)
+		}
+	})
+	t.Run("ShowsAndKeepsNoSecretOfAFailedCommand", func(t *testing.T) {
+		password := rand.Text()
+		failing := step
+		failing.Run = enginetest.Shell(`echo "login $(cat /password) refused"; exit 3`)
+		failing.Run.Secrets = []engine.Secret{{Target: "/password", Data: []byte(password)}}
+		var log bytes.Buffer
+		wantError(t, subject.Run(t.Context(), failing, "", &log), "exit status 3")
+		if log.String() != "login *** refused\n" {
+			t.Errorf("the log is %q", &log)
+		}
+		for _, command := range server.Commands() {
+			if strings.Contains(command.Printed, password) {
+				t.Errorf("%q shows the password", command.Path)
+			}
+		}
+		search := step
+		search.Run = enginetest.Shell("grep -rl " + password + " " + logDir)
+		wantError(t, subject.Run(t.Context(), search, "", nil), "exit status 1")
+	})
 	t.Run("Dies", func(t *testing.T) {
-		if files, _ := os.ReadDir(subject.secrets.scratch); len(files) > 0 {
-			t.Errorf("secrets or uploads are left: %v", files)
+		if files, _ := os.ReadDir(subject.uploads.stage.content); len(files) > 0 {
+			t.Errorf("uploads are left: %v", files)
+		}
+		if files, _ := filepath.Glob(subject.secrets.scratch + "/gdrstack-*"); len(files) > 0 {
+			t.Errorf("secrets are left: %v", files)
 		}
 		log := enginetest.Watch("started")
 		go func() { <-log.Seen; server.Kill() }()

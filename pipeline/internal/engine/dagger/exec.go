@@ -24,8 +24,17 @@ var (
 
 const (
 	logDir = "/.gdrstack-logs"
-	// readLogScript prints the log at $1, and removes old ones from the directory $2.
-	readLogScript = `cat "$1" && { find "$2" -type f -mtime +2 -delete || true; }`
+	// takeLogScript prints and removes the log at $1. From the directory $2 it
+	// also removes old ones, which interrupted commands have left.
+	takeLogScript = `cat "$1" && rm -f "$1" && { find "$2" -type f -mtime +2 -delete || true; }`
+)
+
+// A role is what a command is to its step. It names the command's span, and supervise.sh reads it.
+type role string
+
+const (
+	setupRole role = "setup"
+	runRole   role = "run"
 )
 
 type execResult struct {
@@ -52,7 +61,7 @@ func (e *Engine) run(ctx context.Context, step engine.Step, outDir string, log i
 			then("withMountedCache", arg("path", logDir), arg("cache", e.logVolume))
 	}
 	for _, command := range step.Setup {
-		result, err := e.exec(ctx, on(root), command, "rootfs{id}", log)
+		result, err := e.exec(ctx, on(root), setupRole, command, "rootfs{id}", log)
 		if err != nil {
 			return err
 		}
@@ -70,13 +79,15 @@ func (e *Engine) run(ctx context.Context, step engine.Step, outDir string, log i
 	if step.Console != nil {
 		log = step.Console.Stdout
 	}
-	_, err = e.exec(ctx, container, step.Run, export, log)
+	_, err = e.exec(ctx, container, runRole, step.Run, export, log)
 	return err
 }
 
 // exec runs a command and selects more fields of its result. A failure is left
 // to be an error, since Dagger would cache one that was expected.
-func (e *Engine) exec(ctx context.Context, base chain, command engine.Command, fields string, log io.Writer) (execResult, error) {
+func (e *Engine) exec(ctx context.Context, base chain, role role, command engine.Command, fields string, log io.Writer) (_ execResult, err error) {
+	ctx, end := e.tracer.start(ctx, string(role))
+	defer func() { end(err) }()
 	if !utf8.ValidString(strings.Join(slices.Concat(command.Args, command.Env), " ")) {
 		return execResult{}, errors.New("a command holds bytes that are not UTF-8, which the API cannot carry")
 	}
@@ -90,12 +101,14 @@ func (e *Engine) exec(ctx context.Context, base chain, command engine.Command, f
 		if err != nil {
 			return execResult{}, err
 		}
-		container = container.then("withMountedSecret", arg("path", secret.Target), arg("source", handle), arg("mode", 0o444))
+		mount := []argument{arg("path", secret.Target), arg("source", handle), arg("mode", 0o444)}
+		// A saved log is read on base, and Dagger scrubs only the secrets that the reader has.
+		container, base = container.then("withMountedSecret", mount...), base.then("withMountedSecret", mount...)
 	}
 
-	follower, stop := e.logs.follow(log)
+	follower, stop := e.logs.follow(ctx, log)
 	defer stop()
-	result, err := query[execResult](ctx, e.transport, e.withExec(container, command), "stdout "+fields, &follower.trace)
+	result, err := query[execResult](ctx, e.transport, e.withExec(container, role, command), "stdout "+fields)
 	if failure, ok := errors.AsType[*queryError](err); ok && failure.isExit() {
 		return result, errors.Join(err, follower.complete(e.failedLog(ctx, base, failure)))
 	}
@@ -133,8 +146,8 @@ func (e *Engine) withMounts(ctx context.Context, container chain, command engine
 	return container.then("withMountedTemp", arg("path", "/dev/shm")), nil
 }
 
-func (e *Engine) withExec(container chain, command engine.Command) chain {
-	args := []string{"/bin/sh", "-c", superviseScript, "gdrstack", logDir}
+func (e *Engine) withExec(container chain, role role, command engine.Command) chain {
+	args := []string{"/bin/sh", "-c", superviseScript, "gdrstack", logDir, string(role)}
 	isolate := !command.Network && e.info.IsolatesNetwork
 	if isolate {
 		container = container.then("withMountedFile", arg("path", "/etc/hosts"), arg("source", e.hostsFile))
@@ -151,13 +164,21 @@ func (e *Engine) withExec(container chain, command engine.Command) chain {
 		then("withExec", arg("args", args), arg("insecureRootCapabilities", isolate))
 }
 
-// failedLog fetches the copy that supervise.sh kept, or makes do with the end of the log.
+// failedLog takes the copy that supervise.sh kept, or makes do with the end of the log.
 func (e *Engine) failedLog(ctx context.Context, base chain, failure *queryError) string {
 	said := failure.Extensions
 	if name := said.Stderr[strings.LastIndex(said.Stderr, "\n")+1:]; strings.HasPrefix(name, logDir+"/") {
-		reader := uncached(base).then("withExec", arg("args", []string{"/bin/sh", "-c", readLogScript, "gdrstack", name, logDir}))
-		if result, err := query[execResult](ctx, e.transport, reader, "stdout", nil); err == nil {
-			return result.Stdout
+		// Steps that share a setup command share its failure, and the copy can be taken only once.
+		whole, err := e.savedLogs.Do(name, func() (_ string, err error) {
+			// Below the command's span, this output would be streamed as the command's own.
+			ctx, end := e.tracer.start(e.tracer.underCaller(ctx), "read a failed command's log")
+			defer func() { end(err) }()
+			reader := uncached(base).then("withExec", arg("args", []string{"/bin/sh", "-c", takeLogScript, "gdrstack", name, logDir}))
+			result, err := query[execResult](ctx, e.transport, reader, "stdout")
+			return result.Stdout, err
+		})
+		if err == nil {
+			return whole
 		}
 	}
 	return said.Stdout + "\n" + said.Stderr + "\n"

@@ -15,10 +15,12 @@ import (
 	"gdrstack/pipeline/internal/engine"
 )
 
-// uploads sends each root and mount to the engine once in a session.
+const expireTimeout = 30 * time.Second
+
+// uploads names each root and mount to the engine once in a session.
 type uploads struct {
 	transport transport
-	scratch   string
+	stage     stage
 
 	mutex sync.Mutex
 	known map[string]*upload
@@ -29,9 +31,8 @@ type upload struct {
 	id id
 }
 
-// once calls send, unless it has succeeded for key, with a path that is new to
-// the engine and that is removed afterwards.
-func (u *uploads) once(key string, send func(path string) (id, error)) (id, error) {
+// once stages what write makes and has send upload it, unless that has succeeded for key.
+func (u *uploads) once(ctx context.Context, key string, write func(path string) error, send func(path string) (id, error)) (id, error) {
 	u.mutex.Lock()
 	if u.known[key] == nil {
 		u.known[key] = &upload{}
@@ -44,22 +45,18 @@ func (u *uploads) once(key string, send func(path string) (id, error)) (id, erro
 	if entry.id != "" {
 		return entry.id, nil
 	}
-	dir, err := os.MkdirTemp(u.scratch, "upload")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(dir)
-	entry.id, err = send(filepath.Join(dir, "input"))
+	err := u.stage.offer(ctx, write, func(path string) (err error) {
+		entry.id, err = send(path)
+		return err
+	})
 	return entry.id, err
 }
 
 // root returns the directory that a root archive holds. It goes as an image,
 // because no other upload keeps the files' owners.
 func (u *uploads) root(ctx context.Context, step engine.Step) (id, error) {
-	return u.once(step.Arch+" "+step.Root.SHA256, func(path string) (id, error) {
-		if err := writeRootImage(path, step.Root, step.Arch); err != nil {
-			return "", err
-		}
+	write := func(path string) error { return writeRootImage(path, step.Root, step.Arch) }
+	return u.once(ctx, step.Arch+" "+step.Root.SHA256, write, func(path string) (id, error) {
 		tarball, err := syncedID(ctx, u.transport, from("host").then("file", arg("path", path)))
 		if err != nil {
 			return "", err
@@ -70,16 +67,31 @@ func (u *uploads) root(ctx context.Context, step engine.Step) (id, error) {
 
 // source sends a copy: Dagger misses an edit that keeps a known path's size and
 // time, reads a file's name as a pattern, and makes that name part of its key.
+// Hard links would not do, since the stage sets times, and a link changes its file's fingerprint.
 func (u *uploads) source(ctx context.Context, source engine.Source) (id, error) {
-	return u.once(source.Fingerprint, func(path string) (id, error) {
-		if err := copyTree(ctx, source.Path, path); err != nil {
-			return "", err
-		}
+	write := func(path string) error { return copyTree(ctx, source.Path, path) }
+	return u.once(ctx, source.Fingerprint, write, func(path string) (id, error) {
 		kind := "file"
 		if source.IsDir {
 			kind = "directory"
 		}
 		return syncedID(ctx, u.transport, from("host").then(kind, arg("path", path)))
+	})
+}
+
+// expire has the engine drop its copies of old inputs. If it fails, a later run does that.
+func (u *uploads) expire(ctx context.Context) {
+	u.mutex.Lock()
+	defer u.mutex.Unlock()
+	if len(u.known) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, expireTimeout)
+	defer cancel()
+	_ = u.stage.expire(time.Now(), func(emptyDir string, kept []string) error {
+		// Dagger deletes from its mirror what the host lacks, but for what is excluded.
+		_, err := syncedID(ctx, u.transport, from("host").then("directory", arg("path", emptyDir), arg("exclude", kept), arg("noCache", true)))
+		return err
 	})
 }
 

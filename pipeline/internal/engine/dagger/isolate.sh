@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Starts with all capabilities in new namespaces. Sets the host name to $1, brings
-# loopback up, and runs the rest with only an ordinary container's capabilities.
+# loopback up, and runs the rest with an ordinary container's capabilities, less
+# mknod: no device filter applies here, so any device that it made would open.
 refuse() {
 	echo "gdrstack: cannot switch the network off on Dagger: $1"
 	echo "  fix: $2, or use --engine dagger:unprivileged"
@@ -29,7 +30,7 @@ has setpriv || refuse "the root has no setpriv" "add util-linux to the root"
 drop=
 for capability in $(setpriv --list-caps); do
 	case $capability in
-	audit_write | chown | dac_override | fowner | fsetid | kill | mknod) ;;
+	audit_write | chown | dac_override | fowner | fsetid | kill) ;;
 	net_bind_service | net_raw | setfcap | setgid | setpcap | setuid | sys_chroot) ;;
 	*) drop=$drop,-$capability ;;
 	esac

@@ -1,117 +1,94 @@
 package dagger
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"io"
-	"slices"
+	"maps"
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"go.opentelemetry.io/otel/trace"
 )
 
-// A traceID ties log records to the request that named their command.
-type traceID [16]byte
+const (
+	// heldLimit bounds the output that no command has claimed, such as another program's in the same session.
+	heldLimit = 8 << 20
+	// depthLimit is far more than the spans that Dagger puts between a request and its command.
+	depthLimit = 64
+)
 
 // liveLogs hands the session's log records to the commands that await them.
-// The stream is undocumented and may lag, so it only shows output early.
-// What it misses is taken from the command's result.
+// A record names a span of Dagger's, which descends from the command's own.
+// The streams of both are undocumented and may lag, so they only show output
+// early. What they miss is taken from the command's result.
 type liveLogs struct {
-	followers sync.Map // traceID to *follower
+	mutex     sync.Mutex
+	parents   map[spanID]spanID
+	followers map[spanID]*follower
+	// held is output that came before the spans that lead to its command.
+	held      map[spanID][]byte
+	heldBytes int
+}
+
+func newLiveLogs() *liveLogs {
+	return &liveLogs{parents: map[spanID]spanID{}, followers: map[spanID]*follower{}, held: map[spanID][]byte{}}
+}
+
+func (l *liveLogs) addSpans(parents map[spanID]spanID) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	maps.Copy(l.parents, parents)
+	for span := range l.held {
+		l.deliver(span)
+	}
+}
+
+func (l *liveLogs) addOutput(span spanID, data []byte) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.held[span] = append(l.held[span], data...)
+	l.heldBytes += len(data)
+	if l.deliver(span); l.heldBytes > heldLimit {
+		clear(l.held)
+		l.heldBytes = 0
+	}
+}
+
+// deliver passes on what is held for a span, if its command is known by now.
+func (l *liveLogs) deliver(span spanID) {
+	for above, depth := span, 0; above != "" && depth < depthLimit; above, depth = l.parents[above], depth+1 {
+		if f := l.followers[above]; f != nil {
+			f.stream(l.held[span])
+			l.heldBytes -= len(l.held[span])
+			delete(l.held, span)
+			return
+		}
+	}
+}
+
+// follow streams to log what is printed below the span of ctx, until stop.
+// The follower stays known after that, so that its late records are dropped.
+func (l *liveLogs) follow(ctx context.Context, log io.Writer) (f *follower, stop func()) {
+	f = &follower{log: log}
+	span := trace.SpanContextFromContext(ctx).SpanID()
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.followers[spanID(span[:])] = f
+	return f, func() {
+		f.mutex.Lock()
+		defer f.mutex.Unlock()
+		f.ended, f.log, f.written = true, nil, nil
+	}
 }
 
 // A follower writes one command's log.
 type follower struct {
-	trace traceID
-
 	mutex   sync.Mutex
 	log     io.Writer
 	written []byte
 	ended   bool
 	err     error
-}
-
-// logBatch is the part of an OTLP ExportLogsServiceRequest that matters here.
-type logBatch struct {
-	ResourceLogs []struct {
-		ScopeLogs []struct {
-			LogRecords []logRecord
-		}
-	}
-}
-
-type logRecord struct {
-	TraceID []byte
-	Body    struct {
-		StringValue string
-		BytesValue  []byte
-	}
-	Attributes []logAttribute
-}
-
-type logAttribute struct {
-	Key   string
-	Value struct{ IntValue json.Number }
-}
-
-func (l *liveLogs) read(ctx context.Context, t transport) {
-	stream, err := t.logEvents(ctx)
-	if err != nil {
-		return
-	}
-	defer stream.Close()
-	reader := bufio.NewReader(stream)
-	var data []byte
-	for {
-		line, err := reader.ReadBytes('\n')
-		if err != nil {
-			return
-		}
-		if part, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-			data = append(data, part...)
-		} else if len(bytes.TrimSpace(line)) == 0 {
-			l.deliver(data)
-			data = nil
-		}
-	}
-}
-
-func (l *liveLogs) deliver(event []byte) {
-	var batch logBatch
-	if json.Unmarshal(event, &batch) != nil {
-		return
-	}
-	for _, resource := range batch.ResourceLogs {
-		for _, scope := range resource.ScopeLogs {
-			for _, record := range scope.LogRecords {
-				if len(record.TraceID) != len(traceID{}) || !slices.ContainsFunc(record.Attributes, logAttribute.meansStdout) {
-					continue
-				}
-				found, _ := l.followers.Load(traceID(record.TraceID))
-				if f, ok := found.(*follower); ok {
-					f.stream(append(record.Body.BytesValue, record.Body.StringValue...))
-				}
-			}
-		}
-	}
-}
-
-func (a logAttribute) meansStdout() bool { return a.Key == "stdio.stream" && a.Value.IntValue == "1" }
-
-// follow streams a new trace's records to log, until stop.
-func (l *liveLogs) follow(log io.Writer) (f *follower, stop func()) {
-	f = &follower{log: log}
-	_, _ = rand.Read(f.trace[:])
-	l.followers.Store(f.trace, f)
-	return f, func() {
-		l.followers.Delete(f.trace)
-		f.mutex.Lock()
-		defer f.mutex.Unlock()
-		f.ended = true
-	}
 }
 
 func (f *follower) stream(data []byte) {

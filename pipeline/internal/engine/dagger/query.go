@@ -56,8 +56,8 @@ func (c chain) selecting(fields string) string {
 }
 
 // query selects fields at the end of a chain, and decodes them into result.
-func query[T any](ctx context.Context, t transport, path chain, fields string, trace *traceID) (result T, err error) {
-	data, err := t.post(ctx, "{"+path.selecting(fields)+"}", trace)
+func query[T any](ctx context.Context, t transport, path chain, fields string) (result T, err error) {
+	data, err := t.post(ctx, "{"+path.selecting(fields)+"}")
 	if err != nil {
 		return result, err
 	}
@@ -74,12 +74,12 @@ func query[T any](ctx context.Context, t transport, path chain, fields string, t
 
 // idOf names an object, which may not have been made yet.
 func idOf(ctx context.Context, t transport, object chain) (id, error) {
-	result, err := query[struct{ ID id }](ctx, t, object, "id", nil)
+	result, err := query[struct{ ID id }](ctx, t, object, "id")
 	return result.ID, err
 }
 
 // syncedID has the engine make an object, and names it.
 func syncedID(ctx context.Context, t transport, object chain) (id, error) {
-	result, err := query[struct{ Sync id }](ctx, t, object, "sync", nil)
+	result, err := query[struct{ Sync id }](ctx, t, object, "sync")
 	return result.Sync, err
 }

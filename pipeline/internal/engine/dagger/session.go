@@ -33,9 +33,12 @@ const (
 type Session struct {
 	Port  int    `json:"port"`
 	Token string `json:"session_token"`
+	// TraceParent is the span that Dagger shows for this program, and TracesURL takes the spans below it.
+	TraceParent string `json:"-"`
+	TracesURL   string `json:"-"`
 }
 
-// SessionFrom returns the session of `dagger run`, or nil if there is none.
+// SessionFrom returns the session of `dagger run` or of a module's nested command, or nil if there is none.
 func SessionFrom(getenv func(string) string) (*Session, error) {
 	if getenv(PortVariable) == "" {
 		return nil, nil
@@ -45,7 +48,10 @@ func SessionFrom(getenv func(string) string) (*Session, error) {
 		return nil, diag.Usage("%s=%s needs to be a port, with a token in %s", PortVariable, getenv(PortVariable), TokenVariable).
 			WithFix("run `dagger run gdrstack ...`, or unset %s", PortVariable)
 	}
-	return &Session{Port: int(port), Token: getenv(TokenVariable)}, nil
+	return &Session{
+		Port: int(port), Token: getenv(TokenVariable),
+		TraceParent: getenv("TRACEPARENT"), TracesURL: getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"),
+	}, nil
 }
 
 // startSession runs `dagger session`, which lasts until stop or this process's death closes its input.

@@ -9,6 +9,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"go.opentelemetry.io/otel/propagation"
 )
 
 // A transport speaks HTTP to the dagger command, which relays to the engine.
@@ -56,8 +58,8 @@ func (t transport) send(ctx context.Context, method, path string, header http.He
 	return response, nil
 }
 
-// post returns a query's data. What its commands print is logged under trace, if any.
-func (t transport) post(ctx context.Context, query string, trace *traceID) (json.RawMessage, error) {
+// post returns a query's data. What its commands print is logged below the span of ctx, if any.
+func (t transport) post(ctx context.Context, query string) (json.RawMessage, error) {
 	body, err := json.Marshal(struct {
 		Query string `json:"query"`
 	}{query})
@@ -65,9 +67,7 @@ func (t transport) post(ctx context.Context, query string, trace *traceID) (json
 		return nil, err
 	}
 	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}}
-	if trace != nil {
-		header.Set("Traceparent", fmt.Sprintf("00-%x-%x-01", trace[:], trace[:8]))
-	}
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(header))
 	response, err := t.send(ctx, http.MethodPost, "/query", header, body)
 	if err != nil {
 		return nil, err
@@ -107,9 +107,9 @@ func parseAnswer(status int, body []byte) (json.RawMessage, error) {
 	return answer.Data, nil
 }
 
-// logEvents opens the session's stream of server-sent log events.
-func (t transport) logEvents(ctx context.Context) (io.ReadCloser, error) {
-	response, err := t.send(ctx, http.MethodGet, "/v1/logs", http.Header{"Accept": {"text/event-stream"}}, nil)
+// events opens one of the session's streams of server-sent events.
+func (t transport) events(ctx context.Context, path string) (io.ReadCloser, error) {
+	response, err := t.send(ctx, http.MethodGet, path, http.Header{"Accept": {"text/event-stream"}}, nil)
 	if err != nil {
 		return nil, err
 	}

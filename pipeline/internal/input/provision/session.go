@@ -56,6 +56,7 @@ func Open(p *project.Project, opt Options) *Session {
 		s.Notice = func(string) {}
 	}
 	opt.Engine.StateDir, opt.Engine.Notice = filepath.Join(s.Cache.Dir(), "engine"), s.Notice
+	opt.Engine.DaggerDir = filepath.Join(s.Cache.Dir(), "dagger-inputs")
 	s.Engine = &connect.Lazy{Options: opt.Engine}
 	s.Ledger = lock.NewLedger(p.LockPath(), p.Lock)
 	opt.Pinning.Notice = s.Notice

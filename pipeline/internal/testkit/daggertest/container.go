@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/vektah/gqlparser/v2/ast"
+	traces "go.opentelemetry.io/proto/otlp/trace/v1"
 
 	"gdrstack/pipeline/internal/engine"
 )
@@ -148,15 +149,13 @@ type secretMount struct {
 
 // withExec only names the command; reading a result runs it.
 func (k container) withExec(c *call) (container, error) {
-	for _, word := range argument[[]any](c, "args") {
-		k.command.Args = append(k.command.Args, fmt.Sprint(word))
-	}
+	k.command.Args = stringsArgument(c, "args")
 	privileged := argument[bool](c, "insecureRootCapabilities")
 	if k.rootfs == nil {
 		return k, errNotModelled
 	}
 	k.key = keyOf(k.key, k.command.Args, privileged)
-	c.traces.LoadOrStore(k.key, c.trace)
+	_, _ = c.execSpans.Do(k.key, func() (*traces.Span, error) { return c.telemetry.start(execSpan, c.span), nil })
 	k.last = &execution{container: k, privileged: privileged, layer: slices.ContainsFunc(c.field.SelectionSet, func(s ast.Selection) bool {
 		field, ok := s.(*ast.Field)
 		return ok && field.Name == "rootfs"

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,13 +15,7 @@ import (
 const (
 	privilegedMark = "DAGGERTEST_PRIVILEGED=1"
 	errorLimit     = 100 << 10
-	// streamsScript tells stderr from stdout, which the embedded engine merges,
-	// by printing it last, after a mark. A privileged command can lose the host
-	// name that the embedded engine gave it, and so it does.
-	streamsScript = `[ -z "${DAGGERTEST_PRIVILEGED-}" ] || echo dagger >/proc/sys/kernel/hostname
-"$@" 2>/dev/stderr-copy; status=$?
-printf '\0stderr\0'; cat /dev/stderr-copy; exit $status`
-	stderrMark = "\x00stderr\x00"
+	execSpan       = "Container.withExec"
 )
 
 func isPrivileged(command engine.Command) bool { return slices.Contains(command.Env, privilegedMark) }
@@ -37,6 +30,17 @@ type execution struct {
 
 type execResult struct {
 	stdout, outDir string
+	root           []string
+}
+
+// Keeps reports whether a name in / is in the file system of a command's result, which Dagger stores.
+func (s *Server) Keeps(path string) (found bool) {
+	s.results.Range(func(_, known any) bool {
+		result, ok := known.(*execResult)
+		found = ok && slices.Contains(result.root, path)
+		return !found
+	})
+	return found
 }
 
 // execError has the shape of Dagger's error extensions.
@@ -76,24 +80,23 @@ func (e *execution) run(r request) (*execResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	trace, _ := r.traces.Load(e.key)
-	var printed strings.Builder
-	live := &liveOutput{stream: &r.logs, trace: fmt.Sprint(trace), scrub: strings.NewReplacer(secrets...)}
-	err = r.engine.Run(r.ctx, step, outDir, io.MultiWriter(&printed, live))
-	stdout, stderr, _ := strings.Cut(live.scrub.Replace(printed.String()), stderrMark)
+	span, _ := r.execSpans.Do(e.key, nil)
+	printed := &output{scrubber: newScrubber(secrets), report: func(stream int64, text string) { r.telemetry.record(span, stream, text) }}
+	err = r.engine.Run(r.ctx, step, outDir, printed)
+	stdout, stderr, root := printed.end()
 	if exit, ok := errors.AsType[*engine.ExitError](err); ok {
 		return nil, &execError{Type: "EXEC_ERROR", Command: e.command.Args, ExitCode: exit.Code, Stdout: cut(stdout), Stderr: cut(stderr)}
 	}
 	if err != nil {
 		return nil, err
 	}
-	result := &execResult{stdout: stdout, outDir: outDir}
+	result := &execResult{stdout: stdout, outDir: outDir, root: root}
 	r.results.Store(e.key, result)
 	return result, nil
 }
 
-// step also returns the pairs that scrub the command's secrets.
-func (e *execution) step(r request) (step engine.Step, scrub []string, err error) {
+// step also returns the command's secrets.
+func (e *execution) step(r request) (step engine.Step, secrets []string, err error) {
 	step = engine.Step{Name: "withExec", Arch: e.arch, Root: e.rootfs.archive, Output: e.writable}
 	for _, layer := range e.rootfs.layers {
 		if _, err := layer.force(r); err != nil {
@@ -112,14 +115,12 @@ func (e *execution) step(r request) (step engine.Step, scrub []string, err error
 			return step, nil, err
 		}
 		step.Run.Secrets[i].Data = data
-		if len(data) > 0 {
-			scrub = append(scrub, string(data), "***")
-		}
+		secrets = append(secrets, string(data))
 	}
 	if e.layer {
 		step.Setup, step.Run = append(step.Setup, step.Run), engine.Command{Args: []string{"true"}}
 	}
-	return step, scrub, nil
+	return step, secrets, nil
 }
 
 // engineCommand always has the network, and variables that nobody asked for. One

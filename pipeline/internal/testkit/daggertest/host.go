@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -64,10 +63,11 @@ func (f file) resolve(c *call) (any, error) {
 	return nil, errNotModelled
 }
 
-// resolve reads a path once in a session; later edits go unseen.
+// resolve reads a path once in a session, unless told otherwise; later edits go unseen.
 func (host) resolve(c *call) (any, error) {
-	source := argument[string](c, "path")
-	if known, ok := c.uploads.Load(source); ok {
+	source, excluded := argument[string](c, "path"), stringsArgument(c, "exclude")
+	read := keyOf(c.field.Name, source, excluded)
+	if known, ok := c.uploads.Load(read); !argument[bool](c, "noCache") && ok {
 		return known, nil
 	}
 	if c.field.Name == "file" && strings.ContainsAny(filepath.Base(source), `*?[\`) {
@@ -77,9 +77,8 @@ func (host) resolve(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Every owner becomes root.
-	if output, err := exec.CommandContext(c.ctx, "cp", "-RP", "--preserve=mode,timestamps", source, path).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("%w: %s", err, output)
+	if err := c.mirror.sync(source, excluded, path); err != nil {
+		return nil, err
 	}
 	key, err := contentKey(path)
 	if err != nil {
@@ -94,7 +93,7 @@ func (host) resolve(c *call) (any, error) {
 	default:
 		return nil, errNotModelled
 	}
-	c.uploads.Store(source, upload)
+	c.uploads.Store(read, upload)
 	return upload, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/vektah/gqlparser/v2/ast"
+	traces "go.opentelemetry.io/proto/otlp/trace/v1"
 )
 
 // An object answers for one of the API's types. A field's value is another
@@ -19,8 +20,8 @@ type object interface {
 
 type request struct {
 	*Server
-	ctx   context.Context
-	trace string
+	ctx  context.Context
+	span *traces.Span
 }
 
 // A call is one field of a request. It notes which arguments were read.
@@ -92,6 +93,13 @@ func argument[T any](c *call, name string) (result T) {
 		c.err = fmt.Errorf("argument %s is not a %T", name, result)
 	}
 	return result
+}
+
+func stringsArgument(c *call, name string) (words []string) {
+	for _, word := range argument[[]any](c, name) {
+		words = append(words, fmt.Sprint(word))
+	}
+	return words
 }
 
 // objectArgument checks an ID's type, which the schema leaves to run time.

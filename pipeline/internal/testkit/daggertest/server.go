@@ -1,6 +1,6 @@
 // Package daggertest is a stand-in for a Dagger session, for tests. It checks
 // each query against Dagger's published schemas and executes it on the embedded
-// engine. It follows Dagger's documented behaviour, and refuses whatever it
+// engine. It follows Dagger's documentation and source, and refuses whatever it
 // does not model. Passing against it does not show that Dagger itself agrees.
 package daggertest
 
@@ -8,21 +8,23 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
+	traces "go.opentelemetry.io/proto/otlp/trace/v1"
 	"golang.org/x/sync/singleflight"
 
+	"gdrstack/pipeline/internal/base/once"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/testkit/enginetest"
 	"gdrstack/pipeline/internal/testkit/testenv"
@@ -35,7 +37,7 @@ const SchemaVariable = "GDRSTACK_DAGGER_SCHEMAS"
 type Options struct {
 	// Version is the engine's; the default is a supported one.
 	Version string
-	// NoLogStream leaves out the undocumented /v1/logs.
+	// NoLogStream leaves out the undocumented /v1/logs and /v1/traces.
 	NoLogStream bool
 	// ForbidPrivileged refuses insecureRootCapabilities.
 	ForbidPrivileged bool
@@ -51,28 +53,51 @@ type Server struct {
 	schemas []*ast.Schema
 	engine  engine.Engine
 	scratch string
-	logs    logStream
+	mirror  *mirror
 	running singleflight.Group
 
+	telemetry telemetry
+	receiver  *httptest.Server
+	execSpans once.Map[*traces.Span] // by exec key, from the request that first named it
+
 	objects sync.Map // ID to object
-	uploads sync.Map // host path to the object first read there
+	uploads sync.Map // key of a read from the host to its first result
 	secrets sync.Map // cache key to the path of the latest secret with it
-	traces  sync.Map // exec key to the trace that first named it
 	results sync.Map // exec key to *execResult
 }
 
-// Start starts a session, and returns the NAME=value pairs with which a program joins it.
+// Start starts a session, and returns its Env.
 func Start(t testing.TB) []string {
 	t.Helper()
-	server := NewServer(t, Options{})
-	return []string{"DAGGER_SESSION_PORT=" + strconv.Itoa(server.Port), "DAGGER_SESSION_TOKEN=" + server.Token}
+	return NewServer(t, Options{}).Env()
+}
+
+// Env returns the NAME=value pairs that `dagger run` gives to a program.
+func (s *Server) Env() []string {
+	return []string{
+		"DAGGER_SESSION_PORT=" + strconv.Itoa(s.Port), "DAGGER_SESSION_TOKEN=" + s.Token,
+		fmt.Sprintf("TRACEPARENT=00-%x-%x-01", s.telemetry.caller.TraceId, s.telemetry.caller.SpanId),
+		"OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=" + s.receiver.URL + "/v1/traces",
+	}
 }
 
 // NewServer starts a session that ends with the test.
 func NewServer(t testing.TB, options Options) *Server {
 	t.Helper()
+	return newServer(t, options, Schemas(t), &mirror{dir: t.TempDir()})
+}
+
+// NextSession starts another session of the same client on the same engine.
+func (s *Server) NextSession(t testing.TB) *Server {
+	t.Helper()
+	return newServer(t, s.options, s.schemas, s.mirror)
+}
+
+func newServer(t testing.TB, options Options, schemas []*ast.Schema, mirror *mirror) *Server {
+	t.Helper()
 	testenv.Need(t, "cp", "tar")
-	s := &Server{Token: rand.Text(), options: options, schemas: Schemas(t), scratch: t.TempDir()}
+	s := &Server{Token: rand.Text(), options: options, schemas: schemas, scratch: t.TempDir(), mirror: mirror}
+	s.telemetry.caller = &traces.Span{TraceId: randomBytes(16), SpanId: randomBytes(8)}
 	s.engine = enginetest.Privileged(t, isPrivileged)
 	if len(s.schemas) == 0 {
 		t.Logf("queries are not validated, as %s is not set", SchemaVariable)
@@ -80,7 +105,7 @@ func NewServer(t testing.TB, options Options) *Server {
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /query", s.serveQuery)
 	if !options.NoLogStream {
-		routes.Handle("GET /v1/logs", &s.logs)
+		s.telemetry.addRoutes(routes)
 	}
 	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if user, _, _ := r.BasicAuth(); user != s.Token {
@@ -89,6 +114,8 @@ func NewServer(t testing.TB, options Options) *Server {
 		}
 		routes.ServeHTTP(w, r)
 	}))
+	s.receiver = httptest.NewServer(http.HandlerFunc(s.telemetry.receive))
+	t.Cleanup(s.receiver.Close)
 	t.Cleanup(s.Kill)
 	s.Port = s.http.Listener.Addr().(*net.TCPAddr).Port
 	return s
@@ -140,9 +167,7 @@ func (s *Server) serveQuery(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		w.WriteHeader(http.StatusUnprocessableEntity)
 	} else {
-		_, trace, _ := strings.Cut(r.Header.Get("Traceparent"), "-")
-		trace, _, _ = strings.Cut(trace, "-")
-		reply.Data, err = request{Server: s, ctx: r.Context(), trace: trace}.selectFields(queryRoot{}, selections)
+		reply.Data, err = request{Server: s, ctx: r.Context(), span: s.telemetry.startRequest(r)}.selectFields(queryRoot{}, selections)
 	}
 	if err != nil {
 		failure, _ := errors.AsType[*execError](err)
