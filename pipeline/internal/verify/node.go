@@ -100,7 +100,6 @@ type step struct {
 
 // runStep runs a step. Its shell has the network, and the build's repository with signature checks on.
 func (n *node) runStep(ctx context.Context, do step) error {
-	ctx = engine.WithJob(ctx, n.group[0].ID)
 	first := n.group[0]
 	system, err := n.session.Runner.Base(ctx, first.Axes, n.log)
 	if err != nil {

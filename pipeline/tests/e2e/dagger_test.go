@@ -39,6 +39,6 @@ func TestUnderDaggerRun(t *testing.T) {
 	if again := engine.Uploaded() - first; first == 0 || again != 0 {
 		t.Errorf("the first build uploaded %d bytes, and the second %d", first, again)
 	}
-	wantStep(run("verify"), greeterJob+": ")
+	wantStep(run("verify"), "run the recipes' checks")
 	t.Logf("the first build uploaded %d bytes", first)
 }
