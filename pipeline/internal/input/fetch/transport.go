@@ -3,8 +3,6 @@ package fetch
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +11,6 @@ import (
 	"net/url"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"gdrstack/pipeline/internal/base/buildinfo"
 	"gdrstack/pipeline/internal/input/settings"
 )
@@ -22,9 +18,7 @@ import (
 var errRedirect = errors.New("refused a redirect")
 
 func newClient(user settings.Settings, opt Options) *http.Client {
-	proxy := (&httpproxy.Config{HTTPProxy: user.Proxy.HTTP, HTTPSProxy: user.Proxy.HTTPS, NoProxy: user.Proxy.NoProxy}).ProxyFunc()
 	base := &http.Transport{
-		Proxy:                 func(request *http.Request) (*url.URL, error) { return proxy(request.URL) },
 		DialContext:           (&net.Dialer{Timeout: opt.StallTimeout}).DialContext,
 		TLSHandshakeTimeout:   opt.StallTimeout,
 		ResponseHeaderTimeout: opt.StallTimeout,
@@ -33,14 +27,7 @@ func newClient(user settings.Settings, opt Options) *http.Client {
 		// Some servers label a .tar.gz as gzip-encoded; decoding it would change its sum.
 		DisableCompression: true,
 	}
-	if len(user.PrivateCA) > 0 {
-		pool, err := x509.SystemCertPool()
-		if err != nil {
-			pool = x509.NewCertPool()
-		}
-		pool.AppendCertsFromPEM(user.PrivateCA)
-		base.TLSClientConfig = &tls.Config{RootCAs: pool}
-	}
+	user.Configure(base)
 	return &http.Client{
 		Transport: &transport{user.WithCertificates(base), user, opt},
 		CheckRedirect: func(_ *http.Request, via []*http.Request) error {

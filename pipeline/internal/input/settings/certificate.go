@@ -2,7 +2,6 @@ package settings
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"net/http"
 	"net/url"
 	"slices"
@@ -48,11 +47,7 @@ func (c ClientCertificate) lines() []string {
 func (s Settings) WithCertificates(base *http.Transport) http.RoundTripper {
 	t := certificateTransport{settings: s, base: base}
 	for _, c := range s.Certificates {
-		own, roots := base.Clone(), x509.NewCertPool()
-		if system, err := x509.SystemCertPool(); err == nil {
-			roots = system
-		}
-		roots.AppendCertsFromPEM(s.PrivateCA)
+		own, roots := base.Clone(), s.roots()
 		roots.AppendCertsFromPEM(c.CA)
 		// As curl does, send it even if the server does not list its issuer.
 		own.TLSClientConfig = &tls.Config{RootCAs: roots, GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &c.pair, nil }}

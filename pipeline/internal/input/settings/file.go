@@ -59,6 +59,9 @@ func (l *loader) readFile(text []byte) {
 	if f.CAFile.Value != "" {
 		l.PrivateCA = l.readCA(f.CAFile.Pos, l.besideFile(f.CAFile.Value))
 	}
+	if l.networkOnly {
+		return
+	}
 	for _, login := range f.Credentials {
 		l.readLogin(login)
 	}

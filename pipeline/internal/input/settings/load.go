@@ -23,7 +23,11 @@ func Path(configDir string) string { return filepath.Join(configDir, "gdrstack",
 // Load reads the settings file, which may be absent, and then the environment,
 // which wins. configDir is what os.UserConfigDir returns, or "" for no file.
 func Load(configDir string, getenv func(string) string) (Settings, error) {
-	l := &loader{Settings: Settings{Mirrors: map[string]string{}, Rewrites: map[string]string{}, getenv: getenv}}
+	return loadSome(configDir, getenv, false)
+}
+
+func loadSome(configDir string, getenv func(string) string, networkOnly bool) (Settings, error) {
+	l := &loader{networkOnly: networkOnly, Settings: Settings{Mirrors: map[string]string{}, Rewrites: map[string]string{}, getenv: getenv}}
 	if configDir != "" {
 		l.path = Path(configDir)
 		if text, err := yamlfile.Read(l.path); err == nil {
@@ -45,6 +49,8 @@ type loader struct {
 	Settings
 	path     string
 	problems diag.List
+	// networkOnly leaves out the logins and the client certificates.
+	networkOnly bool
 }
 
 func (l *loader) readEnvironment() {
