@@ -16,7 +16,7 @@ type VerifyOptions struct {
 	Progress func(line string)
 
 	Node, Cluster bool
-	// UpgradeFrom is the directory or s3://BUCKET/PREFIX of a published repository.
+	// UpgradeFrom is the directory, s3://BUCKET/PREFIX or sftp://HOST/PATH of a published repository.
 	UpgradeFrom string
 	// Upgrade takes the first place that the stack publishes to for UpgradeFrom.
 	Upgrade bool

@@ -94,7 +94,7 @@ func (env Env) published(ctx context.Context, locations, from []string) (all []r
 	}
 	for _, location := range locations {
 		if location == "" {
-			return nil, diag.Usage("--after is empty").WithFix("give the directory or the s3:// address that you publish to")
+			return nil, diag.Usage("--after is empty").WithFix("give the directory or the address that you publish to")
 		}
 		source, err := openRepo(location)
 		if err != nil {

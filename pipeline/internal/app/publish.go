@@ -187,7 +187,7 @@ func destinations(loaded *project.Project, keyFile string) ([]spec.Destination, 
 				check(to.Pos, refuseKeyIn(to.Value, loaded.Path(named)))
 			}
 		}
-		_, err := repo.Open(to.Value, os.Getenv)
+		_, err := openRepo(to.Value)
 		check(to.Pos, err)
 		if url.Value != "" {
 			check(url.Pos, repo.CheckURL(url.Value))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,19 +13,26 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build/output"
 	"gdrstack/pipeline/internal/input/project"
+	"gdrstack/pipeline/internal/input/settings"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/repo/serve"
 	"gdrstack/pipeline/internal/verify"
 )
 
-// repoLocation returns the directory or s3://BUCKET/PREFIX that an option's Repo
+// repoLocation returns the directory or the address that an option's Repo
 // field names. When that is empty, it is the repository in the output directory.
 func (env Env) repoLocation(named string) string {
 	return cmp.Or(named, filepath.Join(env.OutDir, output.RepoDir))
 }
 
-func openRepo(location string) (*repo.Repo, error) { return repo.Open(location, os.Getenv) }
+func openRepo(location string) (*repo.Repo, error) {
+	return repo.Open(location, func(transport *http.Transport) error {
+		user, err := settings.LoadNetwork(configDir(), os.Getenv)
+		user.Configure(transport)
+		return err
+	})
+}
 
 // RepoOptions name the repository of a command that has no other flags.
 type RepoOptions struct{ Repo string }
@@ -152,6 +160,9 @@ type Serving struct {
 // RepoServe serves a repository's directory over HTTP until the context ends.
 func RepoServe(ctx context.Context, env Env, opt RepoServeOptions) error {
 	dir := env.repoLocation(opt.Repo)
+	if strings.Contains(dir, "://") {
+		return diag.Usage("only a directory on this machine can be served").WithFix("give one, or point nodes at the server that holds the repository")
+	}
 	managers, err := builtInManagers()
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ import (
 type VerifyOptions struct {
 	Only                      []string
 	Boot, DKMS, Node, Cluster bool
-	// UpgradeFrom is the directory or s3://BUCKET/PREFIX of a published repository.
+	// UpgradeFrom is the directory or the address of a published repository.
 	UpgradeFrom string
 	// Upgrade takes the stack's first destination for UpgradeFrom.
 	Upgrade bool

@@ -35,7 +35,7 @@ func (a *program) repoCommand() *cobra.Command {
 		}
 	}
 	command.PersistentFlags().StringVar(&r.opt.Repo, "repo", "",
-		"the repository: a directory or s3://BUCKET/PREFIX (default: repo in the output directory)")
+		"the repository: "+repo.Locations+" (default: repo in the output directory)")
 	return command
 }
 

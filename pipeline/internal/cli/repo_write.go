@@ -64,20 +64,22 @@ func (r *repoCommands) publishCommand() *cobra.Command {
 	var opt app.PublishOptions
 	command := r.creating(&cobra.Command{
 		Use:   "publish [--repo DIR --key FILE DESTINATION]",
-		Short: "Add this repository to the one in a directory or at s3://BUCKET/PREFIX",
+		Short: "Add this repository to the one in a directory, on S3 or on an ssh server",
 		Long: "Copy the packages, snapshots, sources/ and attest/ that the destination lacks.\n" +
 			"What was rolled back, removed or pruned at the destination stays unlisted, unless --exact is given.\n" +
 			"A build is first checked against the lock. With no destination, it goes where publish in the stack says.\n" +
-			"For S3, set $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY, and $AWS_ENDPOINT_URL outside AWS.",
+			"s3://BUCKET/PREFIX takes keys, a role or a profile as AWS's tools do, and $AWS_ENDPOINT_URL outside AWS.\n" +
+			"sftp://[USER@]HOST[:PORT]/PATH runs ssh, with your configuration, agent and known_hosts.",
 		Example: "  gdrstack repo publish\n  gdrstack repo publish --from shards\n" +
-			"  gdrstack repo publish --key signing.key --url https://packages.example.org/testing s3://packages/testing",
+			"  gdrstack repo publish --key signing.key --url https://packages.example.org/testing s3://packages/testing\n" +
+			"  gdrstack repo publish --key signing.key --url https://web.example.org/gpu sftp://web.example.org/srv/www/gpu",
 		Args: cobra.MaximumNArgs(1),
 	}, nil)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		opt.RepoWriteOptions, opt.To = r.opt, firstOr(args, "")
 		switch {
 		case len(args) > 0 && opt.To == "":
-			return diag.Usage("the repository's location is empty").WithFix("give a directory or s3://BUCKET/PREFIX")
+			return diag.Usage("the repository's location is empty").WithFix("give " + repo.Locations)
 		case opt.To != "" && opt.Repo != "" && len(opt.From) > 0:
 			return diag.Usage("--from and --repo both say what to publish").WithFix("give one of them")
 		}

@@ -11,6 +11,7 @@ import (
 
 	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/repo"
 )
 
 func (a *program) verifyCommand() *cobra.Command {
@@ -24,7 +25,7 @@ func (a *program) verifyCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			// An unset variable in a script must not turn the rehearsal off.
 			if command.Flags().Changed("upgrade-from") && opt.UpgradeFrom == "" {
-				return diag.Usage("--upgrade-from is empty").WithFix("give a directory or s3://BUCKET/PREFIX")
+				return diag.Usage("--upgrade-from is empty").WithFix("give " + repo.Locations)
 			}
 			opt.Program, _ = os.Executable() // without it, a booted node's doctor is a stated skip
 			progress := a.startProgress()
@@ -42,7 +43,7 @@ func (a *program) verifyCommand() *cobra.Command {
 	command.Flags().BoolVar(&opt.DKMS, "dkms", false, "also have each DKMS package compile its modules, which takes as long as building them")
 	command.Flags().BoolVar(&opt.Node, "node", false, "also install each node package, and boot that root in QEMU")
 	command.Flags().StringVar(&opt.UpgradeFrom, "upgrade-from", "",
-		"also boot a node that upgrades to this build from a repository: a directory or s3://BUCKET/PREFIX")
+		"also boot a node that upgrades to this build from a repository: "+repo.Locations)
 	command.Flags().BoolVar(&opt.Upgrade, "upgrade", false, "like --upgrade-from, with the first place that the stack publishes to")
 	command.Flags().BoolVar(&opt.Cluster, "cluster", false, "also boot two nodes, and run MPI between them over RDMA")
 	command.Flags().IntVarP(&opt.Jobs, "jobs", "j", 0, "the number of cores to use (default: all)")

@@ -44,7 +44,7 @@ func TestVerifyRefusesWhatItCannotUpgradeFrom(t *testing.T) {
 		"--upgrade-from=":                         "--upgrade-from is empty",
 		"--upgrade-from=wwww":                     "there is no repository at wwww",
 		"--upgrade-from=notes":                    "there is no repository at notes",
-		"--upgrade-from=https://127.0.0.1:1/repo": "give a directory or s3://BUCKET/PREFIX",
+		"--upgrade-from=https://127.0.0.1:1/repo": "give a directory, s3://BUCKET/PREFIX or sftp://HOST/PATH",
 		"--upgrade":                               "the stack names no place to publish to",
 		"--jobs=-1":                               "--jobs cannot be negative",
 	} {

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -315,16 +314,15 @@ func (c *checker) expectBelow(root string, files []index.Blob) {
 	}
 }
 
-var readyAddress = regexp.MustCompile(`(?m)^(?:URIs: (file:\S+)/apt|gpgkey=(file:\S+)/signing\.pub)$`)
-
 func (c *checker) checkRootFiles(ctx context.Context) {
 	for i, want := range c.rootFiles(c.keys, c.repo.url(c.catalog)) {
 		found, ok := c.readTop(ctx, want.Name)
 		if !ok || bytes.Equal(found, want.Content) || c.interrupted {
 			continue
 		}
-		if match := readyAddress.FindSubmatch(found); match != nil && c.BaseURL == "" {
-			if address := string(match[1]) + string(match[2]); bytes.Equal(found, c.rootFiles(c.keys, address)[i].Content) {
+		if match := readyURL.FindSubmatch(found); match != nil && c.BaseURL == "" {
+			if address := string(match[1]) + string(match[2]); c.repo.mayHaveHad(address) &&
+				bytes.Equal(found, c.rootFiles(c.keys, address)[i].Content) {
 				c.warn(want.Name, "points at "+address+", where the repository was made; the next write corrects it")
 				continue
 			}

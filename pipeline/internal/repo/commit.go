@@ -50,6 +50,10 @@ func (tx *transaction) commit(ctx context.Context) (Change, error) {
 	if isAhead(tx.base.Date) && !tx.resetDate && !tx.next.Frozen {
 		change.Warnings = append(change.Warnings, fmt.Sprintf("%s is %v%s", tx.repo, errAhead(tx.base.Date), diag.FixLine(resetFix)))
 	}
+	if tx.next.BaseURL == "" && !tx.next.Frozen && backend.IsRemoteDir(tx.repo.backend) {
+		change.Warnings = append(change.Warnings, fmt.Sprintf("%s sends nodes to %s%s", tx.repo, tx.repo.url(tx.next),
+			diag.FixLine("give the address of the web server once, with --url or with url in the stack")))
+	}
 	stale, err := tx.staleSuites(ctx)
 	if err != nil {
 		return Change{}, err

@@ -6,6 +6,7 @@ import (
 	"path"
 	"runtime"
 	"slices"
+	"strings"
 
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/rpm"
@@ -62,6 +63,9 @@ func (a area) fileFor(pkg *pkgfmt.Info, variant string) string {
 	name := pkg.Name + "-" + version + "." + pkg.Arch + ".rpm"
 	if a.format == pkgfmt.Deb {
 		name = pkg.Name + "_" + version + "_" + pkg.Arch + ".deb"
+	} else if strings.Contains(name, "+") {
+		// apt escapes a plus and yum does not, so S3 would read it as a space. The hash keeps a+b apart from a_b.
+		name = path.Join(index.Describe("", []byte(name)).SHA256[:12], strings.ReplaceAll(name, "+", "_"))
 	}
 	return path.Join(a.packageDir(), epoch, variant, name)
 }

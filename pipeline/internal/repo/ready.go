@@ -17,6 +17,12 @@ func (r *Repo) url(c *catalog) string {
 	return cmp.Or(c.BaseURL, strings.TrimSuffix(r.backend.URL()+"/"+r.dir, "/"))
 }
 
+// mayHaveHad reports whether a repository with no URL of its own can have got an address from an earlier write:
+// in another directory, or from gdrstack 0.1.0.
+func (r *Repo) mayHaveHad(address string) bool {
+	return strings.HasPrefix(address, "file:") || address == strings.TrimSuffix(backend.FormerURL(r.backend)+"/"+r.dir, "/")
+}
+
 // readyFile names an area's ready file: the .sources or .repo file that a node copies as it is. The release
 // package and snapshots use the same name, so that a node never has two entries.
 func (c *catalog) readyFile(a area) string {

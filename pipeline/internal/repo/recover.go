@@ -64,7 +64,7 @@ func (tx *transaction) recoverSettings(ctx context.Context) error {
 		tx.next.Name = cmp.Or(tx.opt.Name, name)
 		content, err := tx.repo.read(ctx, file)
 		if match := readyURL.FindSubmatch(content); match != nil && tx.opt.BaseURL == "" {
-			if address := string(match[1]) + string(match[2]); address != tx.repo.url(tx.next) && !strings.HasPrefix(address, "file:") {
+			if address := string(match[1]) + string(match[2]); address != tx.repo.url(tx.next) && !tx.repo.mayHaveHad(address) {
 				return diag.At(here, "%s sends nodes to %s, and without the catalog nothing confirms that", file, address).
 					WithFix("if it is right, give it with --url")
 			}

@@ -34,13 +34,16 @@ type Repo struct {
 // At returns the repository at the top of a back end.
 func At(b backend.Backend) *Repo { return &Repo{backend: b} }
 
-// Open returns the repository in a directory or at s3://BUCKET/PREFIX. See [backend.Open].
-func Open(location string, getenv func(string) string) (*Repo, error) {
-	b, err := backend.Open(location, getenv)
+// Locations lists the places in which a repository can be kept, for messages.
+const Locations = backend.Locations
+
+// Open returns the repository at one of the Locations. See [backend.Open].
+func Open(location string, network backend.Network) (*Repo, error) {
+	b, err := backend.Open(location, network)
 	if err != nil {
 		return nil, err
 	}
-	return &Repo{backend: b, holder: openHolder(location, getenv)}, nil
+	return &Repo{backend: b, holder: openHolder(location, network)}, nil
 }
 
 // InDir returns the repository in a local directory.
@@ -160,6 +163,9 @@ func (o *Options) validate() error {
 	o.BaseURL = strings.TrimRight(o.BaseURL, "/")
 	if o.BaseURL == "" {
 		return nil
+	}
+	if strings.HasPrefix(o.BaseURL, "http") {
+		o.BaseURL = backend.EscapePlus(o.BaseURL)
 	}
 	return CheckURL(o.BaseURL)
 }

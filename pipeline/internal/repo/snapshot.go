@@ -50,12 +50,12 @@ func (r *Repo) InSnapshot(name string) *Repo {
 }
 
 // openHolder returns the repository that holds the one at a location, if that is spelled like a snapshot's.
-func openHolder(location string, getenv func(string) string) *Repo {
+func openHolder(location string, network backend.Network) *Repo {
 	above, _ := path.Split(strings.TrimRight(location, "/"))
 	if path.Base(above) != snapshotsDir {
 		return nil
 	}
-	b, err := backend.Open(cmp.Or(strings.TrimSuffix(above, snapshotsDir+"/"), "."), getenv)
+	b, err := backend.Open(cmp.Or(strings.TrimSuffix(above, snapshotsDir+"/"), "."), network)
 	if err != nil {
 		return nil
 	}

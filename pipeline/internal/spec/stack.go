@@ -41,7 +41,7 @@ type Sign struct {
 // A Destination is a repository that a stack's builds are published to.
 type Destination struct {
 	Pos     diag.Pos
-	To      Text   `yaml:"to,required,short" help:"s3://BUCKET/PREFIX, or a directory relative to the stack file"`
+	To      Text   `yaml:"to,required,short" help:"s3://BUCKET/PREFIX, sftp://[USER@]HOST[:PORT]/PATH, or a directory relative to the stack file"`
 	URL     Text   `yaml:"url" help:"Where nodes find it"`
 	Exact   bool   `yaml:"exact" help:"Also unlist its packages that the build does not have"`
 	Require []Text `yaml:"require" enum:"verify boot dkms node upgrade cluster" help:"That the build's last verify passed, and the flags that it must have had"`

@@ -45,6 +45,8 @@ var confined = map[string]string{
 	"github.com/goreleaser/nfpm": "pkgfmt",
 	"github.com/spf13/cobra":     "cli",
 	"github.com/minio/":          "repo/backend",
+	"github.com/aws/":            "repo/backend",
+	"github.com/pkg/sftp":        "repo/backend",
 	"github.com/google/renameio": "base/disk",
 	"github.com/gofrs/flock":     "base/disk",
 	"testing":                    "testkit",

@@ -39,6 +39,7 @@ func setUp(env *testscript.Env) error {
 	env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 	env.Setenv("FIXTURE", absolute(t, repoRoot+"/testdata/fixture"))
 	env.Setenv("LC_ALL", "C")
+	env.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	term := &terminal{t: t, env: env.Vars}
 	term.nameValue("WORK", env.WorkDir)
 	env.Values[terminalKey{}] = term

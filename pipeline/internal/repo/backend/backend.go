@@ -1,4 +1,4 @@
-// Package backend stores a repository's files, in a directory or in S3-compatible storage.
+// Package backend stores a repository's files, in a directory, in S3-compatible storage or over SFTP.
 package backend
 
 import (
@@ -37,20 +37,25 @@ type Backend interface {
 	LockShared(ctx context.Context) (unlock func(), err error)
 }
 
-// Open returns the back end for a directory or for s3://BUCKET/PREFIX. It checks the location and the AWS_
-// variables, and contacts nothing.
-func Open(location string, getenv func(string) string) (Backend, error) {
-	const fix = "give a directory or s3://BUCKET/PREFIX"
+// Locations lists the places in which a repository can be kept, for messages.
+const Locations = "a directory, s3://BUCKET/PREFIX or sftp://HOST/PATH"
+
+// Open returns the back end for one of the Locations. It checks the location and the configuration of S3, and
+// contacts nothing. network may be nil.
+func Open(location string, network Network) (Backend, error) {
+	const fix = "give " + Locations
 	scheme, rest, isURL := strings.Cut(location, "://")
 	switch {
 	case location == "":
 		return nil, diag.Usage("the repository's location is empty").WithFix(fix)
 	case !isURL:
 		return NewDir(location), nil
-	case scheme != "s3":
-		return nil, diag.Usage("a repository cannot be kept at a %s:// address", scheme).WithFix(fix)
+	case scheme == "s3":
+		return openBucket(rest, network)
+	case scheme == "sftp":
+		return openRemoteDir(location)
 	}
-	return openBucket(rest, getenv)
+	return nil, diag.Usage("a repository cannot be kept at a %s:// address", scheme).WithFix(fix)
 }
 
 // A Group is files that must agree with each other. A back end replaces them in one step if it can, else in order.

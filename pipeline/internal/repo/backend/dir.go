@@ -12,12 +12,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
-
-	"gdrstack/pipeline/internal/base/disk"
 )
 
-// workDir holds files until they are whole. Each writer empties it.
+// workDir holds files until they are whole, and the directories by which writers take turns. Each writer empties it.
 const workDir = ".work"
 
 // Dir is a back end in a local directory. No link leads a read or a write out of it.
@@ -154,52 +151,6 @@ func (d *Dir) Remove(ctx context.Context, name string) error {
 		}
 		return nil
 	})
-}
-
-// Lock implements Backend. The kernel frees the lock of a writer that is killed.
-func (d *Dir) Lock(ctx context.Context, waiting func()) (context.Context, func(), error) {
-	_, absent := os.Stat(d.path)
-	if err := os.MkdirAll(d.path, 0o777); err != nil {
-		return nil, nil, err
-	}
-	var lock *os.File
-	err := d.in(ctx, func(root *os.Root) (err error) {
-		if absent != nil {
-			if err := makeWorldReadable(root, "."); err != nil {
-				return err
-			}
-		}
-		if lock, err = root.OpenFile(LockFile, os.O_RDWR|os.O_CREATE, 0o666); err != nil {
-			return err
-		}
-		if err = disk.Lock(ctx, lock, syscall.LOCK_EX, 0, waiting); err == nil {
-			err = root.RemoveAll(workDir)
-		}
-		if err != nil {
-			lock.Close()
-		}
-		return err
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	return ctx, func() {
-		_ = d.in(context.WithoutCancel(ctx), func(root *os.Root) error { return root.RemoveAll(workDir) })
-		lock.Close()
-	}, nil
-}
-
-// LockShared does without the lock in a copy that lacks it, or for a user who may not read it.
-func (d *Dir) LockShared(ctx context.Context) (func(), error) {
-	lock, err := os.OpenInRoot(d.path, LockFile)
-	if err != nil {
-		return func() {}, context.Cause(ctx)
-	}
-	if err := disk.Lock(ctx, lock, syscall.LOCK_SH, 0, nil); err != nil {
-		lock.Close()
-		return nil, err
-	}
-	return func() { lock.Close() }, nil
 }
 
 // withParent runs an operation that makes name, making its directory if need be.

@@ -2,22 +2,18 @@ package backend
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
-	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"gdrstack/pipeline/internal/base/diag"
 )
@@ -35,69 +31,13 @@ type bucket struct {
 	client       *minio.Client
 	watchdog     *watchdog
 	name, prefix string
-	// leaseTime is how long a lock lasts that nobody renews.
-	leaseTime time.Duration
-	lease     *lease
-}
-
-func openBucket(location string, getenv func(string) string) (Backend, error) {
-	name, prefix, _ := strings.Cut(strings.TrimRight(location, "/"), "/")
-	if s3utils.CheckValidBucketName(name) != nil || prefix != "" && !fs.ValidPath(prefix) {
-		return nil, diag.Usage("not a valid bucket and prefix").
-			WithFix("write s3://BUCKET/PREFIX, and keep credentials in the AWS_ variables")
-	}
-	if getenv == nil {
-		getenv = func(string) string { return "" }
-	}
-	endpoint, err := url.Parse(cmp.Or(getenv("AWS_ENDPOINT_URL_S3"), getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
-	if err != nil || endpoint.Host == "" || endpoint.User != nil || strings.Trim(endpoint.Path, "/") != "" ||
-		endpoint.Scheme != "https" && endpoint.Scheme != "http" {
-		return nil, diag.Usage("$AWS_ENDPOINT_URL is not a server's address").
-			WithFix("write it as https://HOST or https://HOST:PORT")
-	}
-	keys, err := findCredentials(getenv)
-	if err != nil {
-		return nil, err
-	}
-	secure := endpoint.Scheme == "https"
-	base, err := minio.DefaultTransport(secure)
-	if err != nil {
-		return nil, err
-	}
-	base.ResponseHeaderTimeout = 0 // The watchdog covers it.
-	watchdog := &watchdog{base: base, limit: time.Minute}
-	client, err := minio.New(endpoint.Host, &minio.Options{Creds: keys, Secure: secure, Transport: watchdog,
-		Region: cmp.Or(getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION"))})
-	if err != nil {
-		return nil, diag.Usage("$AWS_ENDPOINT_URL: %v", err)
-	}
-	return &bucket{client: client, watchdog: watchdog, name: name, prefix: prefix, leaseTime: time.Minute}, nil
-}
-
-// findCredentials looks in the environment, then in the shared credentials file.
-func findCredentials(getenv func(string) string) (*credentials.Credentials, error) {
-	if id, secret := getenv("AWS_ACCESS_KEY_ID"), getenv("AWS_SECRET_ACCESS_KEY"); id != "" && secret != "" {
-		return credentials.NewStaticV4(id, secret, getenv("AWS_SESSION_TOKEN")), nil
-	}
-	file := getenv("AWS_SHARED_CREDENTIALS_FILE")
-	if home := getenv("HOME"); file == "" && home != "" {
-		file = filepath.Join(home, ".aws", "credentials")
-	}
-	if file != "" {
-		keys := credentials.NewFileAWSCredentials(file, cmp.Or(getenv("AWS_PROFILE"), "default"))
-		if value, err := keys.GetWithContext(nil); err == nil && value.AccessKeyID != "" {
-			return keys, nil
-		}
-	}
-	return nil, diag.Usage("no credentials for S3").
-		WithFix("set $AWS_ACCESS_KEY_ID and $AWS_SECRET_ACCESS_KEY, or a profile in ~/.aws/credentials")
+	leaseTime    time.Duration
+	lease        *lease
+	// singleWriter does without conditional writes.
+	singleWriter bool
 }
 
 func (b *bucket) String() string { return "s3://" + path.Join(b.name, b.prefix) }
-
-func (b *bucket) URL() string {
-	return strings.TrimSuffix(b.client.EndpointURL().String(), "/") + "/" + EscapePath(path.Join(b.name, b.prefix))
-}
 
 func (b *bucket) key(name string) string { return path.Join(b.prefix, name) }
 
@@ -110,6 +50,8 @@ func (b *bucket) wrapError(ctx context.Context, name string, err error) error {
 		return context.Cause(ctx)
 	case minio.ToErrorResponse(err).Code == minio.NoSuchKey:
 		err = fs.ErrNotExist
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		err = diag.WithFix(err, "name the server's certificate authority as ca_file in the settings")
 	case errors.Is(err, errSilent):
 		return diag.WithFix(fmt.Errorf("%s/%s: %w for %v", b, name, errSilent, b.watchdog.limit),
 			"check the server and the network, then run the command again")
@@ -172,7 +114,10 @@ func (b *bucket) Put(ctx context.Context, name string, content io.Reader, size i
 		}
 		content = bytes.NewReader(whole)
 	}
-	_, err := b.client.PutObject(ctx, b.name, b.key(name), content, size, putOptions(name))
+	options := putOptions(name)
+	// Over plain http a signed body goes in chunks, and an empty one then has no Content-Length, which Ceph refuses.
+	options.DisableContentSha256 = size == 0
+	_, err := b.client.PutObject(ctx, b.name, b.key(name), content, size, options)
 	return b.wrapError(ctx, name, err)
 }
 

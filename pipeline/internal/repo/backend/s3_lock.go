@@ -3,7 +3,6 @@ package backend
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -23,12 +22,15 @@ type lease struct {
 	bucket *bucket
 	holder string
 
-	mutex sync.Mutex
-	count int
-	etag  string
+	mutex   sync.Mutex
+	count   int
+	etag    string
+	written time.Time
+	// bare says that the server wants an ETag without quotes, as some releases of Ceph do.
+	bare bool
 }
 
-var errLockLost = diag.WithFix(errors.New("another publisher took over the lock"), "run the command again")
+const singleWriterFix = "if only one command writes at a time, set " + singleWriterVariable + "=1; else upgrade the server"
 
 // Lock implements Backend.
 func (b *bucket) Lock(ctx context.Context, waiting func()) (context.Context, func(), error) {
@@ -37,28 +39,20 @@ func (b *bucket) Lock(ctx context.Context, waiting func()) (context.Context, fun
 		return nil, nil, err
 	}
 	b.lease = l
-	locked, cancel := context.WithCancelCause(ctx)
-	var renewer sync.WaitGroup
-	renewer.Go(func() {
-		for sleep(locked, b.leaseTime/6) == nil {
-			if err := l.renew(locked); err != nil {
-				cancel(err)
-			}
-		}
-	})
+	locked, stopRenewing := keepRenewing(ctx, b.leaseTime, l.renew)
+	checkErr := l.checkConditionalWrites(ctx)
 	unlock := func() {
-		cancel(nil)
-		renewer.Wait()
+		stopRenewing()
 		// A lock that cannot be removed lapses by itself.
 		last, stop := context.WithTimeout(context.WithoutCancel(ctx), b.leaseTime/6)
 		defer stop()
-		if l.renew(last) == nil {
+		if holder, _, _ := l.read(last); holder == l.holder && (checkErr != nil || l.renew(last) == nil) {
 			_ = b.Remove(last, LockFile)
 		}
 	}
-	if err := l.checkConditionalWrites(locked); err != nil {
+	if checkErr != nil {
 		unlock()
-		return nil, nil, err
+		return nil, nil, checkErr
 	}
 	return locked, unlock, nil
 }
@@ -89,15 +83,23 @@ func (l *lease) acquire(ctx context.Context, waiting func()) error {
 }
 
 // checkConditionalWrites refuses a server that ignores conditions, since two writers could then both take the lock.
+// It first tries one that holds, which settles the form of the ETag.
 func (l *lease) checkConditionalWrites(ctx context.Context) error {
+	if l.bucket.singleWriter {
+		return nil
+	}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
+	if written, err := l.claim(ctx, l.etag); err != nil {
+		return err
+	} else if !written {
+		return diag.WithFix(fmt.Errorf("%s refuses a conditional write that should succeed, so it cannot be locked", l.bucket), singleWriterFix)
+	}
 	for _, etag := range []string{"", strings.Repeat("0", 32)} {
 		if written, err := l.write(ctx, etag); err != nil {
 			return err
 		} else if written {
-			return diag.WithFix(fmt.Errorf("%s ignores conditional writes, so two publishers could undo each other", l.bucket),
-				"upgrade the server, or publish to a directory and serve that")
+			return diag.WithFix(fmt.Errorf("%s ignores conditional writes, so two publishers could undo each other", l.bucket), singleWriterFix)
 		}
 	}
 	return nil
@@ -116,35 +118,64 @@ func (l *lease) renew(ctx context.Context) error {
 	return err
 }
 
-// claim is write, and also recognises an earlier write of ours whose answer was lost.
+// claim is write. It also recognises an earlier write of ours whose answer was lost, and a server that wants bare ETags.
 func (l *lease) claim(ctx context.Context, etag string) (bool, error) {
+	if l.bucket.singleWriter {
+		return l.claimUnconditionally(ctx, etag)
+	}
 	if written, err := l.write(ctx, etag); written || err != nil {
 		return written, err
 	}
 	holder, current, err := l.read(ctx)
-	if err != nil || holder != l.holder {
+	switch {
+	case err != nil:
 		return false, err
+	case current == etag && etag != "" && !l.bare:
+		l.bare = true
+		l.bare, err = l.write(ctx, etag)
+		return l.bare, err
+	case holder == l.holder:
+		return l.write(ctx, current)
 	}
-	return l.write(ctx, current)
+	return false, nil
+}
+
+// claimUnconditionally looks before it writes, which stops every second writer but one that starts at the same moment.
+func (l *lease) claimUnconditionally(ctx context.Context, etag string) (bool, error) {
+	holder, current, err := l.read(ctx)
+	switch {
+	case err != nil || holder != l.holder && current != etag:
+		return false, err
+	case holder == l.holder && time.Since(l.written) < l.bucket.leaseTime/12:
+		return true, nil // Google's storage takes one write of an object a second.
+	}
+	return l.write(ctx, etag)
 }
 
 // write replaces the lock if it has that ETag or, with none, if it is absent.
 func (l *lease) write(ctx context.Context, etag string) (bool, error) {
 	options := putOptions(LockFile)
-	if etag == "" {
+	switch {
+	case l.bucket.singleWriter:
+	case etag == "":
 		options.SetMatchETagExcept("*")
-	} else {
+	default:
 		options.SetMatchETag(etag)
+		if l.bare {
+			// The client always adds quotes. The header that it returns shares its values with the options.
+			options.Header()["If-Match"][0] = etag
+		}
 	}
 	l.count++
 	content, b := fmt.Sprintln(l.holder, l.count), l.bucket
 	info, err := b.client.PutObject(ctx, b.name, b.key(LockFile), strings.NewReader(content), int64(len(content)), options)
-	if answer := minio.ToErrorResponse(err); answer.StatusCode == http.StatusPreconditionFailed ||
-		answer.StatusCode == http.StatusConflict || answer.Code == minio.NoSuchKey {
+	switch answer := minio.ToErrorResponse(err); {
+	case answer.StatusCode == http.StatusPreconditionFailed || answer.StatusCode == http.StatusConflict || answer.Code == minio.NoSuchKey:
 		return false, nil
-	}
-	if err == nil {
-		l.etag = info.ETag
+	case !b.singleWriter && (answer.StatusCode == http.StatusNotImplemented || answer.Code == minio.NotImplemented):
+		err = diag.WithFix(fmt.Errorf("the server has no conditional writes: %w", err), singleWriterFix)
+	case err == nil:
+		l.etag, l.written = info.ETag, time.Now()
 	}
 	return err == nil, b.wrapError(ctx, LockFile, err)
 }
@@ -162,13 +193,4 @@ func (l *lease) read(ctx context.Context) (holder, etag string, err error) {
 	content, err := io.ReadAll(io.LimitReader(body, 1<<10))
 	holder, _, _ = strings.Cut(string(content), " ")
 	return holder, info.ETag, b.wrapError(ctx, LockFile, err)
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(duration):
-		return nil
-	}
 }

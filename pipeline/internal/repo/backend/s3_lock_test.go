@@ -11,14 +11,9 @@ import (
 )
 
 func TestALeaseLastsOnlyWhileItIsRenewed(t *testing.T) {
-	repotest.OnEachS3(t, func(t *testing.T, server *repotest.S3Server) {
-		open := func() *bucket {
-			opened, err := openBucket("packages/stalled", server.Getenv)
-			testenv.Must(t, err)
-			return opened.(*bucket)
-		}
+	test := func(t *testing.T, _ *repotest.S3Server) {
 		// A publisher that has stopped renewing loses the lock, and can switch nothing afterwards.
-		stalled, next, waited := open(), open(), false
+		stalled, next, waited := open(t, "s3://packages/stalled").(*bucket), open(t, "s3://packages/stalled").(*bucket), false
 		stalled.leaseTime, next.leaseTime = time.Hour, 2*time.Second
 		_, release, err := stalled.Lock(t.Context(), func() {})
 		testenv.Must(t, err)
@@ -37,5 +32,12 @@ func TestALeaseLastsOnlyWhileItIsRenewed(t *testing.T) {
 		if _, _, err := stalled.Lock(ctx, func() {}); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("a live lock: %v", err)
 		}
+	}
+	repotest.OnEachS3(t, test)
+	t.Run("bare ETags", func(t *testing.T) { test(t, repotest.NewS3Server(t, &repotest.S3StandIn{BareETags: true})) })
+	t.Run("single writer", func(t *testing.T) {
+		server := repotest.NewS3Server(t, &repotest.S3StandIn{RefusesConditions: true})
+		t.Setenv(singleWriterVariable, "1")
+		test(t, server)
 	})
 }

@@ -6,23 +6,18 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"gdrstack/pipeline/internal/testkit/testenv"
+	"gdrstack/pipeline/internal/testkit/repotest"
 )
 
 func bucketAt(t *testing.T, limit time.Duration, handler http.HandlerFunc) *bucket {
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
-	env := map[string]string{"AWS_ENDPOINT_URL": server.URL, "AWS_REGION": "test", "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret"}
-	opened, err := openBucket("packages/site", func(name string) string { return env[name] })
-	testenv.Must(t, err)
-	b := opened.(*bucket)
+	repotest.NewS3Server(t, handler)
+	b := open(t, "s3://packages/site").(*bucket)
 	b.watchdog.limit = limit
 	return b
 }

@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -35,7 +36,7 @@ type S3Server struct {
 	written []string
 }
 
-// NewS3Server serves storage until the test ends.
+// NewS3Server serves storage until the test ends, and points the AWS_ variables at it.
 func NewS3Server(t *testing.T, storage http.Handler) *S3Server {
 	s := &S3Server{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -48,14 +49,25 @@ func NewS3Server(t *testing.T, storage http.Handler) *S3Server {
 	}))
 	t.Cleanup(server.Close)
 	s.URL = server.URL
+	s.setVariables(t)
 	return s
 }
 
-// Getenv gives the AWS_ variables that lead to the server.
-func (s *S3Server) Getenv(name string) string {
-	return map[string]string{
+// setVariables replaces the developer's AWS_ variables and files, so that nothing leads to AWS or to a metadata service.
+func (s *S3Server) setVariables(t *testing.T) {
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "GDRSTACK_S3_") {
+			t.Setenv(name, "")
+		}
+	}
+	dir := t.TempDir()
+	for name, value := range map[string]string{
 		"AWS_ENDPOINT_URL": s.URL, "AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test-secret",
-	}[name]
+		"AWS_CONFIG_FILE": dir + "/config", "AWS_SHARED_CREDENTIALS_FILE": dir + "/credentials",
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_EC2_METADATA_SERVICE_ENDPOINT": s.URL,
+	} {
+		t.Setenv(name, value)
+	}
 }
 
 // TakeWritten returns the objects written since the last call, in order.
@@ -120,9 +132,12 @@ func SeaweedFS(t *testing.T) *S3Server {
 	return server
 }
 
-// S3StandIn is the part of S3 that small objects need. It checks no credentials.
+// S3StandIn is the part of S3 that small objects need. It checks no credentials. As AWS does, it reads a plus
+// in a path as a space, and as Ceph has done, it wants the length of every upload.
 type S3StandIn struct {
 	IgnoresConditions bool
+	// RefusesConditions answers a conditional write with 501. BareETags matches only an ETag without quotes, as Ceph may.
+	RefusesConditions, BareETags bool
 
 	mutex   sync.Mutex
 	Objects map[string]object
@@ -139,11 +154,18 @@ func (s *S3StandIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.Objects == nil {
 		s.Objects = map[string]object{}
 	}
-	key := strings.TrimPrefix(r.URL.Path, "/packages/")
+	key, _ := url.QueryUnescape(strings.TrimPrefix(r.URL.EscapedPath(), "/packages/"))
 	old, exists := s.Objects[key]
 	source, _ := url.PathUnescape(strings.TrimPrefix(r.Header.Get("X-Amz-Copy-Source"), "packages/"))
 	match := r.Header.Get("If-Match")
+	if match != "" && s.BareETags {
+		match = `"` + match + `"`
+	}
 	switch {
+	case r.ContentLength < 0:
+		http.Error(w, "<Error><Code>MissingContentLength</Code></Error>", http.StatusLengthRequired)
+	case s.RefusesConditions && match+r.Header.Get("If-None-Match") != "" && r.Method == http.MethodPut:
+		http.Error(w, "<Error><Code>NotImplemented</Code></Error>", http.StatusNotImplemented)
 	case key == "":
 		fmt.Fprint(w, "<ListBucketResult>")
 		for name := range s.Objects {
@@ -168,7 +190,10 @@ func (s *S3StandIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.Objects[key] = s.Objects[source]
 		fmt.Fprint(w, "<CopyObjectResult/>")
 	default:
-		content := unchunk(r.Body)
+		content, _ := io.ReadAll(r.Body)
+		if strings.HasPrefix(r.Header.Get("X-Amz-Content-Sha256"), "STREAMING-") {
+			content = unchunk(bytes.NewReader(content))
+		}
 		s.Objects[key] = object{content, fmt.Sprintf(`"%x"`, md5.Sum(content)), r.Header.Get("Cache-Control")}
 		w.Header().Set("ETag", s.Objects[key].etag)
 	}
