@@ -28,6 +28,8 @@ type Info struct {
 	Name string
 	// Arches are the architectures that it runs natively: amd64, arm64.
 	Arches []string
+	// Emulated are those that it can try under emulation, which is slow.
+	Emulated []string
 	// Workers is the number of separate machines or daemons behind it.
 	Workers int
 	// Local is true when its steps use this machine's cores and memory.

@@ -46,7 +46,7 @@ func Prepare(step Step, info Info, outDir string) (Step, error) {
 }
 
 func (s Step) check(info Info) error {
-	if !slices.Contains(info.Arches, s.Arch) {
+	if !slices.Contains(info.Arches, s.Arch) && !slices.Contains(info.Emulated, s.Arch) {
 		return diag.WithFix(fmt.Errorf("no %s worker: engine %s runs %s", s.Arch, info.Name, strings.Join(info.Arches, ", ")),
 			"add one with --engine ADDRESS")
 	}

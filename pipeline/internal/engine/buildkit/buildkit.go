@@ -39,7 +39,9 @@ type Engine struct {
 	finished func(engine.Step)
 	// attachLog, if set, gives a step's main command a shorter way to its log.
 	attachLog func(*engine.Step, *logSink) (detach func())
-	stop      func() error
+	// emulate, if set, readies a step of another architecture.
+	emulate func(context.Context, *engine.Step) error
+	stop    func() error
 }
 
 // silenceLibraries keeps the libraries' logs off the terminal; their errors are returned anyway.
@@ -68,6 +70,11 @@ func (e *Engine) Run(ctx context.Context, step engine.Step, outDir string, log i
 	step, err := engine.Prepare(step, e.info, outDir)
 	if err != nil {
 		return err
+	}
+	if e.emulate != nil {
+		if err := e.emulate(ctx, &step); err != nil {
+			return fmt.Errorf("%s: %w", step.Name, err)
+		}
 	}
 	if e.finished != nil {
 		defer e.finished(step)

@@ -37,6 +37,7 @@ type daemon struct {
 	snapshotter snapshots.Snapshotter
 	pruner      *layerPruner
 	logs        directLogs
+	emulation   *emulation
 }
 
 func newDaemon(ctx context.Context, dir, runcPath string) (*daemon, error) {
@@ -52,7 +53,10 @@ func newDaemon(ctx context.Context, dir, runcPath string) (*daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.logs.Executor, options.Executor = options.Executor, &d.logs
+	if d.emulation, err = newEmulation(options.Executor, options.Root, runcPath); err != nil {
+		return nil, err
+	}
+	d.logs.Executor, options.Executor = d.emulation, &d.logs
 	if userns.Inside() {
 		options.Executor = withSys{options.Executor}
 	}
@@ -123,6 +127,7 @@ func (d *daemon) close() error {
 		d.forgetChecksums(),
 		d.controller.Close(),
 		d.snapshotter.Close(),
+		d.emulation.close(),
 	)
 }
 

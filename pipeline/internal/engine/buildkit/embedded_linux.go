@@ -23,6 +23,7 @@ import (
 	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/base/userns"
 	"gdrstack/pipeline/internal/engine"
+	"gdrstack/pipeline/internal/engine/emulate"
 )
 
 // stateLayout names the state directory after its format, so that another format gets another directory.
@@ -43,10 +44,11 @@ func Embed(ctx context.Context, stateDir string, notice func(string)) (*Engine, 
 	}
 	return &Engine{
 		client:       connection,
-		info:         engine.Info{Name: "embedded", Arches: []string{runtime.GOARCH}, Workers: 1, Local: true, IsolatesNetwork: true, Interactive: true},
+		info:         engine.Info{Name: "embedded", Arches: []string{runtime.GOARCH}, Emulated: emulate.Arches(), Workers: 1, Local: true, IsolatesNetwork: true, Interactive: true},
 		capabilities: capabilities{hostNetwork: true, devices: !userns.Inside()},
 		finished:     daemon.pruner.add,
 		attachLog:    daemon.logs.attach,
+		emulate:      daemon.emulation.preparer(notice),
 		stop:         sync.OnceValue(undo.run),
 	}, nil
 }

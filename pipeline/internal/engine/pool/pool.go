@@ -18,6 +18,7 @@ import (
 
 // A Pool gives each step to the least busy engine of its architecture, and to
 // another if that one is lost. A lost engine is not tried again.
+// An engine emulates only an architecture that has no native worker left.
 type Pool struct {
 	notice func(string)
 
@@ -53,11 +54,13 @@ func (p *Pool) Info() engine.Info {
 				all.Arches = append(all.Arches, arch)
 			}
 		}
+		all.Emulated = append(all.Emulated, info.Emulated...)
 		all.Workers += info.Workers
 		all.Local = all.Local && info.Local
 		all.IsolatesNetwork = all.IsolatesNetwork && info.IsolatesNetwork
 		all.Interactive = all.Interactive && info.Interactive
 	}
+	all.Emulated = slices.DeleteFunc(all.Emulated, func(arch string) bool { return slices.Contains(all.Arches, arch) })
 	all.Name = strings.Join(names, ", ")
 	return all
 }
@@ -109,11 +112,13 @@ func (p *Pool) Run(ctx context.Context, step engine.Step, outDir string, log io.
 func (p *Pool) take(step engine.Step) (*member, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	// Waiting for a busy native worker is faster than emulating.
+	native := slices.ContainsFunc(p.members, func(m *member) bool { return m.lost == nil && slices.Contains(m.Info().Arches, step.Arch) })
 	var best *member
 	var lost error
 	for _, m := range p.members {
-		switch {
-		case !slices.Contains(m.Info().Arches, step.Arch):
+		switch info := m.Info(); {
+		case !slices.Contains(info.Arches, step.Arch) && (native || !slices.Contains(info.Emulated, step.Arch)):
 		case m.lost != nil:
 			lost = m.lost
 		case best == nil:

@@ -73,6 +73,44 @@ func TestStepsGoToTheLeastBusyWorkerOfTheirArchitecture(t *testing.T) {
 	}
 }
 
+// An emulator is a worker that also emulates arm64.
+type emulator struct{ worker }
+
+func (e emulator) Info() engine.Info {
+	info := e.worker.Info()
+	info.Emulated = []string{"arm64"}
+	return info
+}
+
+func TestOnlyWithNoNativeWorkerLeftIsAStepEmulated(t *testing.T) {
+	var pool *Pool
+	ranOn := func(name string) string {
+		log, err := run(t, pool, name, "arm64", t.TempDir())
+		testenv.Must(t, err)
+		return log
+	}
+	slow := emulator{worker{name: "<emulated>", arch: "amd64"}}
+	pool = New([]engine.Engine{worker{name: "<other>", arch: "amd64"}, slow}, nil)
+	if log := ranOn("short"); log != "<emulated>" {
+		t.Errorf("with no native worker it ran on %s", log)
+	}
+
+	var meanwhile string
+	pool = New([]engine.Engine{slow, worker{"<native>", "arm64", func(step engine.Step, _ string) error {
+		if step.Name == "long" {
+			meanwhile = ranOn("short")
+			return engine.ErrLost
+		}
+		return nil
+	}}}, nil)
+	if log := ranOn("long"); !strings.HasPrefix(log, "<native>") || !strings.HasSuffix(log, "<emulated>") {
+		t.Errorf("a step whose native worker was lost has the log %q", log)
+	}
+	if meanwhile != "<native>" {
+		t.Errorf("while the native worker was busy a step ran on %s", meanwhile)
+	}
+}
+
 func TestOnlyALostStepMovesAndStartsClean(t *testing.T) {
 	var notices []string
 	failure := error(&engine.ExitError{Code: 2})

@@ -18,6 +18,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/userns"
+	"gdrstack/pipeline/internal/engine/emulate"
 	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/input/pkgmgr"
 	"gdrstack/pipeline/internal/input/settings"
@@ -143,7 +144,7 @@ func runMmdebstrap(ctx context.Context, user settings.Settings, spec BootstrapSp
 		components = []string{"main"}
 	}
 	args := []string{
-		"--variant=apt", "--format=tar", "--architectures=" + spec.Arch, "--components=" + strings.Join(components, ","),
+		"--variant=apt", "--skip=check/qemu", "--format=tar", "--architectures=" + spec.Arch, "--components=" + strings.Join(components, ","),
 		"--setup-hook=" + setupHook, "--customize-hook=" + cleanHook, `--aptopt=Acquire::Retries "3"`,
 	}
 	if len(user.PrivateCA) > 0 {
@@ -172,8 +173,14 @@ func runMmdebstrap(ctx context.Context, user settings.Settings, spec BootstrapSp
 	defer out.Close()
 	var output strings.Builder
 	stderr := user.RedactWriter(io.MultiWriter(cmp.Or(log, io.Discard), &output))
+	emulator, err := emulate.Start(ctx, spec.Arch)
+	if err != nil {
+		return err
+	}
+	defer emulator.Close()
 	// The shell sets the umask for this one process.
-	command := exec.CommandContext(ctx, "sh", append([]string{"-c", `umask 022; exec mmdebstrap "$@"`, "sh"}, args...)...)
+	args = emulator.Command(append([]string{"sh", "-c", `umask 022; exec mmdebstrap "$@"`, "sh"}, args...)...)
+	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	command.Stdout, command.Stderr = out, stderr
 	command.Dir = "/" // its subordinate users may not enter ours
 	command.Env = slices.Concat(os.Environ(), user.ProxyEnv(), []string{
