@@ -38,20 +38,34 @@ func WrongMachine(tree *Tree, arch string) (findings []Finding) {
 var LargePages = map[string]uint64{"arm64": 64 << 10}
 
 // SmallPages finds programs and libraries that a kernel with arch's largest pages could not load.
-// Of a vendor's files it finds only those that patching has spoiled, which have both kinds of segment.
+// A vendor's files cannot be linked again, so of those it finds only the ones that patching has spoiled.
 func SmallPages(tree *Tree, arch string, vendors bool) (findings []Finding) {
 	page := LargePages[arch]
 	for _, entry := range tree.Entries {
-		// A file of debug symbols has the segments' headers, but is never loaded.
-		if !entry.ELF.Loadable(arch) || len(entry.ELF.PageSizes) == 0 || path.Ext(entry.Path) == ".debug" {
+		if !entry.isLoaded(arch) || vendors && entry.ELF.LinkedPage < page {
 			continue
 		}
-		if least := slices.Min(entry.ELF.PageSizes); least < page && (!vendors || slices.Max(entry.ELF.PageSizes) >= page) {
+		if least := slices.Min(entry.ELF.PageSizes); least < page {
 			findings = append(findings, Finding{"page-size", entry.Path, fmt.Sprintf(
 				"has a segment that is aligned to %d bytes, so a kernel with %d KiB pages cannot load it; link it with -z max-page-size=%d", least, page>>10, page)})
 		}
 	}
 	return findings
+}
+
+// LinkedForSmallPages returns the paths that SmallPages passes only as a vendor's.
+func LinkedForSmallPages(tree *Tree, arch string) (paths []string) {
+	for _, entry := range tree.Entries {
+		if entry.isLoaded(arch) && entry.ELF.LinkedPage < LargePages[arch] {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return paths
+}
+
+// isLoaded leaves out files of debug symbols, which have the segments' headers too.
+func (e Entry) isLoaded(arch string) bool {
+	return e.ELF.Loadable(arch) && len(e.ELF.PageSizes) > 0 && path.Ext(e.Path) != ".debug"
 }
 
 var driverLibraries = []string{"libcuda.so*", "libnvidia-ml.so*"}

@@ -26,6 +26,8 @@ type ELF struct {
 	HasDebug bool
 	// PageSizes has, for each loadable segment, the largest page with which it can be mapped.
 	PageSizes []uint64
+	// LinkedPage is the page that it was linked for. That shows in the code's segment, as patchelf adds none for code.
+	LinkedPage uint64
 }
 
 // Needed is a library that the loader must find.
@@ -53,6 +55,9 @@ func readELF(content io.ReaderAt) (*ELF, error) {
 			// The page divides both the stated alignment, and the distance between the address and the offset.
 			both := segment.Align | (segment.Vaddr - segment.Off)
 			info.PageSizes = append(info.PageSizes, both&-both)
+			if segment.Flags&elf.PF_X != 0 || len(info.PageSizes) == 1 {
+				info.LinkedPage = both & -both
+			}
 		}
 	}
 	if file.SectionByType(elf.SHT_DYNAMIC) == nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"gdrstack/pipeline/internal/build/inspect"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -45,6 +46,24 @@ func TestAnOldPatchelfKeepsArm64LibrariesLoadableWith64KPages(t *testing.T) {
 	stage(t, job, forArm64+"library libspoiled.so 65536; patchelf --set-rpath /opt/site/pages/lib lib/libspoiled.so")
 	if failed, want := failedChecks(t, job), []string{"page-size libspoiled.so"}; !slices.Equal(failed, want) {
 		t.Errorf("it fails %q, want %q", failed, want)
+	}
+}
+
+// patchelf adds a segment for large pages to a library whose own are for small ones.
+func TestAVendorsSmallPagesAreNoFaultOfPatching(t *testing.T) {
+	job := arm64Job(t)
+	job.RunPath = []string{job.Prefix + "/lib/plugins"}
+	stage(t, job, forArm64+"library libsmall.so 4096; library liblarge.so 65536")
+	finish(t, job)
+	tree := scan(t, job)
+	if _, library := tree.Resolve(job.Prefix + "/lib/libsmall.so"); len(library.ELF.RunPath) == 0 {
+		t.Fatal("the library was not patched")
+	}
+	if failed := failedChecks(t, job); len(failed) > 0 {
+		t.Error(failed)
+	}
+	if got, want := inspect.LinkedForSmallPages(tree, "arm64"), []string{job.Prefix + "/lib/libsmall.so"}; !slices.Equal(got, want) {
+		t.Errorf("linked for small pages: %q, want %q", got, want)
 	}
 }
 

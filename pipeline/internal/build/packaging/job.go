@@ -88,7 +88,7 @@ type Inspection struct {
 	Tree      string
 	Checks    []string
 	Libraries map[string]layout.SiblingLibrary
-	// Warnings name the features that it may lack, and does.
+	// Warnings name the features that it may lack and does, and the faults of a vendor's files.
 	Warnings []string
 	// Parts holds the suffixes of the packages that have files.
 	Parts []string

@@ -12,6 +12,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build/inspect"
 	"gdrstack/pipeline/internal/build/layout"
 	"gdrstack/pipeline/internal/build/packaging"
@@ -73,6 +74,10 @@ func (p *packager) Inspect(ctx context.Context, steps *packaging.Steps) (result 
 	}
 	if err := p.summarize(dir, tree, &result); err != nil {
 		return result, fmt.Errorf("inspection failed: %w", err)
+	}
+	if small := inspect.LinkedForSmallPages(tree, job.Base.Arch); len(small) > 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("a kernel with %d KiB pages cannot load what the vendor linked for smaller ones: %s",
+			inspect.LargePages[job.Base.Arch]>>10, diag.SomeInLine(small, 3)))
 	}
 	result.Checks = append(result.Checks, found...)
 	result.Checks = append(result.Checks, "run paths hold no stub or build directory", "every needed library is provided", "every file is in a package")
