@@ -107,10 +107,15 @@ func create() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	return open(syscall.SysProcAttr{}, mappings)
+}
 
+// open makes a user namespace, whose ids are mapped by attributes or by the commands in mappings.
+func open(attributes syscall.SysProcAttr, mappings [][]string) (*os.File, error) {
 	// A namespace is made with a process in it. This one ends when its input does.
 	holder := exec.Command("/bin/sh", "-c", "read -r _")
-	holder.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER}
+	attributes.Cloneflags = syscall.CLONE_NEWUSER
+	holder.SysProcAttr = &attributes
 	input, err := holder.StdinPipe()
 	if err != nil {
 		return nil, err

@@ -2,7 +2,10 @@
 
 package userns
 
-import "errors"
+import (
+	"errors"
+	"os"
+)
 
 // Inside is false, as only Linux has user namespaces.
 func Inside() bool { return false }
@@ -12,3 +15,9 @@ func Check() error { return nil }
 
 // Enter fails.
 func Enter() error { return errors.ErrUnsupported }
+
+// New fails.
+func New() (*os.File, error) { return nil, errors.ErrUnsupported }
+
+// Command has no namespace to enter.
+func Command(_ *os.File, args ...string) []string { return args }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -18,11 +17,10 @@ import (
 	"github.com/moby/buildkit/solver/pb"
 	"github.com/moby/buildkit/util/network/netproviders"
 	"github.com/moby/buildkit/util/rootless/mountopts"
-	"github.com/moby/sys/user"
-	"github.com/moby/sys/userns"
 
-	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/base/shell"
+	"gdrstack/pipeline/internal/base/userns"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/engine/emulate"
 )
@@ -48,7 +46,7 @@ type emulation struct {
 // newEmulation wraps the executor of the worker whose state is in root.
 func newEmulation(native executor.Executor, root, runc string) (*emulation, error) {
 	e := &emulation{Executor: native, runc: runc, script: filepath.Join(root, "emulated-runc")}
-	if err := os.WriteFile(e.script, []byte(runcScript), 0o700); err != nil {
+	if err := disk.WriteFile(e.script, []byte(runcScript), 0o700); err != nil {
 		return nil, err
 	}
 	networks, _, _, err := netproviders.Providers(netproviders.Opt{Mode: "host"})
@@ -61,7 +59,7 @@ func newEmulation(native executor.Executor, root, runc string) (*emulation, erro
 	}
 	e.private, err = runcexecutor.New(runcexecutor.Opt{
 		Root: filepath.Join(root, "executor"), CommandCandidates: []string{e.script},
-		Rootless: userns.RunningInUserNS(), ResourceMonitor: monitor,
+		Rootless: userns.Inside(), ResourceMonitor: monitor,
 	}, networks)
 	return e, err
 }
@@ -75,7 +73,7 @@ func (e *emulation) preparer(notice func(string)) func(context.Context, *engine.
 		}
 		private, err := e.start(ctx, step.Arch)
 		if err != nil {
-			return diag.WithFix(err, "or add an %s worker with --engine ADDRESS", step.Arch)
+			return fmt.Errorf("%w; or add an %s worker with --engine ADDRESS", err, step.Arch)
 		}
 		if notice != nil {
 			told.Do(func() {
@@ -102,12 +100,9 @@ func (e *emulation) start(ctx context.Context, arch string) (private bool, err e
 	if err != nil {
 		return false, err
 	}
-	command := "exec " + shell.Join(emulator.Command(e.runc)...) + ` "$@"` + "\n"
-	if !userns.RunningInUserNS() {
-		// In a user namespace runc would keep its list of containers there, where the host's runc does not look.
-		command = "unset XDG_RUNTIME_DIR\n" + command
-	}
-	if err := os.WriteFile(e.script+".command", []byte(command), 0o600); err != nil {
+	// In a user namespace runc would list its containers under that directory, where the clean-up does not look.
+	command := "unset XDG_RUNTIME_DIR\nexec " + shell.Join(emulator.Command(e.runc)...) + " \"$@\"\n"
+	if err := disk.WriteFile(e.script+".command", []byte(command), 0o600); err != nil {
 		return false, errors.Join(err, emulator.Close())
 	}
 	e.emulator = emulator
@@ -133,7 +128,7 @@ func (e *emulation) Run(ctx context.Context, id string, root executor.Mount, mou
 		mounts[i].Src = keepingFlags{mounts[i].Src}
 	}
 	if process.Meta.NetMode != pb.NetMode_NONE {
-		mounts = append(mounts, executor.Mount{Src: keepingFlags{hostSys{}}, Dest: "/sys", Readonly: true})
+		mounts = append(mounts, executor.Mount{Src: keepingFlags{hostSys}, Dest: "/sys", Readonly: true})
 	}
 	return e.private.Run(ctx, id, root, mounts, process, started)
 }
@@ -162,19 +157,4 @@ func (m mountsWithFlags) Mount() ([]mount.Mount, func() error, error) {
 }
 
 // hostSys is the host's /sys. A user namespace can mount a new one only along with a network of its own.
-type hostSys struct{}
-
-// Mount implements executor.Mountable.
-func (hostSys) Mount(context.Context, bool) (executor.MountableRef, error) {
-	return hostSysMounts{}, nil
-}
-
-type hostSysMounts struct{}
-
-// Mount implements executor.MountableRef.
-func (hostSysMounts) Mount() ([]mount.Mount, func() error, error) {
-	return []mount.Mount{{Type: "bind", Source: "/sys", Options: []string{"rbind", "ro", "rro"}}}, func() error { return nil }, nil
-}
-
-// IdentityMapping implements executor.MountableRef.
-func (hostSysMounts) IdentityMapping() *user.IdentityMapping { return nil }
+var hostSys = kernelMount{Type: "bind", Source: "/sys", Options: []string{"rbind", "ro", "rro"}}

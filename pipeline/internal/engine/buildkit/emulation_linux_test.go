@@ -31,10 +31,11 @@ func TestAnotherArchitectureIsEmulatedWithOneNotice(t *testing.T) {
 	defer func() { testenv.Must(t, embedded.Close()) }()
 	probe := t.TempDir() + "/probe"
 	testenv.Must(t, os.WriteFile(probe, emulate.Probe(otherArch), 0o755))
-	offline := enginetest.Shell("/probe; test -d /sys/class/net/lo; ! env | grep GDRSTACK")
+	offline := enginetest.Shell("/probe; ! env | grep GDRSTACK")
 	offline.Mounts = []engine.Mount{{Source: probe, Target: "/probe"}}
 	online := offline
 	online.Network = true
+	offline.Args = enginetest.Shell("/probe; test -d /sys/class/net/lo").Args
 
 	for _, c := range []struct {
 		step    engine.Step

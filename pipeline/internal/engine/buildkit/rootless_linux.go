@@ -51,22 +51,28 @@ type withSys struct{ executor.Executor }
 func (w withSys) Run(ctx context.Context, id string, root executor.Mount, mounts []executor.Mount, process executor.ProcessInfo, started chan<- struct{}) (resources.Recorder, error) {
 	if process.Meta.NetMode == pb.NetMode_NONE {
 		// BuildKit drops the mounts whose path starts with /sys.
-		mounts = append(slices.Clone(mounts), executor.Mount{Src: sysfs{}, Dest: "/./sys", Readonly: true})
+		mounts = append(slices.Clone(mounts), executor.Mount{Src: sysfs, Dest: "/./sys", Readonly: true})
 	}
 	return w.Executor.Run(ctx, id, root, mounts, process, started)
 }
 
-type sysfs struct{}
+var sysfs = kernelMount{Type: "sysfs", Source: "sysfs", Options: []string{"nosuid", "noexec", "nodev", "ro"}}
+
+// A kernelMount is a mount that is no layer, and needs no preparing.
+type kernelMount mount.Mount
 
 // Mount implements executor.Mountable.
-func (sysfs) Mount(context.Context, bool) (executor.MountableRef, error) { return sysfsMounts{}, nil }
+func (k kernelMount) Mount(context.Context, bool) (executor.MountableRef, error) {
+	k.Options = slices.Clone(k.Options)
+	return readyMounts{mount.Mount(k)}, nil
+}
 
-type sysfsMounts struct{}
+type readyMounts []mount.Mount
 
 // Mount implements executor.MountableRef.
-func (sysfsMounts) Mount() ([]mount.Mount, func() error, error) {
-	return []mount.Mount{{Type: "sysfs", Source: "sysfs", Options: []string{"nosuid", "noexec", "nodev", "ro"}}}, func() error { return nil }, nil
+func (r readyMounts) Mount() ([]mount.Mount, func() error, error) {
+	return r, func() error { return nil }, nil
 }
 
 // IdentityMapping implements executor.MountableRef.
-func (sysfsMounts) IdentityMapping() *user.IdentityMapping { return nil }
+func (readyMounts) IdentityMapping() *user.IdentityMapping { return nil }

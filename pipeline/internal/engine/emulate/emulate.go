@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/userns"
 )
 
 // A processor is an architecture as QEMU and the kernel know it.
@@ -37,8 +38,8 @@ func Arches() []string {
 
 // An Emulator lets commands run one architecture's programs, in any root.
 type Emulator struct {
-	// namespace is nil where the kernel runs those programs already.
-	namespace *namespace
+	// private is nil where the kernel runs those programs already.
+	private *handler
 }
 
 // Start makes arch's programs runnable. It uses the host's binfmt_misc handler if there
@@ -53,7 +54,7 @@ func Start(ctx context.Context, arch string) (*Emulator, error) {
 		return nil, diag.WithFix(fmt.Errorf("this machine cannot run %s programs: %w", arch, err),
 			"install qemu-user-static, or put a static %s on PATH", p.qemu)
 	}
-	private, err := startNamespace(ctx, p.rule(qemu))
+	private, err := register(p.rule(qemu))
 	if err != nil {
 		return nil, diag.WithFix(fmt.Errorf("this machine has no binfmt_misc handler for %s, and a private one needs user namespaces and Linux 6.7: %w", arch, err),
 			"have root register %s with the F flag, as installing qemu-user-static and binfmt-support does", p.qemu)
@@ -62,22 +63,22 @@ func Start(ctx context.Context, arch string) (*Emulator, error) {
 }
 
 // Private reports whether the programs run only below a command from Command.
-func (e *Emulator) Private() bool { return e.namespace != nil }
+func (e *Emulator) Private() bool { return e.private != nil }
 
 // Command returns a command line that runs args where the programs can run.
 func (e *Emulator) Command(args ...string) []string {
-	if e.namespace == nil {
+	if e.private == nil {
 		return args
 	}
-	return slices.Concat(e.namespace.enter(), args)
+	return userns.Command(e.private.namespace, args...)
 }
 
 // Close removes the private handler, if there is one.
 func (e *Emulator) Close() error {
-	if e.namespace == nil {
+	if e.private == nil {
 		return nil
 	}
-	return e.namespace.close()
+	return e.private.close()
 }
 
 // findQEMU looks for a static QEMU, since the roots that it runs in lack the host's libraries.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"gdrstack/pipeline/internal/base/userns"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -63,6 +64,33 @@ func TestTheHostsHandlerIsUsedAsItIs(t *testing.T) {
 	testenv.Must(t, err)
 	if line := emulator.Command("true"); emulator.Private() || len(line) != 1 {
 		t.Errorf("a command runs as %q", line)
+	}
+}
+
+func TestAnOrdinaryUserGetsAPrivateHandler(t *testing.T) {
+	qemu := processors[other].qemu + "-static"
+	if os.Geteuid() != 0 {
+		testenv.Need(t, qemu)
+		if err := userns.Check(); err != nil {
+			t.Skip(err)
+		}
+		emulator, err := Start(t.Context(), other)
+		testenv.Must(t, err)
+		probe := t.TempDir() + "/exit"
+		testenv.Must(t, os.WriteFile(probe, Probe(other), 0o755))
+		line := emulator.Command(probe)
+		testenv.Run(t, line[0], line[1:]...)
+		testenv.Must(t, emulator.Close())
+		return
+	}
+	testenv.Need(t, qemu)
+	path, err := exec.LookPath(qemu)
+	testenv.Must(t, err)
+	account := testenv.NewAccount(t)
+	testenv.Run(t, "install", path, account.Home)
+	output, err := account.Command(t, "env", "PATH=/usr/bin:/bin:"+account.Home, account.Self, "-test.v", "-test.run=^"+t.Name()+"$").CombinedOutput()
+	if err != nil || !strings.Contains(string(output), "--- PASS") {
+		t.Errorf("%v\n%s", err, output)
 	}
 }
 
