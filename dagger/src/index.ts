@@ -44,7 +44,7 @@ export class Gdrstack {
     // The volume keeps the key that gdrstack makes when it is given none. The settings
     // are behind a link, so that their mount leaves no file there for the next caller.
     const config = dag.directory().withSymlink(settingsFile, "settings.yaml")
-    const tools = "ca-certificates mmdebstrap qemu-system-arm qemu-system-x86"
+    const tools = "ca-certificates mmdebstrap openssh-client qemu-system-arm qemu-system-x86"
     this.host = dag
       .container()
       .from(baseImage)
@@ -248,7 +248,7 @@ export class Gdrstack {
    * @param stack The directory with the stack file, and all that it names.
    * @param out What build or verify returned.
    * @param key The key that signed the build.
-   * @param destination An address, such as s3://BUCKET/PREFIX.
+   * @param destination An address, such as s3://BUCKET/PREFIX or sftp://HOST/PATH.
    * @param url Where nodes find the repository.
    * @param file The stack file in that directory.
    */
