@@ -29,7 +29,7 @@ func TestArm64FixtureBuildsAndVerifies(t *testing.T) {
 		t.Errorf("it says %d times that emulation is slow:\n%s", told, built)
 	}
 	debShows(t, s.debPath(s.report(), "tiny-greeter", ""), "--field", "Architecture: arm64")
-	s.run("verify")
+	s.run("verify").says("it greets, after env.sh")
 }
 
 // The sources are stand-ins. The compiler, kbuild and the kernel are Debian's.

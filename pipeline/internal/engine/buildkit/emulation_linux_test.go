@@ -25,13 +25,14 @@ func needQEMU(t *testing.T) {
 // The root is this machine's, which saves making another. Only the mounted program is emulated.
 func TestAnotherArchitectureIsEmulatedWithOneNotice(t *testing.T) {
 	needQEMU(t)
+	root := shellRoot(t)
 	var notices []string
 	embedded, err := buildkit.Embed(t.Context(), t.TempDir(), func(text string) { notices = append(notices, text) })
 	testenv.Must(t, err)
 	defer func() { testenv.Must(t, embedded.Close()) }()
 	probe := t.TempDir() + "/probe"
 	testenv.Must(t, os.WriteFile(probe, emulate.Probe(otherArch), 0o755))
-	offline := enginetest.Shell("/probe; ! env | grep GDRSTACK")
+	offline := enginetest.Shell(`/probe; test -z "${GDRSTACK_EMULATED-}"`)
 	offline.Mounts = []engine.Mount{{Source: probe, Target: "/probe"}}
 	online := offline
 	online.Network = true
@@ -46,7 +47,7 @@ func TestAnotherArchitectureIsEmulatedWithOneNotice(t *testing.T) {
 		{engine.Step{Arch: otherArch, Setup: []engine.Command{online}, Run: online}, 1},
 	} {
 		var log strings.Builder
-		c.step.Name, c.step.Root = c.step.Arch, enginetest.Root(t)
+		c.step.Name, c.step.Root = c.step.Arch, root
 		if err := embedded.Run(t.Context(), c.step, "", &log); err != nil {
 			t.Fatalf("%v\n%s", err, &log)
 		}
@@ -54,6 +55,12 @@ func TestAnotherArchitectureIsEmulatedWithOneNotice(t *testing.T) {
 			t.Fatalf("after a step for %s the notices are %q", c.step.Arch, notices)
 		}
 	}
+}
+
+func TestAnOrdinaryUserEmulates(t *testing.T) {
+	testenv.NeedFull(t)
+	needQEMU(t)
+	passAs(t, accountWithRoot(t), "enter", "TestAnotherArchitectureIsEmulatedWithOneNotice")
 }
 
 // emulating has the suite ask for the architecture that an engine emulates.
