@@ -53,9 +53,9 @@ type Listing struct {
 
 // listedEngines repeats the first table of docs/engines.md.
 var listedEngines = []ListedPart{
-	{Name: "embedded", Summary: "BuildKit inside gdrstack", Proof: Proof{Level: ProofReal}},
+	{Name: "embedded", Summary: "BuildKit inside gdrstack", Proof: Proof{ProofReal, "as root and as an ordinary user"}},
 	{Name: "buildkitd", Summary: "A BuildKit daemon, by its address", Proof: Proof{ProofReal, "a real buildkitd on the same machine"}},
-	{Name: "docker", Summary: "Docker's own BuildKit", Proof: Proof{ProofStandIn, "a fake Docker API in front of a real buildkitd"}},
+	{Name: "docker", Summary: "Docker's own BuildKit", Proof: Proof{ProofReal, "Docker 26 passes the conformance suite"}},
 	{Name: "dagger", Summary: "Dagger", Proof: Proof{ProofStandIn, "never a real Dagger engine"}},
 }
 

@@ -85,9 +85,10 @@ func newSlots(cores int, tasks []*task) *slots {
 // acquire waits for the task's turn, and returns how many compilers it may
 // run at once. Zero leaves that to a remote worker.
 func (s *slots) acquire(ctx context.Context, t *task, runner engine.Info) (jobs int, release func(), err error) {
-	capacity := min(max(s.cores/coresPerCompile, minCompiles), maxCompiles, s.cores)
-	if !runner.Local {
-		capacity = min(minCompiles, s.cores) * max(runner.Workers, 1)
+	cores, memoryMB, known := s.machine(runner)
+	capacity := min(max(cores/coresPerCompile, minCompiles), maxCompiles, cores)
+	if !known {
+		capacity = min(minCompiles, cores) * max(runner.Workers, 1)
 	}
 	eachMB := cmp.Or(t.job.Spec.MemoryMB, defaultMemoryMB)
 
@@ -97,7 +98,7 @@ func (s *slots) acquire(ctx context.Context, t *task, runner engine.Info) (jobs 
 	defer context.AfterFunc(ctx, func() { s.update(func() {}) })()
 	s.waiting = append(s.waiting, t)
 	slices.SortStableFunc(s.waiting, func(a, b *task) int { return s.chain[b] - s.chain[a] })
-	for ctx.Err() == nil && (s.waiting[0] != t || s.running >= capacity || runner.Local && s.running > 0 && s.memoryMB-s.usedMB < eachMB) {
+	for ctx.Err() == nil && (s.waiting[0] != t || s.running >= capacity || known && s.running > 0 && memoryMB-s.usedMB < eachMB) {
 		s.changed.Wait()
 	}
 	s.waiting = slices.DeleteFunc(s.waiting, func(other *task) bool { return other == t })
@@ -105,13 +106,24 @@ func (s *slots) acquire(ctx context.Context, t *task, runner engine.Info) (jobs 
 		return 0, nil, ctx.Err()
 	}
 
-	if runner.Local || s.limited {
+	if known || s.limited {
 		// Together they get twice the cores, since each spends about half its time on one.
 		sharing := min(capacity, len(s.open))
-		jobs = max(min(s.cores, 2*s.cores/sharing, (s.memoryMB-s.usedMB)/eachMB), 1)
+		jobs = max(min(cores, 2*cores/sharing, (memoryMB-s.usedMB)/eachMB), 1)
 	}
 	s.running, s.usedMB = s.running+1, s.usedMB+jobs*eachMB
 	return jobs, func() { s.update(func() { s.running, s.usedMB = s.running-1, s.usedMB-jobs*eachMB }) }, nil
+}
+
+// machine returns what the compiles share. Where that is not known, this machine's figures stand in.
+func (s *slots) machine(runner engine.Info) (cores, memoryMB int, known bool) {
+	switch {
+	case runner.Cores == 0:
+		return s.cores, s.memoryMB, runner.Local
+	case s.limited:
+		return s.cores, runner.MemoryMB, true
+	}
+	return runner.Cores, runner.MemoryMB, true
 }
 
 // retire notes that a task needs no more cores.

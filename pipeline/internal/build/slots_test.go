@@ -59,3 +59,12 @@ func TestMemoryBoundsCompilers(t *testing.T) {
 		}
 	})
 }
+
+func TestCompilesAreSizedForADaemonThatTellsItsMachine(t *testing.T) {
+	for want, runner := range map[int]engine.Info{0: {}, 4: {Cores: 4, MemoryMB: 64000}, 3: {Cores: 64, MemoryMB: 7000}} {
+		job := taskOf("job", 1, 2000)
+		if jobs, _, _ := newSlots(0, []*task{job}).acquire(t.Context(), job, runner); jobs != want {
+			t.Errorf("%d compilers on %+v, want %d", jobs, runner, want)
+		}
+	}
+}

@@ -34,6 +34,8 @@ type Info struct {
 	Workers int
 	// Local is true when its steps use this machine's cores and memory.
 	Local bool
+	// Cores and MemoryMB are those of its one other machine, if it tells.
+	Cores, MemoryMB int
 	// IsolatesNetwork is false when Command.Network cannot be switched off.
 	IsolatesNetwork bool
 	// Interactive is true when a Console can have input and a terminal.

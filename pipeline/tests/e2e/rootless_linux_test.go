@@ -88,7 +88,8 @@ func TestAnOrdinaryUserRunsEveryCommand(t *testing.T) {
 
 func TestAnOrdinaryUserBuildsTheQuickstart(t *testing.T) {
 	root := realSite(t, "specs/stacks/quickstart.yaml")
-	want := root.build()
+	root.run("lock")
+	want := root.build("--locked")
 	user := root.ofNewUser()
 	// The conda client may be anywhere on root's PATH.
 	user.env = []string{"PATH=" + os.Getenv("PATH")}
@@ -105,7 +106,9 @@ func TestAnOrdinaryUserIsToldWhatToAskFor(t *testing.T) {
 	}
 	doctor().says("BuildKit with /")
 
-	s.env = []string{"PATH=/usr/sbin"}
+	few := filepath.Join(s.user.Home, "bin")
+	testenv.Run(t, "sh", "-ec", `mkdir -m 755 "$0"; for program; do ln -s "$(command -v "$program")" "$0"; done`, few, "sh", "mount", "setpriv", "runc")
+	s.env = []string{"PATH=" + few}
 	doctor().says("needs newuidmap", "install the package uidmap")
 
 	s.env = nil

@@ -87,7 +87,8 @@ func (e *Engine) Run(ctx context.Context, step engine.Step, outDir string, log i
 		err = e.solve(ctx, step, outDir, sink)
 		// Steps share one transfer of a root, which breaks for all of them when
 		// the step that was sending it ends.
-		if grpcerrors.Code(err) != codes.Unavailable || attempt == maxAttempts || sink.wasUsed() || !canRepeat(step, outDir) {
+		again := grpcerrors.Code(err) == codes.Unavailable || e.capabilities.noteRefusal(err)
+		if !again || attempt == maxAttempts || sink.wasUsed() || !canRepeat(step, outDir) {
 			break
 		}
 	}
@@ -134,11 +135,20 @@ func (e *Engine) explain(ctx context.Context, step string, err error) error {
 	if code, ok := exitCode(err); ok {
 		return &engine.ExitError{Step: step, Code: code}
 	}
-	return fmt.Errorf("%s: engine %s: %w", step, e.info.Name, err)
+	return fmt.Errorf("%s: engine %s: %w", step, e.info.Name, withoutScript{err})
 }
 
+// scriptText is how BuildKit, and Docker 20.10's, name a command that failed: by all of its arguments.
+var scriptText = regexp.MustCompile(`(?s)process ".*" did not complete successfully: |executor failed running \[.*\]: `)
+
+// withoutScript is an error whose message leaves that out.
+type withoutScript struct{ error }
+
+func (w withoutScript) Error() string { return scriptText.ReplaceAllString(w.error.Error(), "") }
+func (w withoutScript) Unwrap() error { return w.error }
+
 // Older daemons send the code only as text, and all do so for 255.
-var exitText = regexp.MustCompile(`(?:^|did not complete successfully: )exit code: (\d+)$`)
+var exitText = regexp.MustCompile(`(?:^|: )exit code: (\d+)$`)
 
 func exitCode(err error) (int, bool) {
 	if exit, ok := errors.AsType[*gateway.ExitError](err); ok {

@@ -96,7 +96,7 @@ func newDaemon(ctx context.Context, dir, runcPath string) (*daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.pruner = startLayerPruner(d.worker)
+	d.pruner = startLayerPruner(workerLayers{d.worker})
 	return d, nil
 }
 

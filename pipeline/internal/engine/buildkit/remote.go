@@ -8,12 +8,14 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/moby/buildkit/client"
 	"github.com/moby/buildkit/client/connhelper"
 	"github.com/moby/buildkit/client/connhelper/dockercontainer"
 	"github.com/moby/buildkit/client/connhelper/kubepod"
+	"github.com/moby/buildkit/client/connhelper/podmancontainer"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/engine"
@@ -36,6 +38,8 @@ type Remote struct {
 	target  string
 	local   bool
 	options []client.ClientOpt
+	// docker is set if the daemon is Docker's.
+	docker *dockerDaemon
 }
 
 // ParseAddress describes the buildkitd at an address. Only tcp uses certificates.
@@ -47,7 +51,7 @@ func ParseAddress(address string, certificates TLS) (Remote, error) {
 	}
 	if err != nil && !diag.IsInput(err) {
 		err = diag.Usage("engine %s: %v", address, err).
-			WithFix("write unix:///PATH, tcp://HOST:PORT, docker-container://NAME or kube-pod://POD?namespace=NAME")
+			WithFix("write unix:///PATH, tcp://HOST:PORT, docker-container://NAME, podman-container://NAME or kube-pod://POD?namespace=NAME")
 	}
 	return remote, err
 }
@@ -65,6 +69,9 @@ func (r *Remote) configure(address *url.URL, certificates TLS) error {
 	case "docker-container":
 		r.local = !address.Query().Has("context")
 		return r.dialThrough(dockercontainer.Helper(address))
+	case "podman-container":
+		r.local = true
+		return r.dialThrough(podmancontainer.Helper(address))
 	case "kube-pod":
 		return r.dialThrough(kubepod.Helper(address))
 	}
@@ -102,6 +109,15 @@ func (r *Remote) configureTCP(address *url.URL, certificates TLS) error {
 // Dial connects to the daemon and asks what it runs.
 func (r Remote) Dial(ctx context.Context) (*Engine, error) {
 	silenceLibraries()
+	info := engine.Info{Name: r.name, Workers: 1, Local: r.local, IsolatesNetwork: true, Interactive: true}
+	var allowed capabilities
+	if r.docker != nil {
+		if err := r.docker.describe(ctx, &info); err != nil {
+			return nil, err
+		}
+		// A daemon may have no bridge, and Docker grants the host's network unless it is told not to.
+		allowed = capabilities{hostNetwork: true, hostNetworkRefused: new(atomic.Bool)}
+	}
 	connection, err := client.New(ctx, r.target, r.options...)
 	if err != nil {
 		return nil, fmt.Errorf("engine %s: %w", r.name, err)
@@ -118,12 +134,15 @@ func (r Remote) Dial(ctx context.Context) (*Engine, error) {
 			"check that the daemon runs, and that this user and these certificates may reach it")
 	}
 	// The first platform is the machine's own; the rest may be emulated.
-	arch := workers[0].Platforms[0].Architecture
+	info.Arches = []string{workers[0].Platforms[0].Architecture}
+	pulse := &heartbeat{client: connection, interval: heartbeatInterval, timeout: heartbeatPatience}
+	pruner := startLayerPruner(remoteLayers{pulse})
 	return &Engine{
-		client:    connection,
-		info:      engine.Info{Name: r.name, Arches: []string{arch}, Workers: 1, Local: r.local, IsolatesNetwork: true, Interactive: true},
-		heartbeat: &heartbeat{client: connection, interval: heartbeatInterval, timeout: heartbeatPatience},
-		stop:      sync.OnceValue(connection.Close),
+		client: connection, info: info, capabilities: allowed, heartbeat: pulse, finished: pruner.add,
+		stop: sync.OnceValue(func() error {
+			_ = pruner.close() // the run's results do not depend on it, and the daemon collects garbage too
+			return connection.Close()
+		}),
 	}, nil
 }
 
@@ -134,12 +153,17 @@ type heartbeat struct {
 	client   *client.Client
 	interval time.Duration
 	timeout  time.Duration
+	// lost is true while the last call has had no answer.
+	lost atomic.Bool
 }
 
 func (h *heartbeat) answers(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, h.timeout)
+	limited, cancel := context.WithTimeout(ctx, h.timeout)
 	defer cancel()
-	_, err := h.client.ListWorkers(ctx)
+	_, err := h.client.ListWorkers(limited)
+	if ctx.Err() == nil {
+		h.lost.Store(err != nil)
+	}
 	return err == nil
 }
 

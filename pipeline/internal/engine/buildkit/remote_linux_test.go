@@ -2,18 +2,16 @@ package buildkit_test
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/moby/buildkit/client"
 
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/engine/buildkit"
@@ -64,6 +62,24 @@ func roundTrip(t *testing.T, subject engine.Engine, root engine.RootArchive) {
 	}
 }
 
+// dropsBuildTrees checks that of a step, the daemon keeps only the setup's layer and the caches, where a shell's tree is.
+func dropsBuildTrees(t *testing.T, remote buildkit.Remote) {
+	id := rand.Text()
+	step := engine.Step{Root: enginetest.Root(t), Setup: []engine.Command{enginetest.Shell(": >/setup # " + id)}, Output: "/out"}
+	step.Run = enginetest.Shell("touch /tree /out/x /cache/kept # " + id)
+	step.Run.Caches = []engine.Cache{{Key: id, Target: "/cache"}}
+	first := dial(t, remote)
+	testenv.Must(t, errors.Join(first.Run(t.Context(), step, t.TempDir(), nil), first.Close()))
+
+	second := dial(t, remote)
+	layers, err := second.Layers(t.Context(), id)
+	if err != nil || len(layers) != 2 || !strings.HasPrefix(layers[0], "cached mount /cache") || !strings.Contains(layers[1], ">/setup") {
+		t.Errorf("the daemon keeps %q (%v), want the cache and the setup's layer", layers, err)
+	}
+	step.Run.Args = []string{"test", "-e", "/cache/kept"}
+	testenv.Must(t, second.Run(t.Context(), step, t.TempDir(), nil))
+}
+
 // install puts a program on PATH that joins its input and output to a port on
 // loopback, if its arguments are the expected ones.
 func install(t *testing.T, program, arguments, port string) {
@@ -88,36 +104,6 @@ func join(a, b io.ReadWriteCloser) {
 		_, _ = io.Copy(b, a)
 	}()
 	_, _ = io.Copy(a, b)
-}
-
-// fakeDocker serves the two endpoints of Docker's API that lead to its BuildKit.
-func fakeDocker(t *testing.T, listener net.Listener, address string) {
-	t.Helper()
-	daemon, err := client.New(t.Context(), address)
-	testenv.Must(t, err)
-	t.Cleanup(func() { _ = daemon.Close() })
-	upgrade := func(open func(*http.Request) (net.Conn, error)) http.HandlerFunc {
-		return func(w http.ResponseWriter, r *http.Request) {
-			inner, err := open(r)
-			if err != nil || r.Header.Get("Upgrade") != "h2c" {
-				http.Error(w, fmt.Sprint(err), http.StatusBadRequest)
-				return
-			}
-			if outer, _, err := http.NewResponseController(w).Hijack(); err == nil {
-				_, _ = io.WriteString(outer, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n\r\n")
-				join(outer, inner)
-			}
-		}
-	}
-	routes := http.NewServeMux()
-	routes.Handle("POST /grpc", upgrade(func(*http.Request) (net.Conn, error) {
-		return new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(address, "tcp://"))
-	}))
-	routes.Handle("POST /session", upgrade(func(r *http.Request) (net.Conn, error) {
-		r.Header.Del("Connection") // gRPC forbids it.
-		return daemon.Dialer()(t.Context(), "h2c", r.Header)
-	}))
-	go func() { _ = (&http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}).Serve(listener) }()
 }
 
 // A mutedConn drops what is written to it once muted, as a dead network does.
@@ -149,17 +135,11 @@ func TestConformanceBuildkitd(t *testing.T) {
 		install(t, "kubectl", "--context= --namespace=ci exec --container= -i builder-0 -- buildctl dial-stdio", port)
 		roundTrip(t, dial(t, parse(t, "kube-pod://builder-0?namespace=ci", buildkit.TLS{})), root)
 	})
-	t.Run("DockerSocket", func(t *testing.T) {
-		socket := t.TempDir() + "/s"
-		fakeDocker(t, listen(t, "unix", socket), address)
-		roundTrip(t, dial(t, buildkit.Docker("unix://"+socket)), root)
+	t.Run("PodmanContainer", func(t *testing.T) {
+		install(t, "podman", "exec -i builder buildctl dial-stdio", port)
+		roundTrip(t, dial(t, parse(t, "podman-container://builder", buildkit.TLS{})), root)
 	})
-	t.Run("DockerCommand", func(t *testing.T) {
-		listener := listen(t, "tcp", "127.0.0.1:0")
-		fakeDocker(t, listener, address)
-		install(t, "docker", "system dial-stdio", listener.Addr().String())
-		roundTrip(t, dial(t, buildkit.Docker("")), root)
-	})
+	t.Run("BuildTreesAreDropped", func(t *testing.T) { dropsBuildTrees(t, parse(t, address, buildkit.TLS{})) })
 
 	sleep := engine.Step{Root: root, Run: enginetest.Shell("echo started; sleep 600")}
 	lose := func(t *testing.T, subject engine.Engine, how func()) {

@@ -74,11 +74,14 @@ func TestAnOrdinaryUserRunsAStep(t *testing.T) {
 	}
 }
 
+// userRoot is where, from the home directory, tests keep the Debian root.
+const userRoot = ".cache/gdrstack-test/debian12.tar"
+
 // accountWithRoot returns a user whose tests find the Debian root made already.
 func accountWithRoot(t *testing.T) *testenv.Account {
 	t.Helper()
 	user := testenv.NewAccount(t)
-	testenv.Run(t, "install", "-D", enginetest.Root(t).Path, user.Home+"/.cache/gdrstack-test/debian12.tar")
+	testenv.Run(t, "install", "-D", enginetest.Root(t).Path, user.Home+"/"+userRoot)
 	user.Give(t, user.Home)
 	return user
 }

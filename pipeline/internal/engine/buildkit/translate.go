@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/moby/buildkit/client"
 	"github.com/moby/buildkit/client/llb"
@@ -23,9 +24,21 @@ type capabilities struct {
 	// hostNetwork asks for the host's own network, which a separate daemon
 	// grants only if so configured; else a command gets the daemon's default.
 	hostNetwork bool
+	// hostNetworkRefused, if not nil, is set once the daemon has refused that, and ends the asking.
+	hostNetworkRefused *atomic.Bool
 	// devices is true if the daemon is known to be able to make device nodes.
 	devices    bool
 	privileged func(engine.Command) bool
+}
+
+// noteRefusal reports whether err is the daemon refusing the host's network, so that the step may try without.
+func (c capabilities) noteRefusal(err error) bool {
+	refusal := "granting entitlement " + entitlements.EntitlementNetworkHost.String() + " is not allowed"
+	if c.hostNetworkRefused == nil || err == nil || !strings.Contains(err.Error(), refusal) {
+		return false
+	}
+	c.hostNetworkRefused.Store(true)
+	return true
 }
 
 // A translation gathers what the client must serve while a step's graph is built.
@@ -60,17 +73,21 @@ func (c capabilities) translate(ctx context.Context, step engine.Step, outDir st
 	if err != nil {
 		return nil, err
 	}
-	if step.Output != "" {
-		t.options.Exports = []client.ExportEntry{{Type: client.ExporterLocal, OutputDir: outDir}}
-	}
 	result, err := t.graph(step)
 	if err != nil {
 		return nil, err
 	}
 	definition, err := marshal(ctx, result, step.Arch)
 	return func(ctx context.Context, daemon *client.Client, statuses chan *client.SolveStatus) error {
-		_, err := daemon.Solve(ctx, definition, t.options, statuses)
-		return err
+		solve := func(exports ...client.ExportEntry) error {
+			t.options.Exports = exports
+			_, err := daemon.Solve(ctx, definition, t.options, statuses)
+			return err
+		}
+		if step.Output == "" {
+			return solve()
+		}
+		return receiveOutput(outDir, solve)
 	}, err
 }
 
@@ -127,7 +144,7 @@ func (t *translation) runOptions(command engine.Command, index int) ([]llb.RunOp
 	switch {
 	case !command.Network:
 		options = append(options, llb.Network(llb.NetModeNone))
-	case t.hostNetwork:
+	case t.hostNetwork && (t.hostNetworkRefused == nil || !t.hostNetworkRefused.Load()):
 		t.allow(entitlements.EntitlementNetworkHost)
 		options = append(options, llb.Network(llb.NetModeHost))
 	}

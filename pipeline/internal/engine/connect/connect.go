@@ -148,7 +148,9 @@ func (m machine) opener(address string, options Options) (opener, error) {
 			return dagger.Open(ctx, dagger.Options{Session: session, Unprivileged: address != daggerName, Local: local, StageDir: options.DaggerDir})
 		}), err
 	case dockerName:
-		return needing(m.docker(), buildkit.Docker(m.getenv("DOCKER_HOST")).Dial), nil
+		return needing(m.docker(), buildkit.Docker(m.getenv("DOCKER_HOST"), options.Notice).Dial), nil
+	case "podman":
+		return nil, diag.Usage("unknown engine %q: Podman has no BuildKit", address).WithFix("%s", buildkit.PodmanFix)
 	}
 	if !strings.Contains(address, "://") {
 		return nil, diag.Usage("unknown engine %q", address).

@@ -71,6 +71,7 @@ func TestBadOptions(t *testing.T) {
 	one := func(address string) Options { return Options{Addresses: []string{address}} }
 	for want, options := range map[string]Options{
 		`unknown engine "podman"`:     one("podman"),
+		"fix: use --engine embedded":  one("podman"),
 		`unknown engine ""`:           one(""),
 		"unknown kind of address":     one("http://builder.example.org"),
 		"needs a host and a port":     one("tcp://builder.example.org"),

@@ -1,18 +1,11 @@
 package enginetest
 
 import (
-	"bytes"
-	"context"
-	"io"
 	"net"
 	"os"
-	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
@@ -33,9 +26,8 @@ func StartBuildkitd(t testing.TB) (address string, kill func()) {
 	return Buildkitd{}.Start(t)
 }
 
-// machineScript gives the daemon, which is process 1 of its own namespace, its
-// own /proc and its own list of containers.
-const machineScript = `mount -t proc proc /proc; mkdir -p /run/runc; mount -t tmpfs runc /run/runc; exec "$@"`
+// buildkitdScript gives the daemon its own list of containers.
+const buildkitdScript = `mkdir -p /run/runc; mount -t tmpfs runc /run/runc`
 
 // Start is StartBuildkitd with settings.
 func (b Buildkitd) Start(t testing.TB) (address string, kill func()) {
@@ -43,46 +35,15 @@ func (b Buildkitd) Start(t testing.TB) (address string, kill func()) {
 	testenv.NeedRoot(t)
 	testenv.Need(t, "runc", "go", "mount")
 	program := buildBuildkitd(t)
-	// Not t.TempDir, whose name may be too long for the socket in it.
-	dir, err := os.MkdirTemp("", "buildkitd")
-	testenv.Must(t, err)
-	t.Cleanup(func() { testenv.Must(t, os.RemoveAll(dir)) })
+	dir := daemonDir(t)
 	testenv.WriteFile(t, dir+"/config.toml", "[cdi]\ndisabled = true\n")
-	port := freePort(t)
+	port := FreeAddress(t)
 
-	ctx, cancel := context.WithCancel(context.Background())
-	daemon := exec.CommandContext(ctx, "sh", slices.Concat([]string{
-		"-euc", machineScript, "sh", program, "--config", dir + "/config.toml", "--root", dir + "/state",
+	kill = startDaemon(t, buildkitdScript, daemonEnv(dir, os.Getenv("PATH"), b.ClipLogs), "running server on "+port, slices.Concat([]string{
+		program, "--config", dir + "/config.toml", "--root", dir + "/state",
 		"--addr", "tcp://" + port, "--otel-socket-path", dir + "/otel.sock",
 		"--containerd-worker=false", "--oci-worker=true", "--oci-worker-net=host",
-	}, b.Flags)...)
-	daemon.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + dir}
-	if !b.ClipLogs {
-		daemon.Env = append(daemon.Env, "BUILDKIT_STEP_LOG_MAX_SIZE=-1", "BUILDKIT_STEP_LOG_MAX_SPEED=-1")
-	}
-	daemon.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
-	var output bytes.Buffer
-	ready := Watch("running server on " + port)
-	daemon.Stderr = io.MultiWriter(&output, ready)
-	ended := make(chan struct{})
-	go func() {
-		// Pdeathsig follows the thread that started the process.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err = daemon.Run()
-		close(ended)
-	}()
-	kill = func() { cancel(); <-ended }
-	t.Cleanup(kill)
-
-	select {
-	case <-ready.Seen:
-	case <-ended:
-		t.Fatalf("buildkitd ended: %v\n%s", err, &output)
-	case <-time.After(2 * time.Minute):
-		kill()
-		t.Fatalf("buildkitd did not start:\n%s", &output)
-	}
+	}, b.Flags))
 	return "tcp://" + port, kill
 }
 
@@ -92,11 +53,15 @@ func buildBuildkitd(t testing.TB) string {
 	const module = "github.com/moby/buildkit"
 	version := strings.TrimSpace(testenv.Run(t, "go", "-C", packageDir, "list", "-m", "-f", "{{.Version}}", module))
 	return testenv.Cached(t, "buildkitd-"+version, func(path string) {
-		testenv.Run(t, "go", "-C", packageDir, "build", "-ldflags=-s -w", "-o", path, module+"/cmd/buildkitd")
+		// The cloud SDKs, which no test calls, are half of what gdrstack does not share with it. Unoptimised, they compile twice as fast.
+		const quickly = "...=-N -l -dwarf=false"
+		testenv.Run(t, "go", "-C", packageDir, "build", "-gcflags=github.com/aws/"+quickly, "-gcflags=github.com/Azure"+quickly,
+			"-ldflags=-s -w", "-o", path, module+"/cmd/buildkitd")
 	})
 }
 
-func freePort(t testing.TB) string {
+// FreeAddress returns a port on loopback, as HOST:PORT, on which nothing listens.
+func FreeAddress(t testing.TB) string {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	testenv.Must(t, err)
