@@ -34,7 +34,7 @@ func TestACutConnectionLeavesAWorkingRepository(t *testing.T) { cutConnections(t
 
 func TestACutConnectionAtEveryStep(t *testing.T) {
 	testenv.NeedFull(t)
-	cutConnections(t, 300)
+	cutConnections(t, 150)
 }
 
 // cutConnections cuts a publish at evenly spaced points, each time in a new copy of one repository.

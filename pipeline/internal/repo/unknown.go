@@ -50,6 +50,8 @@ func (tx *transaction) refuseOverwrites(ctx context.Context, records []*record) 
 		}
 		if _, err := tx.repo.backend.Size(ctx, tx.repo.path(file.name)); errors.Is(err, fs.ErrNotExist) {
 			return nil
+		} else if err != nil {
+			return err
 		}
 		there, err := tx.readPackage(ctx, file, "")
 		if invalid := new(pkgfmt.InvalidError); errors.As(err, &invalid) {

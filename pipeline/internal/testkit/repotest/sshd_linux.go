@@ -185,7 +185,7 @@ func (s *SSHServer) serve(connection net.Conn) {
 		<-s.t.Context().Done()
 		connection.Close()
 	}()
-	if _ = cmd.Wait(); s.t.Failed() {
+	if _ = cmd.Wait(); s.t.Failed() && !strings.Contains(log.String(), "Accepted publickey") {
 		s.t.Logf("sshd: %s", &log)
 	}
 }
