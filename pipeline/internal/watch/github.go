@@ -24,6 +24,7 @@ const (
 	gitHubAttempts = 4
 	maxPages       = 100
 	largestPage    = 64 << 20
+	largestError   = 4 << 10
 	// longestWait is the longest wait for a rate limit to end.
 	longestWait = 2 * time.Minute
 )
@@ -40,7 +41,8 @@ type gitHubItem struct {
 // counts pages itself, so that a server cannot send it to another address.
 func (r *reader) readGitHub(ctx context.Context, list string) (entries []entry, err error) {
 	for page := 1; page <= maxPages; page++ {
-		items, more, err := r.gitHubPage(ctx, fmt.Sprintf("%s?per_page=100&page=%d", list, page))
+		address := fmt.Sprintf("%s?per_page=100&page=%d", list, page)
+		items, more, err := r.gitHubPage(ctx, address, r.tokenFor(r.opt.Fetcher.Settings().Rewrite(address)))
 		if err != nil {
 			return nil, err
 		}
@@ -59,6 +61,9 @@ func (r *reader) readGitHub(ctx context.Context, list string) (entries []entry, 
 // A finalError is an answer that asking again would not change.
 type finalError struct{ error }
 
+// A forbiddenError is a 403 that is no rate limit.
+type forbiddenError struct{ error }
+
 // A rateLimitError has the time after which GitHub allows requests again.
 type rateLimitError struct {
 	error
@@ -70,13 +75,30 @@ func retryGitHub(err error) (again bool, wait time.Duration) {
 	if errors.As(err, &limit) {
 		return limit.wait <= longestWait, limit.wait
 	}
-	return !errors.As(err, new(finalError)), 0
+	return !errors.As(err, new(finalError)) && !errors.As(err, new(forbiddenError)), 0
 }
 
-func (r *reader) gitHubPage(ctx context.Context, address string) (items []gitHubItem, more bool, err error) {
+func (r *reader) gitHubPage(ctx context.Context, address, token string) (items []gitHubItem, more bool, err error) {
 	actual := r.opt.Fetcher.Settings().Rewrite(address)
+	items, more, err = r.askGitHub(ctx, address, token)
+	// An organisation's IP list or token policy refuses a token, yet its public releases can be read with none.
+	if token != "" && errors.As(err, new(forbiddenError)) {
+		refusal := err.Error()
+		if items, more, err = r.askGitHub(ctx, address, ""); err != nil {
+			err = fmt.Errorf("with %s: %s; without it: %w", TokenVariable, refusal, err)
+		} else {
+			r.opt.Fetcher.Noticef("warning: %s was read without %s, which was refused: %s", actual, TokenVariable, refusal)
+		}
+	}
+	if err != nil {
+		return nil, false, fmt.Errorf("%s: %w", actual, err)
+	}
+	return items, more, nil
+}
+
+func (r *reader) askGitHub(ctx context.Context, address, token string) (items []gitHubItem, more bool, err error) {
 	header := http.Header{"Accept": {"application/vnd.github+json"}}
-	if token := r.tokenFor(actual); token != "" {
+	if token != "" {
 		header.Set("Authorization", "Bearer "+token)
 	}
 	readPage := func(response *http.Response) error {
@@ -90,10 +112,8 @@ func (r *reader) gitHubPage(ctx context.Context, address string) (items []gitHub
 		return nil
 	}
 	request := fetch.Request{URL: address, Header: header, Attempts: gitHubAttempts, Handle: readPage, Retry: retryGitHub}
-	if err := r.opt.Fetcher.Do(ctx, request); err != nil {
-		return nil, false, fmt.Errorf("%s: %w", actual, err)
-	}
-	return items, more, nil
+	err = r.opt.Fetcher.Do(ctx, request)
+	return items, more, err
 }
 
 // tokenFor keeps the token from any host but GitHub's; a mirror has its login in the settings.
@@ -107,6 +127,10 @@ func (r *reader) tokenFor(address string) string {
 func statusError(response *http.Response) error {
 	code, header := response.StatusCode, response.Header
 	status := fmt.Errorf("HTTP %d %s", code, http.StatusText(code))
+	var body struct{ Message string }
+	if json.NewDecoder(io.LimitReader(response.Body, largestError)).Decode(&body) == nil && body.Message != "" {
+		status = fmt.Errorf("%w: %q", status, body.Message)
+	}
 	spent := header.Get("X-RateLimit-Remaining") == "0"
 	switch {
 	case code == http.StatusTooManyRequests, code == http.StatusForbidden && (spent || header.Get("Retry-After") != ""):
@@ -122,6 +146,8 @@ func statusError(response *http.Response) error {
 		return rateLimitError{diag.WithFix(err, "set %s, or try again then", TokenVariable), wait}
 	case code >= http.StatusInternalServerError:
 		return status
+	case code == http.StatusForbidden:
+		return forbiddenError{status}
 	case code == http.StatusUnauthorized:
 		return finalError{diag.WithFix(status, "correct %s or the login in the settings", TokenVariable)}
 	}
