@@ -115,6 +115,7 @@ func checkRelations(pkg Package, format Format) error {
 	}
 	checkAll("depends", pkg.Depends, true)
 	checkAll("recommends", pkg.Recommends, true)
+	checkAll("suggests", pkg.Suggests, true)
 	checkAll("provides", pkg.Provides, false)
 	checkAll("conflicts", pkg.Conflicts, false)
 	checkAll("obsoletes", pkg.Obsoletes, false)

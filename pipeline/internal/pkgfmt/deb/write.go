@@ -108,6 +108,7 @@ func controlFields(pkg model.Package, members []payload.Member) Paragraph {
 		{"Provides", list(pkg.Provides)},
 		{"Depends", list(pkg.Depends)},
 		{"Recommends", list(pkg.Recommends)},
+		{"Suggests", list(pkg.Suggests)},
 		{"Conflicts", list(pkg.Conflicts)},
 		{"Homepage", pkg.Homepage},
 		{reasonField, pkg.Stamp.Reason},

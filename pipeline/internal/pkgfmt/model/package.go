@@ -43,6 +43,7 @@ type Package struct {
 
 	Depends    []Relation
 	Recommends []Relation
+	Suggests   []Relation
 	Provides   []Relation
 	Conflicts  []Relation
 	// Replaces lets a deb overwrite another's files. It is left out of an

@@ -90,6 +90,7 @@ func nfpmInfo(pkg model.Package, date time.Time) *nfpm.Info {
 		Overridables: nfpm.Overridables{
 			Depends:    model.FormatRelations(pkg.Depends, formatRelation),
 			Recommends: model.FormatRelations(pkg.Recommends, formatRelation),
+			Suggests:   model.FormatRelations(pkg.Suggests, formatRelation),
 			Provides:   model.FormatRelations(pkg.Provides, formatRelation),
 			Conflicts:  model.FormatRelations(pkg.Conflicts, formatRelation),
 			Replaces:   model.FormatRelations(pkg.Obsoletes, formatRelation),
