@@ -69,6 +69,8 @@ type Build struct {
 	slots   *slots
 	// logsDir is a path from opt.Out.
 	logsDir string
+	// lowSpace makes the warning of a full disk come once.
+	lowSpace sync.Once
 }
 
 // Prepare pins the inputs of the chosen jobs and counts their releases.

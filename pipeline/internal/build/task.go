@@ -129,6 +129,7 @@ func (t *task) inspect(ctx context.Context) error {
 
 func (t *task) compile(ctx context.Context, dir string) error {
 	b := t.build
+	b.warnOfLowSpace()
 	// Fetching overlaps other jobs' compiles, so it comes before the wait for a slot.
 	t.enter("fetch")
 	mounts, err := t.compileMounts(ctx)

@@ -1,4 +1,4 @@
-// Package disk replaces files in one step, waits for file locks, and formats sizes.
+// Package disk replaces files in one step, waits for file locks, and measures and formats sizes.
 package disk
 
 import (
@@ -84,6 +84,13 @@ func IsLocked(path string) bool {
 	}
 	defer file.Close()
 	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// Free returns the bytes that an ordinary user can still write to the file system of path.
+func Free(path string) (int64, error) {
+	var system syscall.Statfs_t
+	err := syscall.Statfs(path, &system)
+	return int64(system.Bavail * uint64(system.Bsize)), err
 }
 
 // FormatSize writes bytes for a person, in powers of 1024.
