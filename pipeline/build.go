@@ -19,6 +19,7 @@ type BuildOptions struct {
 	// Shard is I/N.
 	Shard string
 	// CacheFrom and CacheTo each name a directory, a .tar bundle or oci://registry/repository:tag.
+	// An import or an export that fails is only a warning.
 	CacheFrom []string
 	CacheTo   string
 	TLS       TLS

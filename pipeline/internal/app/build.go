@@ -10,7 +10,6 @@ import (
 	"gdrstack/pipeline/internal/build"
 	"gdrstack/pipeline/internal/build/meta"
 	"gdrstack/pipeline/internal/build/output"
-	"gdrstack/pipeline/internal/cache/transfer"
 	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
@@ -62,10 +61,8 @@ func Build(ctx context.Context, env Env, opt BuildOptions) (built *Built, err er
 	if opt.Jobs < 0 {
 		return nil, diag.Usage("--jobs cannot be negative")
 	}
-	if opt.CacheTo != "" {
-		if err := transfer.Check(opt.CacheTo); err != nil {
-			return nil, err
-		}
+	if err := checkCachePlaces(opt); err != nil {
+		return nil, err
 	}
 	p, err := env.project()
 	if err != nil {
@@ -104,11 +101,7 @@ func Build(ctx context.Context, env Env, opt BuildOptions) (built *Built, err er
 		if opt.CacheTo == "" || ctx.Err() != nil {
 			return err
 		}
-		summary, exportErr := transfer.Export(ctx, session.Cache, prepared.Results(), opt.CacheTo, session.Fetcher)
-		if exportErr == nil {
-			env.noticef("exported %s", summary)
-		}
-		return errors.Join(err, exportErr)
+		return errors.Join(err, exportResults(ctx, session, prepared.Results(), opt.CacheTo))
 	})
 	return built, err
 }

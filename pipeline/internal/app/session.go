@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 
-	"gdrstack/pipeline/internal/cache/transfer"
 	"gdrstack/pipeline/internal/engine/connect"
 	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/input/project"
@@ -64,12 +63,8 @@ func (env Env) withSession(ctx context.Context, p *project.Project, opt sessionO
 	if opt.pinning.Locked && !session.Ledger.Exists() {
 		return session.Ledger.Stale()
 	}
-	for _, from := range opt.cacheFrom {
-		summary, err := transfer.Import(ctx, store, from, session.Fetcher)
-		if err != nil {
-			return err
-		}
-		session.Fetcher.Noticef("imported %s", summary)
+	if err := importCaches(ctx, session, opt.cacheFrom); err != nil {
+		return err
 	}
 	if planned, err = session.Runner.PinLatest(ctx, planned); err != nil {
 		return err

@@ -21,9 +21,7 @@ func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 		{"site/stack.lock", "format: 1", [][]string{{"lock"}, {"build", "--offline"}}},
 		{"config/gdrstack/settings.yaml", "format: 1", [][]string{{"build", "--offline"}}},
 		{"cache/format", "1", [][]string{{"cache"}, {"cache", "prune", "--all"}, {"lock"}}},
-		{"results/gdrstack-cache.json", `"format":1`, [][]string{
-			{"cache", "import", "../results"}, {"build", "--offline", "--cache-from", "../results"},
-		}},
+		{"results/gdrstack-cache.json", `"format":1`, [][]string{{"cache", "import", "../results"}}},
 		{"published/catalog.json", `"format":1`, [][]string{
 			{"repo", "list", "--repo", "../published"}, {"repo", "check", "--repo", "../published"}, add, {"repo", "publish", "../published"},
 		}},
@@ -56,4 +54,16 @@ func TestANewerBundleIsRefused(t *testing.T) {
 	sum := func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 	testenv.WriteFile(t, w.path("results.tar"), newer+strings.Replace(trailer, sum(body), sum(newer), 1))
 	wantText(t, w.exits(2, "cache", "import", "../results.tar").stderr, "format 9", "fix: ")
+}
+
+func TestABuildGoesOnWithoutANewerExport(t *testing.T) {
+	w := newWorkspace(t)
+	w.cache = w.path("cache")
+	w.edit("results/gdrstack-cache.json", `"format":1`, `"format":99`)
+	newer := w.read("results/gdrstack-cache.json")
+	warnings := w.run("build", "--offline", "--only", "libgreet", "--out", w.path("new-out"), "--cache-from", "../results", "--cache-to", "../results").stderr
+	wantText(t, warnings, "warning: cannot import", "warning: cannot export", "format 99", "fix: ")
+	if w.read("results/gdrstack-cache.json") != newer {
+		t.Error("the file was changed")
+	}
 }

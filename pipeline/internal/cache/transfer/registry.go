@@ -2,7 +2,6 @@ package transfer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -18,12 +17,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gdrstack/pipeline/internal/base/diag"
-)
-
-// In a registry the index is an OCI artifact's config, and each object is a layer.
-const (
-	indexMediaType  types.MediaType = "application/vnd.gdrstack.cache.index+json"
-	objectMediaType types.MediaType = "application/octet-stream"
 )
 
 type registry struct {
@@ -45,11 +38,11 @@ func (r *registry) read(ctx context.Context) (indexSum string, from source, err 
 	} else if err != nil {
 		return "", nil, err
 	}
-	var manifest v1.Manifest
-	if json.Unmarshal(descriptor.Manifest, &manifest) != nil || manifest.Config.MediaType != indexMediaType {
+	indexSum, isCache := indexSumIn(descriptor.Manifest)
+	if !isCache {
 		return "", nil, diag.Usage("that tag holds an image or another artifact, not a gdrstack cache").WithFix("give the cache a tag of its own")
 	}
-	return manifest.Config.Digest.Hex, registrySource{puller, r.reference.Context()}, nil
+	return indexSum, registrySource{puller, r.reference.Context()}, nil
 }
 
 func statusOf(err error) int {
@@ -92,38 +85,33 @@ func (r *registry) write(ctx context.Context, index object, objects []object) (i
 	if err != nil {
 		return 0, err
 	}
+	layers, repository := append([]object{index}, objects...), r.reference.Context()
 	var moved atomic.Int64
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
-	for _, o := range append([]object{index}, objects...) {
+	for _, o := range layers {
 		group.Go(func() error {
 			layer, err := partial.CompressedToLayer(&objectLayer{object: o, moved: &moved})
 			if err != nil {
 				return err
 			}
-			return pusher.Upload(groupCtx, r.reference.Context(), layer)
+			return pusher.Upload(groupCtx, repository, layer)
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return 0, err
 	}
-	manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: index.descriptor(indexMediaType), Layers: []v1.Descriptor{}}
-	for _, o := range objects {
-		manifest.Layers = append(manifest.Layers, o.descriptor(objectMediaType))
+	images, top := describe(index, layers)
+	for _, image := range images {
+		if err := pusher.Upload(ctx, repository, image.config.blob()); err != nil {
+			return 0, err
+		}
+		if err := pusher.Put(ctx, repository.Digest(image.manifest.descriptor.Digest.String()), image.manifest); err != nil {
+			return 0, err
+		}
 	}
-	return moved.Load(), pusher.Put(ctx, r.reference, taggable{manifest})
+	return moved.Load(), pusher.Put(ctx, r.reference, top)
 }
-
-func (o object) digest() v1.Hash { return v1.Hash{Algorithm: "sha256", Hex: o.sum} }
-
-func (o object) descriptor(mediaType types.MediaType) v1.Descriptor {
-	return v1.Descriptor{MediaType: mediaType, Size: o.size, Digest: o.digest()}
-}
-
-type taggable struct{ manifest v1.Manifest }
-
-func (t taggable) RawManifest() ([]byte, error)        { return json.Marshal(t.manifest) }
-func (t taggable) MediaType() (types.MediaType, error) { return t.manifest.MediaType, nil }
 
 // An objectLayer is opened only when the registry lacks it.
 type objectLayer struct {
@@ -134,7 +122,7 @@ type objectLayer struct {
 
 func (l *objectLayer) Digest() (v1.Hash, error)            { return l.digest(), nil }
 func (l *objectLayer) Size() (int64, error)                { return l.size, nil }
-func (l *objectLayer) MediaType() (types.MediaType, error) { return objectMediaType, nil }
+func (l *objectLayer) MediaType() (types.MediaType, error) { return types.OCIUncompressedLayer, nil }
 
 func (l *objectLayer) Compressed() (io.ReadCloser, error) {
 	if !l.opened.Swap(true) {

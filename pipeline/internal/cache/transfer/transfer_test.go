@@ -102,7 +102,7 @@ func places(t *testing.T) map[string]string {
 	return map[string]string{
 		"directory": filepath.Join(t.TempDir(), "new", "cache"),
 		"bundle":    filepath.Join(t.TempDir(), "new", "inputs.tar"),
-		"registry":  "oci://" + fixture.Registry(t) + "/hpc/cache:main",
+		"registry":  "oci://" + fixture.GitLabRegistry(t) + "/hpc/cache:main",
 	}
 }
 
@@ -165,8 +165,8 @@ func TestOnlyWhatChangedIsPushed(t *testing.T) {
 	m.export(m.Used(), place)
 	uploads.Store(0)
 	m.put("one more")
-	if m.export(m.Used(), place); uploads.Load() != 2 {
-		t.Errorf("%d uploads; want the new file and the index", uploads.Load())
+	if m.export(m.Used(), place); uploads.Load() != 3 {
+		t.Errorf("%d uploads; want the new file, the index and a config", uploads.Load())
 	}
 }
 
