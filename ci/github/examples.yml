@@ -32,10 +32,13 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
+      - name: Make room
+        if: runner.environment == 'github-hosted'
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup /opt/hostedtoolcache/CodeQL
       - name: Install gdrstack
         run: |
-          CGO_ENABLED=0 go build -trimpath -o "$RUNNER_TEMP/binary" ./cmd/gdrstack
-          sudo install "$RUNNER_TEMP/binary" /usr/local/bin/gdrstack
+          make build
+          sudo install bin/gdrstack /usr/local/bin/gdrstack
       - name: Build
         run: |
           gdrstack keygen --out "$RUNNER_TEMP/key"

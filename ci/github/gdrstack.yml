@@ -1,9 +1,10 @@
 # Follows new releases, builds the stack in shards, verifies it, rehearses the upgrade and publishes it.
 # Copy this to .github/workflows/ in the repository that holds stack.yaml.
 #
-# Variables: GDRSTACK_URL and GDRSTACK_SHA256 (your copy of the gdrstack binary),
-#            AWS_ENDPOINT_URL (for S3 outside AWS), PUSH_IMAGES (true to push images).
-# Secrets:   GDRSTACK_SIGNING_KEY, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY.
+# Variables: GDRSTACK_URL (the address of a release of gdrstack), GDRSTACK_SHA256 (that of its deb),
+#            AWS_REGION and AWS_ROLE_ARN (for S3), PUSH_IMAGES (true to push images).
+# Secrets:   GDRSTACK_SIGNING_KEY.
+# docs/ci.md has the others: for S3 outside AWS, for sftp://, and for a repository that is not private.
 name: gdrstack
 
 on:
@@ -25,6 +26,7 @@ defaults:
 env:
   SHARDS: 4
   GDRSTACK_URL: ${{ vars.GDRSTACK_URL }}
+  GDRSTACK_DEB: gdrstack_0.2.0-1_amd64.deb
   GDRSTACK_SHA256: ${{ vars.GDRSTACK_SHA256 }}
 
 jobs:
@@ -36,6 +38,7 @@ jobs:
     env:
       DOCKER_CONFIG: ${{ github.workspace }}/.docker
     outputs:
+      cache: ${{ steps.cache.outputs.cache }}
       commit: ${{ steps.commit.outputs.commit }}
       matrix: ${{ steps.plan.outputs.matrix }}
     steps:
@@ -43,30 +46,48 @@ jobs:
         with:
           # The branch as it is now: a run that waited needs the lock of the one before it.
           ref: ${{ github.ref }}
+      - name: Make room
+        if: runner.environment == 'github-hosted'
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup /opt/hostedtoolcache/CodeQL
       - name: Install gdrstack
         run: |
-          curl -fsSL --retry 3 -o "$RUNNER_TEMP/binary" "${GDRSTACK_URL:?set this variable}"
-          sha256sum -c <<<"${GDRSTACK_SHA256:?set this variable}  $RUNNER_TEMP/binary"
-          sudo install "$RUNNER_TEMP/binary" /usr/local/bin/gdrstack
+          curl -fsSL --retry 3 -o "$RUNNER_TEMP/$GDRSTACK_DEB" "${GDRSTACK_URL:?set this variable}/$GDRSTACK_DEB"
+          sha256sum -c <<<"${GDRSTACK_SHA256:?set this variable}  $RUNNER_TEMP/$GDRSTACK_DEB"
+          sudo apt-get update
+          sudo apt-get install -y --no-install-recommends "$RUNNER_TEMP/$GDRSTACK_DEB"
+      # It may bootstrap a root, and Ubuntu 24.04 denies an ordinary user the namespace for that.
       - name: Take new releases
         if: github.event_name != 'push'
         env:
           GITHUB_TOKEN: ${{ github.token }}
-        run: gdrstack watch --update | tee "$RUNNER_TEMP/news"
-      - name: Log in to the cache's registry
+        run: sudo -E gdrstack watch --update | tee "$RUNNER_TEMP/news"
+      # Whoever can read the cache has the binaries, whatever their licences say.
+      - name: Keep a cache if the repository is private
+        id: cache
+        env:
+          GH_TOKEN: ${{ github.token }}
+          KEEP_CACHE: ${{ vars.KEEP_CACHE }}
+        run: |
+          visibility=$(gh api "repos/$GITHUB_REPOSITORY" --jq .visibility)
+          if [ "$visibility" = private ] || [ "$KEEP_CACHE" = true ]; then
+            echo "cache=oci://ghcr.io/${GITHUB_REPOSITORY,,}/cache" >>"$GITHUB_OUTPUT"
+          else
+            echo "::warning::The repository is $visibility, so no cache is kept and every run compiles everything."
+          fi
+      - name: Log in to the registry
         env:
           TOKEN: ${{ github.token }}
         run: docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
       # Registries drop old images, and archives old packages, so every locked input is kept.
       - name: Pin the inputs, and keep them
         env:
+          CACHE: ${{ steps.cache.outputs.cache }}
           GDRSTACK_SIGNING_KEY: ${{ secrets.GDRSTACK_SIGNING_KEY }}
         run: |
           : "${GDRSTACK_SIGNING_KEY:?set this secret}"
-          inputs=oci://ghcr.io/${GITHUB_REPOSITORY,,}/cache:inputs
-          sudo -E gdrstack cache import "$inputs"
+          if [ -n "$CACHE" ]; then sudo -E gdrstack cache import "$CACHE:inputs"; fi
           sudo -E gdrstack lock | tee -a "$RUNNER_TEMP/news"
-          sudo -E gdrstack cache export "$inputs"
+          if [ -n "$CACHE" ]; then sudo -E gdrstack cache export "$CACHE:inputs"; fi
       - name: Commit the stack and its lock
         id: commit
         run: |
@@ -94,6 +115,7 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.lock.outputs.matrix) }}
     env:
+      CACHE: ${{ needs.lock.outputs.cache }}
       SHARD: ${{ matrix.shard }}
       DOCKER_CONFIG: ${{ github.workspace }}/.docker
     steps:
@@ -101,12 +123,16 @@ jobs:
         with:
           ref: ${{ needs.lock.outputs.commit }}
           persist-credentials: false
+      - name: Make room
+        if: runner.environment == 'github-hosted'
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup /opt/hostedtoolcache/CodeQL
       - name: Install gdrstack
         run: |
-          curl -fsSL --retry 3 -o "$RUNNER_TEMP/binary" "$GDRSTACK_URL"
-          sha256sum -c <<<"$GDRSTACK_SHA256  $RUNNER_TEMP/binary"
-          sudo install "$RUNNER_TEMP/binary" /usr/local/bin/gdrstack
-      - name: Log in to the cache's registry
+          curl -fsSL --retry 3 -o "$RUNNER_TEMP/$GDRSTACK_DEB" "$GDRSTACK_URL/$GDRSTACK_DEB"
+          sha256sum -c <<<"$GDRSTACK_SHA256  $RUNNER_TEMP/$GDRSTACK_DEB"
+          sudo apt-get update
+          sudo apt-get install -y --no-install-recommends "$RUNNER_TEMP/$GDRSTACK_DEB"
+      - name: Log in to the registry
         env:
           TOKEN: ${{ github.token }}
         run: docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
@@ -114,26 +140,27 @@ jobs:
         env:
           GDRSTACK_SIGNING_KEY: ${{ secrets.GDRSTACK_SIGNING_KEY }}
         run: |
-          cache=oci://ghcr.io/${GITHUB_REPOSITORY,,}/cache
-          # A job can move to another shard, so every shard's cache is read.
-          warm=(--cache-from "$cache:inputs")
-          for i in $(seq "$SHARDS"); do warm+=(--cache-from "$cache:shard-$i"); done
-          sudo -E gdrstack build --locked --shard "$SHARD" --cache-to "$cache:shard-${SHARD%/*}" "${warm[@]}"
+          warm=()
+          if [ -n "$CACHE" ]; then
+            warm+=(--cache-from "$CACHE:inputs" --cache-to "$CACHE:shard-${SHARD%/*}")
+            # A job can move to another shard, so every shard's cache is read.
+            for i in $(seq "$SHARDS"); do warm+=(--cache-from "$CACHE:shard-$i"); done
+          fi
+          sudo -E gdrstack build --locked --shard "$SHARD" "${warm[@]}"
       - name: Verify
         run: sudo -E gdrstack verify
       - name: Show the summary
         if: ${{ !cancelled() }}
         run: if [ -f out/summary.md ]; then cat out/summary.md >>"$GITHUB_STEP_SUMMARY"; fi
-      - name: Pack the output
-        if: ${{ !cancelled() }}
-        run: sudo tar -cf "shard-${SHARD%/*}.tar" --transform "s,^out,${SHARD%/*},S" out
+      # The packages travel in the cache, since a free plan has 500 MB for artifacts.
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
           name: shard-${{ strategy.job-index }}
-          path: shard-*.tar
+          path: |
+            out/logs
+            out/report.*
           overwrite: true
-          compression-level: 0
           retention-days: 7
 
   # No shard holds a whole node, so this puts the build together from their caches, which compiles nothing.
@@ -142,23 +169,28 @@ jobs:
     runs-on: ubuntu-24.04
     permissions:
       contents: read
-      packages: read
+      id-token: write
+      packages: write
     env:
+      CACHE: ${{ needs.lock.outputs.cache }}
       DOCKER_CONFIG: ${{ github.workspace }}/.docker
       AWS_ENDPOINT_URL: ${{ vars.AWS_ENDPOINT_URL }}
+      AWS_REGION: ${{ vars.AWS_REGION }}
     steps:
       - uses: actions/checkout@v5
         with:
           ref: ${{ needs.lock.outputs.commit }}
           persist-credentials: false
+      - name: Make room
+        if: runner.environment == 'github-hosted'
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup /opt/hostedtoolcache/CodeQL
       - name: Install gdrstack and QEMU
         run: |
-          curl -fsSL --retry 3 -o "$RUNNER_TEMP/binary" "$GDRSTACK_URL"
-          sha256sum -c <<<"$GDRSTACK_SHA256  $RUNNER_TEMP/binary"
-          sudo install "$RUNNER_TEMP/binary" /usr/local/bin/gdrstack
+          curl -fsSL --retry 3 -o "$RUNNER_TEMP/$GDRSTACK_DEB" "$GDRSTACK_URL/$GDRSTACK_DEB"
+          sha256sum -c <<<"$GDRSTACK_SHA256  $RUNNER_TEMP/$GDRSTACK_DEB"
           sudo apt-get update
-          sudo apt-get install -y --no-install-recommends qemu-system-arm qemu-system-x86
-      - name: Log in to the cache's registry
+          sudo apt-get install -y --no-install-recommends "$RUNNER_TEMP/$GDRSTACK_DEB" qemu-system-arm qemu-system-x86
+      - name: Log in to the registry
         env:
           TOKEN: ${{ github.token }}
         run: docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
@@ -166,14 +198,35 @@ jobs:
         env:
           GDRSTACK_SIGNING_KEY: ${{ secrets.GDRSTACK_SIGNING_KEY }}
         run: |
-          cache=oci://ghcr.io/${GITHUB_REPOSITORY,,}/cache
-          warm=(--cache-from "$cache:inputs")
-          for i in $(seq "$SHARDS"); do warm+=(--cache-from "$cache:shard-$i"); done
+          warm=()
+          if [ -n "$CACHE" ]; then
+            warm+=(--cache-from "$CACHE:inputs")
+            for i in $(seq "$SHARDS"); do warm+=(--cache-from "$CACHE:shard-$i"); done
+          fi
           sudo -E gdrstack build --locked "${warm[@]}"
+      - name: Set up ssh, for sftp://
+        if: vars.SSH_KNOWN_HOSTS != ''
+        env:
+          SSH_KEY: ${{ secrets.SSH_KEY }}
+          SSH_KNOWN_HOSTS: ${{ vars.SSH_KNOWN_HOSTS }}
+        run: |
+          umask 077
+          printf '%s\n' "${SSH_KEY:?set this secret}" >"$RUNNER_TEMP/ssh_key"
+          printf '%s\n' "$SSH_KNOWN_HOSTS" >"$RUNNER_TEMP/known_hosts"
+          printf 'IdentityFile "%s"\nUserKnownHostsFile "%s"\nBatchMode yes\n' "$RUNNER_TEMP/ssh_key" "$RUNNER_TEMP/known_hosts" >"$RUNNER_TEMP/ssh_config"
+          echo "GDRSTACK_SSH_CONFIG=$RUNNER_TEMP/ssh_config" >>"$GITHUB_ENV"
+      - name: Take the AWS role
+        if: vars.AWS_ROLE_ARN != ''
+        uses: aws-actions/configure-aws-credentials@v5
+        with:
+          role-to-assume: ${{ vars.AWS_ROLE_ARN }}
+          aws-region: ${{ vars.AWS_REGION }}
+          role-duration-seconds: ${{ vars.AWS_ROLE_SECONDS || 3600 }}
+      # The role's keys are in env. The secrets are for a service that has no roles.
       - name: Boot the nodes, and rehearse their upgrade
         env:
-          AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
-          AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
+          AWS_ACCESS_KEY_ID: ${{ env.AWS_ACCESS_KEY_ID || secrets.AWS_ACCESS_KEY_ID }}
+          AWS_SECRET_ACCESS_KEY: ${{ env.AWS_SECRET_ACCESS_KEY || secrets.AWS_SECRET_ACCESS_KEY }}
         run: sudo -E gdrstack verify --node --upgrade
       - name: Show the summary
         if: ${{ !cancelled() }}
@@ -187,45 +240,20 @@ jobs:
             out/report.*
           overwrite: true
           retention-days: 7
+      - name: Take the AWS role again, since the boots used up its time
+        if: vars.AWS_ROLE_ARN != ''
+        uses: aws-actions/configure-aws-credentials@v5
+        with:
+          role-to-assume: ${{ vars.AWS_ROLE_ARN }}
+          aws-region: ${{ vars.AWS_REGION }}
+          role-duration-seconds: ${{ vars.AWS_ROLE_SECONDS || 3600 }}
       - name: Publish
         env:
           GDRSTACK_SIGNING_KEY: ${{ secrets.GDRSTACK_SIGNING_KEY }}
-          AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
-          AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
+          AWS_ACCESS_KEY_ID: ${{ env.AWS_ACCESS_KEY_ID || secrets.AWS_ACCESS_KEY_ID }}
+          AWS_SECRET_ACCESS_KEY: ${{ env.AWS_SECRET_ACCESS_KEY || secrets.AWS_SECRET_ACCESS_KEY }}
         run: sudo -E gdrstack repo publish
-
-  # The images go to images.repository in the stack. For a registry other than
-  # GitHub's, add a login.
-  images:
-    if: vars.PUSH_IMAGES == 'true'
-    needs: [lock, publish]
-    runs-on: ubuntu-24.04
-    permissions:
-      contents: read
-      packages: write
-    env:
-      DOCKER_CONFIG: ${{ github.workspace }}/.docker
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          ref: ${{ needs.lock.outputs.commit }}
-          persist-credentials: false
-      - name: Install gdrstack
-        run: |
-          curl -fsSL --retry 3 -o "$RUNNER_TEMP/binary" "$GDRSTACK_URL"
-          sha256sum -c <<<"$GDRSTACK_SHA256  $RUNNER_TEMP/binary"
-          sudo install "$RUNNER_TEMP/binary" /usr/local/bin/gdrstack
-      - uses: actions/download-artifact@v5
-        with:
-          pattern: shard-*
-          merge-multiple: true
-      - name: Log in to the images' registry
-        env:
-          TOKEN: ${{ github.token }}
-        run: docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+      # The images go to images.repository in the stack. For a registry other than GitHub's, add a login.
       - name: Make the images and push them
-        run: |
-          mkdir shards
-          for shard in shard-*.tar; do tar -xf "$shard" -C shards; done
-          sudo -E gdrstack cache import "oci://ghcr.io/${GITHUB_REPOSITORY,,}/cache:inputs"
-          sudo -E gdrstack image --from shards --push
+        if: vars.PUSH_IMAGES == 'true'
+        run: sudo -E gdrstack image --push

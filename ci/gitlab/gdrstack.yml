@@ -2,18 +2,19 @@
 # Copy this to .gitlab-ci.yml in the project that holds stack.yaml, and add a
 # pipeline schedule. The runners must be privileged.
 #
-# Variables: GDRSTACK_URL and GDRSTACK_SHA256 (your copy of the gdrstack binary),
-#            AWS_ENDPOINT_URL (for S3 outside AWS), PUSH_IMAGES (true to push images).
+# Variables: GDRSTACK_URL (the address of a release of gdrstack), GDRSTACK_SHA256 (that of its deb),
+#            AWS_REGION and AWS_ROLE_ARN (for S3), PUSH_IMAGES (true to push images).
 # Protected: SIGNING_KEY_FILE (of type File), PUSH_TOKEN (a project access token
-#            with write_repository), AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY,
-#            and optionally GITHUB_TOKEN.
+#            with write_repository), and optionally GITHUB_TOKEN.
+# docs/ci.md has the others: for S3 outside AWS, for sftp://, and for a project that is not private.
 workflow:
   rules:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
 
-stages: [lock, build, publish, images]
+stages: [lock, build, publish]
 
 variables:
+  GDRSTACK_DEB: gdrstack_0.2.0-1_amd64.deb
   # The builds directory is a volume, where the engine can use overlayfs.
   XDG_CACHE_HOME: $CI_PROJECT_DIR/.cache
 
@@ -21,11 +22,11 @@ default:
   image: debian:13
   before_script:
     - apt-get update
+    - apt-get install -y --no-install-recommends ca-certificates curl git
+    - curl -fsSL --retry 3 -o "/tmp/$GDRSTACK_DEB" "${GDRSTACK_URL:?set this variable}/$GDRSTACK_DEB"
+    - echo "${GDRSTACK_SHA256:?set this variable}  /tmp/$GDRSTACK_DEB" | sha256sum -c
     - read -ra more <<<"${MORE_PACKAGES-}"
-    - apt-get install -y --no-install-recommends ca-certificates curl git mmdebstrap runc "${more[@]}"
-    - curl -fsSL --retry 3 -o /usr/local/bin/gdrstack "${GDRSTACK_URL:?set this variable}"
-    - echo "${GDRSTACK_SHA256:?set this variable}  /usr/local/bin/gdrstack" | sha256sum -c
-    - chmod 755 /usr/local/bin/gdrstack
+    - apt-get install -y --no-install-recommends "/tmp/$GDRSTACK_DEB" "${more[@]}"
 
 lock:
   stage: lock
@@ -40,15 +41,22 @@ lock:
       if [ "$CI_PIPELINE_SOURCE" != push ]; then
         gdrstack watch --update | tee -a .git/news
       fi
-    - &registry-login |
+    - &registry |
       export DOCKER_CONFIG="$PWD/.docker"
       mkdir -p "$DOCKER_CONFIG"
       login=$(printf %s:%s "$CI_REGISTRY_USER" "$CI_REGISTRY_PASSWORD" | base64 -w 0)
       printf '{"auths": {"%s": {"auth": "%s"}}}\n' "$CI_REGISTRY" "$login" >"$DOCKER_CONFIG/config.json"
+      # Whoever can read the cache has the binaries, whatever their licences say.
+      if [ "$CI_PROJECT_VISIBILITY" = private ] || [ "${KEEP_CACHE-}" = true ]; then
+        cache=oci://$CI_REGISTRY_IMAGE/cache
+      else
+        cache=
+        echo "warning: the project is $CI_PROJECT_VISIBILITY, so no cache is kept and every pipeline compiles everything"
+      fi
     # Registries drop old images, and archives old packages, so every locked input is kept.
-    - gdrstack cache import "oci://$CI_REGISTRY_IMAGE/cache:inputs"
+    - if [ -n "$cache" ]; then gdrstack cache import "$cache:inputs"; fi
     - gdrstack lock --key "$SIGNING_KEY_FILE" | tee -a .git/news
-    - gdrstack cache export "oci://$CI_REGISTRY_IMAGE/cache:inputs"
+    - if [ -n "$cache" ]; then gdrstack cache export "$cache:inputs"; fi
     - git add stack.yaml stack.lock
     - |
       if ! git diff --cached --quiet; then
@@ -67,22 +75,25 @@ lock:
 build:
   stage: build
   parallel: 4
+  # GitLab's hosted runners stop a job after 3 hours, whatever this says.
   timeout: 6h
   script:
     - git fetch origin "$LOCKED_COMMIT"
     - git checkout --detach "$LOCKED_COMMIT"
-    - *registry-login
+    - *registry
     - |
-      cache=oci://$CI_REGISTRY_IMAGE/cache
-      # A job can move to another shard, so every shard's cache is read.
-      warm=(--cache-from "oci://$CI_REGISTRY_IMAGE/cache:inputs")
-      for i in $(seq "$CI_NODE_TOTAL"); do warm+=(--cache-from "$cache:shard-$i"); done
-      gdrstack build --locked --key "$SIGNING_KEY_FILE" --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" \
-        --out "shards/$CI_NODE_INDEX" --cache-to "$cache:shard-$CI_NODE_INDEX" "${warm[@]}"
+      warm=()
+      if [ -n "$cache" ]; then
+        warm+=(--cache-from "$cache:inputs" --cache-to "$cache:shard-$CI_NODE_INDEX")
+        # A job can move to another shard, so every shard's cache is read.
+        for i in $(seq "$CI_NODE_TOTAL"); do warm+=(--cache-from "$cache:shard-$i"); done
+      fi
+      gdrstack build --locked --key "$SIGNING_KEY_FILE" --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --out "shards/$CI_NODE_INDEX" "${warm[@]}"
     - gdrstack verify --out "shards/$CI_NODE_INDEX"
   artifacts:
     when: always
-    paths: [shards/]
+    # The packages travel in the cache, since an artifact may have 100 MB by default.
+    paths: [shards/*/logs/, shards/*/report.*]
     reports:
       junit: shards/*/junit.xml
     expire_in: 1 week
@@ -93,34 +104,40 @@ publish:
   resource_group: publish
   timeout: 6h
   variables:
-    MORE_PACKAGES: qemu-system-arm qemu-system-x86
+    MORE_PACKAGES: openssh-client qemu-system-arm qemu-system-x86
+  id_tokens:
+    AWS_ID_TOKEN:
+      aud: sts.amazonaws.com
   script:
     - git fetch origin "$LOCKED_COMMIT"
     - git checkout --detach "$LOCKED_COMMIT"
-    - *registry-login
+    - *registry
     - |
-      warm=(--cache-from "oci://$CI_REGISTRY_IMAGE/cache:inputs")
-      for shard in shards/*; do warm+=(--cache-from "oci://$CI_REGISTRY_IMAGE/cache:shard-${shard#*/}"); done
+      warm=()
+      if [ -n "$cache" ]; then
+        warm+=(--cache-from "$cache:inputs")
+        for shard in shards/*; do warm+=(--cache-from "$cache:shard-${shard#*/}"); done
+      fi
       gdrstack build --locked --key "$SIGNING_KEY_FILE" "${warm[@]}"
+    - |
+      if [ -n "${AWS_ROLE_ARN-}" ]; then
+        AWS_WEB_IDENTITY_TOKEN_FILE=$(mktemp)
+        export AWS_WEB_IDENTITY_TOKEN_FILE
+        printf %s "$AWS_ID_TOKEN" >"$AWS_WEB_IDENTITY_TOKEN_FILE"
+      fi
+      if [ -n "${SSH_KNOWN_HOSTS_FILE-}" ]; then
+        GDRSTACK_SSH_CONFIG=$(mktemp)
+        export GDRSTACK_SSH_CONFIG
+        chmod 600 "${SSH_KEY_FILE:?set this variable}"
+        printf 'IdentityFile "%s"\nUserKnownHostsFile "%s"\nBatchMode yes\n' "$SSH_KEY_FILE" "$SSH_KNOWN_HOSTS_FILE" >"$GDRSTACK_SSH_CONFIG"
+      fi
     - gdrstack verify --node --upgrade
     - gdrstack repo publish --key "$SIGNING_KEY_FILE"
+    # The images go to images.repository in the stack. For a registry other than the project's, add a login.
+    - if [ "${PUSH_IMAGES-}" = true ]; then gdrstack image --push; fi
   artifacts:
     when: always
     paths: [out/logs/, out/report.*]
     reports:
       junit: out/junit.xml
     expire_in: 1 week
-
-# The images go to images.repository in the stack. For a registry other than
-# the project's, add a login.
-images:
-  stage: images
-  resource_group: images
-  rules:
-    - if: $PUSH_IMAGES == "true"
-  script:
-    - git fetch origin "$LOCKED_COMMIT"
-    - git checkout --detach "$LOCKED_COMMIT"
-    - *registry-login
-    - gdrstack cache import "oci://$CI_REGISTRY_IMAGE/cache:inputs"
-    - gdrstack image --from shards --push

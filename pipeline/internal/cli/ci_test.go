@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -84,7 +83,7 @@ func TestWorkflowsPasteNothingIntoShell(t *testing.T) {
 }
 
 var (
-	ciCommandLine = regexp.MustCompile(`(?m)(?:^\s*|\$\(|sudo (?:-E )?)gdrstack ([^|)\n]*)`)
+	ciCommandLine = regexp.MustCompile(`(?m)(?:^\s*|\$\(|then |sudo (?:-E )?)gdrstack ([^|);\n]*)`)
 	// ciArray is a shell array of flags, which is filled with +=( ).
 	ciArray = regexp.MustCompile(`"\$\{(\w+)\[@\]\}"`)
 )
@@ -97,7 +96,7 @@ func accepts(line string) error {
 			words[i] = "1"
 		}
 	}
-	root := (&program{stdout: io.Discard, stderr: io.Discard}).rootCommand()
+	root := Commands()
 	command, args, err := root.Find(words)
 	if err != nil || command.HasSubCommands() {
 		return fmt.Errorf("no such command: %w", err)
@@ -118,9 +117,10 @@ func TestWorkflowsUseRealCommands(t *testing.T) {
 		}
 	}
 	for file, want := range map[string]string{
-		"github/gdrstack.yml": "watch cache lock cache plan build verify build verify repo cache image",
+		"github/gdrstack.yml": "watch cache lock cache plan build verify build verify repo image",
 		"github/examples.yml": "keygen build verify",
-		"gitlab/gdrstack.yml": "watch cache lock cache build verify build verify repo cache image",
+		"github/release.yml":  "version",
+		"gitlab/gdrstack.yml": "watch cache lock cache build verify build verify repo image",
 	} {
 		var commands []string
 		for _, script := range ciScripts(t, ciFiles(t, file)[0]) {
@@ -151,13 +151,12 @@ func TestJobsShowTheReportsAndPushImagesOnlyOnRequest(t *testing.T) {
 	type step struct{ If, Run string }
 	var github struct {
 		Jobs map[string]struct {
-			If    string
 			Steps []step
 		}
 	}
 	read("github/gdrstack.yml", &github)
-	if got := github.Jobs["images"].If; got != "vars.PUSH_IMAGES == 'true'" {
-		t.Errorf("GitHub pushes images if %q", got)
+	if !slices.Contains(github.Jobs["publish"].Steps, step{"vars.PUSH_IMAGES == 'true'", "sudo -E gdrstack image --push"}) {
+		t.Error("GitHub does not push images on request")
 	}
 	if !slices.ContainsFunc(github.Jobs["build"].Steps, func(s step) bool {
 		return strings.Contains(s.Run, "cat out/"+report.MarkdownFile+` >>"$GITHUB_STEP_SUMMARY"`) && s.If == "${{ !cancelled() }}"
@@ -172,14 +171,33 @@ func TestJobsShowTheReportsAndPushImagesOnlyOnRequest(t *testing.T) {
 				Reports struct{ JUnit string }
 			}
 		}
-		Images struct{ Rules []step }
+		Publish struct{ Script []string }
 	}
 	read("gitlab/gdrstack.yml", &gitlab)
-	if got := gitlab.Images.Rules; !slices.Equal(got, []step{{If: `$PUSH_IMAGES == "true"`}}) {
-		t.Errorf("GitLab pushes images on %q", got)
+	if !slices.Contains(gitlab.Publish.Script, `if [ "${PUSH_IMAGES-}" = true ]; then gdrstack image --push; fi`) {
+		t.Error("GitLab does not push images on request")
 	}
 	if got := gitlab.Build.Artifacts; got.When != "always" || got.Reports.JUnit != "shards/*/"+report.JUnitFile {
 		t.Errorf("GitLab's artifacts are %+v", got)
+	}
+}
+
+// The end-to-end tests run GitLab's jobs in a public project.
+func TestGitHubNamesACacheOnlyInAPrivateRepository(t *testing.T) {
+	testenv.Need(t, "bash")
+	naming := slices.DeleteFunc(ciScripts(t, ciFiles(t, "github/gdrstack.yml")[0]), func(script string) bool { return !strings.Contains(script, "oci://") })
+	if len(naming) != 1 {
+		t.Fatalf("%d steps name a cache", len(naming))
+	}
+	const cache = "cache=oci://ghcr.io/team/stack/cache\n"
+	for settings, want := range map[string]string{"private ": cache, "public ": "", "internal ": "", "public true": cache} {
+		visibility, keep, _ := strings.Cut(settings, " ")
+		output := filepath.Join(t.TempDir(), "output")
+		testenv.Run(t, "env", "GITHUB_REPOSITORY=Team/Stack", "GITHUB_OUTPUT="+output, "KEEP_CACHE="+keep,
+			"bash", "-euc", "gh() { echo "+visibility+"; }\n"+naming[0])
+		if got, _ := os.ReadFile(output); string(got) != want {
+			t.Errorf("%s: got %q, want %q", settings, got, want)
+		}
 	}
 }
 

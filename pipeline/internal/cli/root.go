@@ -79,6 +79,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, before fu
 	return exitFailed
 }
 
+// Commands returns the tree of commands, to be described and not run.
+func Commands() *cobra.Command {
+	return (&program{stdout: io.Discard, stderr: io.Discard}).rootCommand()
+}
+
 func markStart(command *cobra.Command, started *bool) {
 	if run := command.RunE; run != nil {
 		command.RunE = func(c *cobra.Command, args []string) error {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io/fs"
 	"maps"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
@@ -87,8 +88,9 @@ func TestGitLabPipelineFromReleaseToRepository(t *testing.T) {
 	data, err := os.ReadFile(repoPath(t, "ci/gitlab/gdrstack.yml"))
 	testenv.Must(t, err)
 	type job struct {
-		Script   []string
-		Parallel int
+		Script    []string
+		Parallel  int
+		Artifacts struct{ Paths []string }
 	}
 	var jobs struct{ Lock, Build, Publish job }
 	testenv.Must(t, yaml.Unmarshal(data, &jobs))
@@ -105,7 +107,7 @@ func TestGitLabPipelineFromReleaseToRepository(t *testing.T) {
 	testenv.Must(t, err)
 	host.write("bin/gdrstack", "#!/bin/sh\n"+asCommand+"=1 exec "+shell.Quote(self)+" --cache "+shell.Quote(s.cache)+` "$@"`+"\n")
 	testenv.Must(t, os.Chmod(host.path("bin/gdrstack"), 0o755))
-	registry := fixture.Registry(t)
+	registry, visibility := fixture.GitLabRegistry(t), "private"
 	bash := func(dir, script string, env ...string) {
 		t.Helper()
 		command := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", script)
@@ -114,8 +116,9 @@ func TestGitLabPipelineFromReleaseToRepository(t *testing.T) {
 			"PATH=" + host.path("bin") + ":" + os.Getenv("PATH"), "GDRSTACK_ENGINE=" + s.engine, "XDG_CONFIG_HOME=" + host.dir, "GIT_CONFIG_GLOBAL=" + os.DevNull,
 			"SIGNING_KEY_FILE=" + s.key, "CI_PIPELINE_SOURCE=schedule", "CI_COMMIT_BRANCH=main", "CI_PROJECT_URL=" + host.path("project"),
 			"CI_REGISTRY=" + registry, "CI_REGISTRY_IMAGE=" + registry + "/site", "CI_REGISTRY_USER=ci", "CI_REGISTRY_PASSWORD=password",
+			"CI_PROJECT_VISIBILITY=" + visibility,
 		})
-		if output, err := command.CombinedOutput(); err != nil {
+		if output, err := command.CombinedOutput(); err != nil || strings.Contains(string(output), "warning: cannot") {
 			t.Fatalf("%v\n%s\n%s", err, script, output)
 		}
 	}
@@ -131,7 +134,7 @@ git clone -q --bare -c receive.advertisePushOptions=true . "$CI_PROJECT_URL.git"
 		run(jobs.Lock, "", `cp lock.env "$ARTIFACTS"`, env...)
 		env = append(env, strings.TrimSpace(artifacts.read("lock.env")))
 		for i := 1; i <= jobs.Build.Parallel; i++ {
-			run(jobs.Build, "", `cp -r shards "$ARTIFACTS"`, append(env, "CI_NODE_INDEX="+strconv.Itoa(i))...)
+			run(jobs.Build, "", "shopt -s nullglob; cp -r --parents "+strings.Join(jobs.Build.Artifacts.Paths, " ")+` "$ARTIFACTS"`, append(env, "CI_NODE_INDEX="+strconv.Itoa(i))...)
 			r, err := report.Read(artifacts.path("shards", strconv.Itoa(i)))
 			testenv.Must(t, err)
 			compiled += r.Count(report.Built)
@@ -151,4 +154,10 @@ git clone -q --bare -c receive.advertisePushOptions=true . "$CI_PROJECT_URL.git"
 	if log := testenv.Run(t, "git", "-C", host.path("project.git"), "show", "--stat"); !strings.Contains(log, "libgreet 1.1") || !strings.Contains(log, "2 files changed") {
 		t.Errorf("the last commit is\n%s", log)
 	}
+
+	open := fixture.Serve(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("a public project used its registry: %s", r.URL)
+	}))
+	registry, visibility = strings.TrimPrefix(open, "http://"), "public"
+	pipeline()
 }
