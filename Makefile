@@ -21,9 +21,9 @@ install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/gdrstack "$(DESTDIR)$(PREFIX)/bin/gdrstack"
 
-# The files of a release; docs/install.md lists them.
+# The files of a release; docs/install.md lists them. With -trimpath, its maker shares a compile with the release.
 dist:
-	go run ./pipeline/internal/dist "$(DIST)"
+	go run -trimpath ./pipeline/internal/dist "$(DIST)"
 
 demo:
 	@scripts/setup.sh demo

@@ -34,6 +34,7 @@ var allowed = map[string]string{
 	"image":  "spec plan input build report cache engine pkgfmt",
 	"watch":  "spec plan input repo pkgfmt",
 	"app":    "spec plan input build repo verify image watch report host cache engine pkgfmt",
+	"dist":   "cli pkgfmt",
 	// The command line and the public API import the others only for the types of results.
 	"cli": "app spec plan report repo",
 	"":    "app cli plan report input",
