@@ -11,6 +11,7 @@ import (
 
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/testkit/testenv"
+	"gdrstack/pipeline/internal/testkit/world/el"
 )
 
 // ofNewUser returns a copy of the site in the home of a new account, with no output and an empty cache.
@@ -95,6 +96,24 @@ func TestAnOrdinaryUserBuildsTheQuickstart(t *testing.T) {
 	user.env = []string{"PATH=" + os.Getenv("PATH")}
 	wantSameBytes(t, user.build("--locked"), want)
 	t.Log(user.run("verify").stdout)
+	user.wantAllRemovable()
+}
+
+// The root is a pulled image, and rpm sets the owners.
+func TestAnOrdinaryUserBuildsForEL(t *testing.T) {
+	testenv.NeedFull(t)
+	root, _ := worldSite(t, testenv.CodeBlocks(t, repoPath(t, "README.md"), "Your own stack", "format: 1"), el.Publish)
+	user := root.ofNewUser()
+	for _, pair := range root.env {
+		// Only root can reach the world's own copy of its certificate.
+		if file, ok := strings.CutPrefix(pair, "GDRSTACK_CA_FILE="); ok {
+			testenv.WriteFile(t, user.user.Home+"/ca.pem", readFile(t, file))
+			pair = "GDRSTACK_CA_FILE=" + user.user.Home + "/ca.pem"
+		}
+		user.env = append(user.env, pair)
+	}
+	_, _, verified := user.lockBuildVerify()
+	verified.says(wholeDriver...)
 	user.wantAllRemovable()
 }
 

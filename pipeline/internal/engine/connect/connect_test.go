@@ -116,4 +116,13 @@ func TestOpenByName(t *testing.T) {
 		}
 		testenv.Must(t, opened.Close())
 	}
+	for _, cloud := range []string{"", "1"} {
+		t.Setenv("DAGGER_CLOUD_ENGINE", cloud)
+		opened, err := Open(t.Context(), Options{Addresses: []string{"dagger:unprivileged"}, StateDir: t.TempDir()})
+		testenv.Must(t, err)
+		if opened.Info().Local != (cloud == "") {
+			t.Errorf("with DAGGER_CLOUD_ENGINE=%s it opened %+v", cloud, opened.Info())
+		}
+		testenv.Must(t, opened.Close())
+	}
 }
