@@ -13,6 +13,7 @@ import (
 	resources "github.com/moby/buildkit/executor/resources/types"
 	"github.com/moby/buildkit/solver/pb"
 	"github.com/moby/sys/user"
+	"golang.org/x/sys/unix"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/disk"
@@ -44,15 +45,21 @@ func checkOwners(dir string) error {
 }
 
 // withSys is an executor that gives back the /sys which rootless BuildKit leaves out, and in which UCX and
-// MPI look for processors and interfaces. The kernel allows that to a command with a network of its own.
+// MPI look for processors and interfaces.
 type withSys struct{ executor.Executor }
 
 // Run implements executor.Executor.
 func (w withSys) Run(ctx context.Context, id string, root executor.Mount, mounts []executor.Mount, process executor.ProcessInfo, started chan<- struct{}) (resources.Recorder, error) {
-	if process.Meta.NetMode == pb.NetMode_NONE {
-		// BuildKit drops the mounts whose path starts with /sys.
-		mounts = append(slices.Clone(mounts), executor.Mount{Src: sysfs, Dest: "/./sys", Readonly: true})
+	sys := sysfs
+	if process.Meta.NetMode != pb.NetMode_NONE {
+		sys = hostSys
+		// Before Linux 5.12 the mounts below cannot be made read-only. They still allow only what the user may do anyway.
+		if errors.Is(unix.MountSetattr(-1, "", 0, &unix.MountAttr{}), unix.ENOSYS) {
+			sys.Options = []string{"rbind", "ro"}
+		}
 	}
+	// BuildKit drops the mounts whose path starts with /sys.
+	mounts = append(slices.Clone(mounts), executor.Mount{Src: sys, Dest: "/./sys", Readonly: true})
 	return w.Executor.Run(ctx, id, root, mounts, process, started)
 }
 

@@ -55,7 +55,7 @@ func TestAnOrdinaryUserRunsAStep(t *testing.T) {
 		testenv.Must(t, err)
 		root := engine.RootArchive{Path: "root.tar", SHA256: fmt.Sprintf("%x", sha256.Sum256(archive))}
 		run := enginetest.Shell(`test -f /nobodys; test ! -e /device; echo /sys/class/net/* >/out/interfaces`)
-		online := engine.Command{Args: []string{"sh", "-c", ":"}, Network: true}
+		online := engine.Command{Args: []string{"sh", "-c", "test -d /sys/class/net/lo"}, Network: true}
 		testenv.Must(t, embed(t, "state").Run(t.Context(), engine.Step{Root: root, Setup: []engine.Command{online}, Run: run, Output: "/out"}, "out", os.Stdout))
 		fmt.Println("process", os.Getpid(), "ran it")
 		return
