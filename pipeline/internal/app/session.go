@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 
+	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/engine/connect"
 	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/input/project"
@@ -57,7 +60,7 @@ func (env Env) withSession(ctx context.Context, p *project.Project, opt sessionO
 		return err
 	}
 	defer store.Close()
-	session := provision.Open(p, provision.Options{Cache: store, Settings: user, Engine: opt.engines, Pinning: opt.pinning, Notice: env.Notice})
+	session := provision.Open(p, provision.Options{Cache: store, Settings: user, Engine: env.starter(opt.engines, store), Pinning: opt.pinning, Notice: env.Notice})
 	defer func() { err = errors.Join(err, session.Close()) }()
 
 	if opt.pinning.Locked && !session.Ledger.Exists() {
@@ -76,6 +79,13 @@ func (env Env) withSession(ctx context.Context, p *project.Project, opt sessionO
 		return err
 	}
 	return use(session, planned)
+}
+
+// starter returns the function that starts the engines, which keep their state in the cache.
+func (env Env) starter(engines Engines, store *cache.Store) func(context.Context) (engine.Engine, error) {
+	engines.StateDir, engines.Notice = store.EngineDir(), env.Notice
+	engines.DaggerDir = filepath.Join(store.Dir(), "dagger-inputs")
+	return connect.Starter(engines)
 }
 
 // lockedForShard reports whether a run must leave the lock as it is: shards

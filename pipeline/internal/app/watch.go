@@ -52,7 +52,7 @@ func Watch(ctx context.Context, env Env, opt WatchOptions) (*Watched, error) {
 	}
 	defer store.Close()
 	// A session's fetcher knows the stack's mirrors and the default ones.
-	fetcher := provision.Open(p, provision.Options{Cache: store, Settings: user, Notice: env.Notice}).Fetcher
+	fetcher := provision.Open(p, provision.Options{Cache: store, Settings: user, Engine: env.starter(Engines{}, store), Notice: env.Notice}).Fetcher
 	news, err := watch.Check(ctx, p, watch.Options{Fetcher: fetcher, Arch: runtime.GOARCH, GitHubToken: os.Getenv(watch.TokenVariable)})
 	if err != nil {
 		return nil, err

@@ -1,3 +1,7 @@
+// Timings under the race detector mean nothing, and the engine takes minutes to compile for it.
+
+//go:build !race
+
 package build
 
 import (
@@ -61,7 +65,7 @@ components: {%s}
 	defer store.Close()
 	user, err := settings.Load("", os.Getenv)
 	testenv.Must(b, err)
-	session := provision.Open(loaded, provision.Options{Cache: store, Settings: user, Engine: connect.Options{Addresses: []string{"embedded"}}})
+	session := provision.Open(loaded, provision.Options{Cache: store, Settings: user, Engine: connect.Starter(connect.Options{Addresses: []string{"embedded"}, StateDir: store.EngineDir()})})
 	defer session.Close()
 	p, err := loaded.Plan()
 	testenv.Must(b, err)

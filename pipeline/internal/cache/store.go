@@ -149,3 +149,6 @@ func (s *Store) writeFile(path string, data []byte) error {
 		return err
 	})
 }
+
+// EngineDir returns where the embedded engine keeps its state.
+func (s *Store) EngineDir() string { return filepath.Join(s.dir, engineDir) }

@@ -107,7 +107,7 @@ func measure(path string) (bytes int64) {
 // engineFiles returns the files in the top three levels of the engine's
 // directory, where its lock and its databases are.
 func (s *Store) engineFiles() []string {
-	return regularFiles(filepath.Join(s.dir, engineDir), 3)
+	return regularFiles(s.EngineDir(), 3)
 }
 
 func regularFiles(dir string, depth int) []string {
@@ -127,7 +127,7 @@ func regularFiles(dir string, depth int) []string {
 // engineEntry describes the engine's state. It is found only if the directory
 // holds BuildKit's database, since --cache may name a place where "engine" is the user's own.
 func (s *Store) engineEntry() (e entry, found bool) {
-	e = entry{id: entryID{dir: engineDir}, path: filepath.Join(s.dir, engineDir)}
+	e = entry{id: entryID{dir: engineDir}, path: s.EngineDir()}
 	for _, path := range s.engineFiles() {
 		found = found || filepath.Base(path) == "cache.db"
 		if info, err := os.Stat(path); err == nil && info.ModTime().After(e.lastUse) {
@@ -141,5 +141,5 @@ func (s *Store) engineEntry() (e entry, found bool) {
 }
 
 func (s *Store) engineIsHeld() bool {
-	return slices.ContainsFunc(s.engineFiles(), disk.IsLocked) || mountUnder(filepath.Join(s.dir, engineDir)) != ""
+	return slices.ContainsFunc(s.engineFiles(), disk.IsLocked) || mountUnder(s.EngineDir()) != ""
 }

@@ -20,7 +20,6 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/engine/connect"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
@@ -167,7 +166,7 @@ func (m *Maker) Run(ctx context.Context) (results []Result, err error) {
 			continue
 		}
 		failures = append(failures, fmt.Errorf("the image %s: %w", b.Tag(), err))
-		if ctx.Err() != nil || errors.Is(err, connect.ErrNoEngine) {
+		if ctx.Err() != nil || errors.Is(err, engine.ErrNoEngine) {
 			break
 		}
 	}

@@ -28,7 +28,7 @@ func (s *site) asNobody(tarball report.Package, dir string, packages []string, s
 	store, err := cache.Open(s.cache)
 	testenv.Must(s.t, err)
 	defer store.Close()
-	session := provision.Open(loaded, provision.Options{Cache: store, Engine: connect.Options{Addresses: []string{s.engine}}})
+	session := provision.Open(loaded, provision.Options{Cache: store, Engine: connect.Starter(connect.Options{Addresses: []string{s.engine}, StateDir: store.EngineDir()})})
 	defer session.Close()
 	var log strings.Builder
 	ctx := s.t.Context()

@@ -21,7 +21,7 @@ import (
 	"gdrstack/pipeline/internal/build/modules"
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/build/userspace"
-	"gdrstack/pipeline/internal/engine/connect"
+	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/input/stock"
@@ -182,7 +182,7 @@ func (r *Release) fatal() error {
 	var faults faultList
 	for _, job := range r.Jobs {
 		for _, err := range r.jobFaults[job] {
-			if diag.IsInput(err) || errors.Is(err, connect.ErrNoEngine) {
+			if diag.IsInput(err) || errors.Is(err, engine.ErrNoEngine) {
 				faults.add(err, "", nil)
 			}
 		}

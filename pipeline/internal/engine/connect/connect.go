@@ -59,6 +59,11 @@ func Open(ctx context.Context, options Options) (engine.Engine, error) {
 	return thisMachine().open(ctx, options)
 }
 
+// Starter returns a function that calls Open, for an engine.Lazy.
+func Starter(options Options) func(context.Context) (engine.Engine, error) {
+	return func(ctx context.Context) (engine.Engine, error) { return Open(ctx, options) }
+}
+
 type opener func(context.Context) (engine.Engine, error)
 
 func (m machine) open(ctx context.Context, options Options) (engine.Engine, error) {

@@ -17,7 +17,6 @@ import (
 	"gdrstack/pipeline/internal/base/once"
 	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/engine/connect"
 	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/input/project"
@@ -31,7 +30,7 @@ type Config struct {
 	Cache    *cache.Store
 	Fetcher  *fetch.Fetcher
 	Pinner   *pinning.Pinner
-	Engine   *connect.Lazy
+	Engine   *engine.Lazy
 	Settings settings.Settings
 	Offline  bool
 }

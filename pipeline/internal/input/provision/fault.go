@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/engine/connect"
+	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/plan"
@@ -43,7 +43,7 @@ func (r Remedy) For(err error) error {
 		return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
 	}
 	switch {
-	case err == nil || diag.IsInput(err) || is(context.Canceled, connect.ErrNoEngine, fetch.ErrOffline):
+	case err == nil || diag.IsInput(err) || is(context.Canceled, engine.ErrNoEngine, fetch.ErrOffline):
 		return err
 	case is(fetch.ErrChecksum, fetch.ErrWrongKey, container.ErrDistrusted, fetch.ErrPassing):
 		// These have their own fix, which is not to look elsewhere.

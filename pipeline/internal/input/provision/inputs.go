@@ -10,7 +10,6 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/engine"
-	"gdrstack/pipeline/internal/engine/connect"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/lock"
 	"gdrstack/pipeline/internal/plan"
@@ -73,7 +72,7 @@ func (s *Session) Gather(ctx context.Context, planned *plan.Job, log io.Writer) 
 		if err != nil {
 			faults = append(faults, err)
 		}
-		return !diag.IsInput(err) && !errors.Is(err, connect.ErrNoEngine) && ctx.Err() == nil || err == nil
+		return !diag.IsInput(err) && !errors.Is(err, engine.ErrNoEngine) && ctx.Err() == nil || err == nil
 	}
 	in.Sources.Vars = in.Values
 	if in.ForKernel() {

@@ -7,11 +7,10 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 
 	"gdrstack/pipeline/internal/base/once"
 	"gdrstack/pipeline/internal/cache"
-	"gdrstack/pipeline/internal/engine/connect"
+	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/input/lock"
@@ -26,8 +25,9 @@ import (
 type Options struct {
 	Cache    *cache.Store
 	Settings settings.Settings
-	Engine   connect.Options
 	Pinning  pinning.Options
+	// Engine starts the engine, when a step first needs one.
+	Engine func(context.Context) (engine.Engine, error)
 	// Notice gets lines for the user, from any goroutine.
 	Notice func(string)
 }
@@ -41,7 +41,7 @@ type Session struct {
 	Fetcher  *fetch.Fetcher
 	Ledger   *lock.Ledger
 	Pinner   *pinning.Pinner
-	Engine   *connect.Lazy
+	Engine   *engine.Lazy
 	Runner   *container.Runner
 	Notice   func(string)
 
@@ -55,9 +55,7 @@ func Open(p *project.Project, opt Options) *Session {
 	if s.Notice == nil {
 		s.Notice = func(string) {}
 	}
-	opt.Engine.StateDir, opt.Engine.Notice = filepath.Join(s.Cache.Dir(), "engine"), s.Notice
-	opt.Engine.DaggerDir = filepath.Join(s.Cache.Dir(), "dagger-inputs")
-	s.Engine = &connect.Lazy{Options: opt.Engine}
+	s.Engine = &engine.Lazy{Start: opt.Engine}
 	s.Ledger = lock.NewLedger(p.LockPath(), p.Lock)
 	opt.Pinning.Notice = s.Notice
 	s.Pinner = pinning.New(s.Ledger, s.Cache, opt.Pinning)

@@ -1,12 +1,10 @@
-package connect
+package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"sync"
-
-	"gdrstack/pipeline/internal/engine"
 )
 
 // ErrNoEngine is wrapped when no step can run at all.
@@ -14,18 +12,22 @@ var ErrNoEngine = errors.New("cannot run containers")
 
 // Lazy is an engine that starts when it is first needed. It is safe for concurrent use.
 type Lazy struct {
-	Options Options
+	// Start is nil where no step may run.
+	Start func(context.Context) (Engine, error)
 
 	mu     sync.Mutex
-	engine engine.Engine
+	engine Engine
 }
 
 // Open returns the engine, starting it on first use.
-func (l *Lazy) Open(ctx context.Context) (engine.Engine, error) {
+func (l *Lazy) Open(ctx context.Context) (Engine, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.Start == nil {
+		return nil, ErrNoEngine
+	}
 	if l.engine == nil {
-		opened, err := Open(ctx, l.Options)
+		opened, err := l.Start(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrNoEngine, err)
 		}
@@ -35,11 +37,11 @@ func (l *Lazy) Open(ctx context.Context) (engine.Engine, error) {
 }
 
 // Started describes the engine, if it was started.
-func (l *Lazy) Started() (engine.Info, bool) {
+func (l *Lazy) Started() (Info, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.engine == nil {
-		return engine.Info{}, false
+		return Info{}, false
 	}
 	return l.engine.Info(), true
 }
