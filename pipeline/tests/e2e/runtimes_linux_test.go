@@ -16,7 +16,7 @@ import (
 
 // podmanStep runs a script in a container that has Debian's Podman, and with it all of Podman's state.
 func podmanStep(t *testing.T, script string) (engine.Engine, engine.Step) {
-	install := enginetest.Shell("apt-get -qq update; DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install podman runc")
+	install := enginetest.Shell("apt-get -qq update; DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install podman crun")
 	install.Network = true
 	run := enginetest.Shell(`podman() { command podman --storage-driver vfs --cgroup-manager cgroupfs --events-backend none "$@"; }` + "\n" + script)
 	privileged := enginetest.Privileged(t, func(c engine.Command) bool { return !strings.HasPrefix(c.Args[2], "apt-get") })
@@ -75,7 +75,7 @@ func TestImagesRunInDockerPodmanAndApptainer(t *testing.T) {
 			return string(output)
 		}
 		apptainer("build", "--sandbox", "sandbox", "oci-archive:"+archive)
-		greets(t, apptainer("exec", "--containall", "sandbox", "greeter"))
+		greets(t, apptainer("exec", "--no-privs", "--containall", "sandbox", "greeter"))
 	})
 }
 
