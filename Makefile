@@ -36,16 +36,19 @@ test:
 	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 go test -vet=off -timeout 40m ./pipeline/tests/e2e ./...
 
 # The race detector needs cgo and is slow, so it gets the packages that start goroutines or guard against them.
-# The tests of plan and spec start none, and world is test code.
-SERIAL = $(addprefix ./pipeline/internal/,plan/ spec/ testkit/world/)
+# The tests of plan and spec start none, and testkit is test code.
+SERIAL = $(addprefix ./pipeline/internal/,plan/ spec/ testkit/%)
 CONCURRENT = $(filter-out $(SERIAL),$(sort $(dir $(shell grep -rlE --include='*.go' --exclude='*_test.go' '^\s*go |"sync|/sync/|/base/once"' ./pipeline/internal))))
+# These link BuildKit, which takes minutes to compile for the detector, so they wait for test-full.
+WITH_ENGINES = $(addprefix ./pipeline/internal/,app/ cli/ engine/buildkit/ engine/connect/ engine/dagger/)
+RACE = $(LESS_GC) CGO_ENABLED=1 go test -vet=off -race -short -timeout 20m
 
 test-race:
 	@scripts/setup.sh test
-	$(LESS_GC) CGO_ENABLED=1 go test -vet=off -race -short -timeout 20m $(CONCURRENT)
+	$(RACE) $(filter-out $(WITH_ENGINES),$(CONCURRENT))
 
-test-full:
-	@scripts/setup.sh test
+test-full: test-race
+	$(RACE) $(WITH_ENGINES)
 	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 GDRSTACK_TEST_FULL=1 go test -timeout 8h ./...
 
 # A cache shared with another checkout replays that one's findings, and misses its nolint comments once it is gone.

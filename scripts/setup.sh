@@ -8,7 +8,7 @@ tools=$PWD/.tools
 # What the embedded engine and a bootstrapped root need.
 demo_packages='runc mmdebstrap debian-archive-keyring ca-certificates'
 test_packages="$demo_packages ansible-core apt-utils binutils busybox-static bzip2 chromium cpio createrepo-c curl dnf dpkg-dev
-  environment-modules g++ gcc gdb git gpg gpg-agent gpgv kmod make mount openssl patchelf pkgconf qemu-system-x86 rpm rpm2cpio shellcheck skopeo sqv systemd xz-utils zstd"
+  environment-modules g++ gcc gdb git gpg gpg-agent gpgv kmod make mount openssh-client openssl patchelf pkgconf qemu-system-x86 rpm rpm2cpio shellcheck skopeo sqv systemd xz-utils zstd"
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
@@ -55,6 +55,8 @@ demo) debian $demo_packages ;;
 test)
   debian $test_packages
   conda actionlint actionlint
+  # The Dagger module is TypeScript.
+  command -v npm >/dev/null || { conda nodejs node && ln -sf ../node/bin/npm "$tools/bin/npm"; }
   conda seaweedfs weed
   # Debian's Lmod cannot be installed beside Environment Modules.
   conda lmod lmod lmod/lmod/libexec
