@@ -47,7 +47,7 @@ func (b *imageBuild) check(root *installedRoot) error {
 	for _, pkg := range b.packages {
 		version := pkg.Version + "-" + pkg.Release
 		has := slices.ContainsFunc(root.packages, func(found systemPackage) bool { return found.name == pkg.Name && found.version == version })
-		if !has && b.Kind != spec.ModulesImage {
+		if !has && !b.kind.unpacked {
 			problems = append(problems, fmt.Sprintf("it lacks %s %s, for which the package manager took another package", pkg.Name, version))
 		}
 	}

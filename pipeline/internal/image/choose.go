@@ -36,12 +36,12 @@ func (r Request) Tag() string {
 // axes that an image does not depend on share it.
 func Choose(p *plan.Plan, choice Choice) ([]Request, error) {
 	settings := p.Stack.Images
-	kinds := choice.Kinds
-	if len(kinds) == 0 {
-		kinds = yamlfile.Values(settings.Kinds)
+	names := choice.Kinds
+	if len(names) == 0 {
+		names = yamlfile.Values(settings.Kinds)
 	}
-	if len(kinds) == 0 {
-		kinds = []string{string(spec.RuntimeImage), string(spec.DevelImage)}
+	if len(names) == 0 {
+		names = []string{string(spec.RuntimeImage), string(spec.DevelImage)}
 	}
 	byFlag := choice.Cell != spec.Axes{}
 	cells := slices.DeleteFunc(slices.Clone(p.Cells), func(cell *plan.Cell) bool {
@@ -57,25 +57,22 @@ func Choose(p *plan.Plan, choice Choice) ([]Request, error) {
 	}
 
 	var requests []Request
-	for i, kind := range kinds {
+	for i, kind := range names {
 		if !slices.Contains(spec.ImageKinds, kind) {
 			return nil, diag.Usage("--kind: %q is not a kind of image", kind).Suggest(kind, spec.ImageKinds)
 		}
-		if slices.Contains(kinds[:i], kind) {
+		if slices.Contains(names[:i], kind) {
 			continue
 		}
-		sets, what := (*plan.Plan).UserSpaces, "user space"
-		if spec.ImageKind(kind) == spec.ModulesImage {
-			sets, what = (*plan.Plan).ModuleSets, "prebuilt kernel module"
-		}
+		of := kinds[spec.ImageKind(kind)]
 		before := len(requests)
-		for _, set := range sets(p) {
+		for _, set := range of.sets(p) {
 			if slices.ContainsFunc(cells, func(cell *plan.Cell) bool { return belongsTo(set, cell) }) {
 				requests = append(requests, Request{spec.ImageKind(kind), set, p.Facts(set.Axes)})
 			}
 		}
 		if len(requests) == before {
-			return nil, diag.Usage("there can be no %s image: the chosen cells have no %s", kind, what).WithFix("choose other kinds, with --kind or images.kinds")
+			return nil, diag.Usage("there can be no %s image: the chosen cells have no %s", kind, of.holds).WithFix("choose other kinds, with --kind or images.kinds")
 		}
 	}
 	return requests, nil

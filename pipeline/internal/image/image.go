@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -61,6 +62,7 @@ type Maker struct {
 // An imageBuild makes one image.
 type imageBuild struct {
 	Request
+	kind    kind
 	session *provision.Session
 	stack   *spec.Stack
 	distro  *spec.Distro
@@ -84,7 +86,7 @@ func NewMaker(session *provision.Session, requests []Request, opt Options) (*Mak
 	}
 	m := &Maker{session: session, opt: opt}
 	for _, request := range requests {
-		b := &imageBuild{Request: request, session: session, stack: stack, distro: request.Jobs[0].Distro}
+		b := &imageBuild{Request: request, kind: kinds[request.Kind], session: session, stack: stack, distro: request.Jobs[0].Distro}
 		if b.tag, err = name.NewTag(repository+":"+request.Tag(), name.StrictValidation); err != nil {
 			return nil, diag.Usage("the %s image for %s cannot be named: %v", request.Kind, request.Axes, err)
 		}
@@ -114,12 +116,6 @@ func (opt Options) repository(stack *spec.Stack) (string, error) {
 	return text, nil
 }
 
-var rolesOf = map[spec.ImageKind]map[report.Role]bool{
-	spec.RuntimeImage: {report.Runtime: true},
-	spec.DevelImage:   {report.Runtime: true, report.Devel: true},
-	spec.ModulesImage: {report.Module: true},
-}
-
 func (b *imageBuild) findPackages(builds report.Outputs) error {
 	format := b.distro.NativeFormat()
 	for _, job := range plan.Closure(b.Jobs...) {
@@ -129,7 +125,7 @@ func (b *imageBuild) findPackages(builds report.Outputs) error {
 				WithFix("run gdrstack build, give every shard with --from, or choose other images with --kind and --cell")
 		}
 		for _, pkg := range built.Packages {
-			if pkg.Format == format && rolesOf[b.Kind][pkg.Role] {
+			if pkg.Format == format && slices.Contains(b.kind.roles, pkg.Role) {
 				b.packages = append(b.packages, builtPackage{pkg, output.Dir})
 			}
 		}

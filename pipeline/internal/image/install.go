@@ -11,26 +11,15 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/build/output"
-	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/pkgfmt"
-	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
 )
 
-const (
-	defaultPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	// modulesBase is above lib/modules in a modules image, where the Kernel Module Management operator looks.
-	modulesBase  = "/opt"
-	modulesMount = "/inputs/modules"
-)
-
-// develTools are in every devel image, by the names that distros translate.
-var develTools = []string{"c-compiler", "c++-compiler", "make", "pkg-config"}
+const defaultPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // A packageDatabase holds the shell that differs between dpkg and rpm.
 type packageDatabase struct {
@@ -76,7 +65,8 @@ var neverInImage = []string{"/proc", "/sys", "/dev", "/run", "/tmp", "/out", "/i
 type contents struct {
 	sources container.Sources
 	mounts  []engine.Mount
-	lines   []string
+	// packages are installed first, and then lines run.
+	packages, lines []string
 }
 
 // An installedRoot is the output of the install step.
@@ -96,17 +86,13 @@ func (b *imageBuild) install(ctx context.Context, scratch string, log io.Writer)
 	if err != nil {
 		return nil, err
 	}
-	var add contents
-	if b.Kind == spec.ModulesImage {
-		add, err = b.modules(base, filepath.Join(scratch, "modules"))
-	} else {
-		add, err = b.userSpace(ctx, base, log)
-	}
+	add, err := b.kind.contents(b, ctx, base, scratch, log)
 	if err != nil {
 		return nil, err
 	}
 	db := packageDatabases[base.Manager.Format()]
-	lines := append(add.lines, "command -v tar >/dev/null || "+base.Manager.Install("tar"), db.restore)
+	lines := append([]string{base.Manager.Install(slices.Compact(slices.Sorted(slices.Values(add.packages)))...)}, add.lines...)
+	lines = append(lines, "command -v tar >/dev/null || "+base.Manager.Install("tar"), db.restore)
 	if base.Root.Provider == spec.BootstrapRoot {
 		lines = append(lines, publicSources)
 	}
@@ -142,10 +128,20 @@ func listLeftOut(secrets []engine.Secret) string {
 	return `printf '.%s\n' ` + shell.Join(paths...) + " >/tmp/left-out"
 }
 
-func (b *imageBuild) userSpace(ctx context.Context, base *container.System, log io.Writer) (add contents, err error) {
-	var names, repos []string
+// inEnvironment runs a command after the packages' env.sh files, so that an image has the same environment as a node.
+func (b *imageBuild) inEnvironment(command string) string {
+	var script strings.Builder
+	for _, job := range b.Active() {
+		fmt.Fprintf(&script, ". %s\n", shell.Quote(path.Join(job.Prefix, "env.sh")))
+	}
+	return shell.Join("env", "-i", defaultPath, "/bin/sh", "-ec", script.String()+command)
+}
+
+// ownPackages returns the contents that install the stack's packages from the build's signed repository.
+func (b *imageBuild) ownPackages() (add contents, err error) {
+	var repos []string
 	for _, pkg := range b.packages {
-		names = append(names, pkg.Name)
+		add.packages = append(add.packages, pkg.Name)
 		if slices.Contains(repos, pkg.outDir) {
 			continue
 		}
@@ -160,99 +156,7 @@ func (b *imageBuild) userSpace(ctx context.Context, base *container.System, log 
 		add.sources.Ready = append(add.sources.Ready, ours)
 		add.mounts = append(add.mounts, mount)
 	}
-
-	var errs diag.List
-	facts, devel := b.Facts, b.Kind == spec.DevelImage
-	more := b.stack.Images.Packages.Expand(facts, &errs)
-	if devel {
-		more = slices.Concat(more, develTools, b.stack.Images.DevelPackages.Expand(facts, &errs))
-	}
-	for _, job := range plan.Closure(b.Jobs...) {
-		in, err := b.session.Inputs(ctx, job, log)
-		if err != nil {
-			return add, fmt.Errorf("%s: %w", job.ID, err)
-		}
-		add.sources.Others = append(add.sources.Others, in.Sources)
-		// What a recipe recommends is needed in practice: mpirun does not start without ssh.
-		for _, part := range job.Spec.Packages {
-			if part.When.Holds(in.Values) && (devel || !part.Devel) {
-				names = append(names, in.Packages(part.Recommends)...)
-			}
-		}
-		if slices.Contains(b.Jobs, job) {
-			// Some names depend on the job's compiler.
-			names = append(names, b.distro.PackageNames(more, in.Values, &errs)...)
-		}
-		errs = append(errs, in.Errs...)
-	}
-	for _, name := range names {
-		if strings.HasPrefix(name, "-") {
-			errs.Add(b.stack.Images.Pos, "%q is not a package's name", name)
-		}
-	}
-	add.lines = []string{base.Manager.Install(slices.Compact(slices.Sorted(slices.Values(names)))...), b.configureLoader()}
-	return add, errs.Err()
-}
-
-// modules takes the files out of the packages, since installing them would bring the kernel.
-func (b *imageBuild) modules(base *container.System, dir string) (contents, error) {
-	for _, pkg := range b.packages {
-		file := filepath.Join(pkg.outDir, pkg.Path)
-		if err := checkSum(file, pkg.SHA256); err != nil {
-			return contents{}, err
-		}
-		if err := pkgfmt.Extract(file, dir); err != nil {
-			return contents{}, err
-		}
-	}
-	var errs diag.List
-	tools := b.distro.PackageNames([]string{"kmod"}, b.Jobs[0].Vars, &errs)
-	kernel := b.Axes[spec.KernelAxis]
-	return contents{
-		mounts: []engine.Mount{{Source: dir, Target: modulesMount}},
-		lines: []string{
-			base.Manager.Install(tools...),
-			// The modes of the host's directories depend on its umask.
-			"cp -dR " + modulesMount + " /tmp/files", "chmod -R go+rX /tmp/files",
-			// modprobe does not pass -d on to the modprobe that an install or remove line runs.
-			`for file in /tmp/files/{etc,lib,usr/lib}/modprobe.d/*; do`,
-			`  [ ! -f "$file" ] || sed -i 's| /sbin/modprobe | /sbin/modprobe -d ` + modulesBase + ` |g' "$file"`,
-			"done",
-			"mv /tmp/files/lib " + modulesBase + "/",
-			`for top in /tmp/files/*; do cp -dR "$top/." "/${top##*/}/"; done`,
-			// depmod warns without these, which belong to the kernel's own package.
-			"(cd " + shell.Quote(path.Join(modulesBase, "lib/modules", kernel)) + "; touch modules.order modules.builtin modules.builtin.modinfo)",
-			shell.Join("depmod", "-b", modulesBase, kernel),
-		},
-	}, errs.Err()
-}
-
-func checkSum(path, sum string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(io.Discard, cache.CheckedReader(file, sum))
-	if wrong := new(cache.WrongSumError); errors.As(err, &wrong) {
-		return diag.WithFix(fmt.Errorf("%s is not the file that was built", path), "remove it, and run gdrstack build")
-	}
-	return err
-}
-
-// configureLoader puts our libraries first in the loader's cache, for a process that has lost the image's environment, as one under sshd has.
-func (b *imageBuild) configureLoader() string {
-	file := shell.Quote("/etc/ld.so.conf.d/00-" + b.stack.Name.Value + ".conf")
-	return b.inEnvironment(`printf '%s\n' "${LD_LIBRARY_PATH-}" | tr : '\n'`) + " >" + file + "\nchmod 644 " + file + "\n/sbin/ldconfig -X"
-}
-
-// inEnvironment runs a command after the packages' env.sh files, so that an image has the same environment as a node.
-func (b *imageBuild) inEnvironment(command string) string {
-	var script strings.Builder
-	for _, job := range b.Active() {
-		fmt.Fprintf(&script, ". %s\n", shell.Quote(path.Join(job.Prefix, "env.sh")))
-	}
-	return shell.Join("env", "-i", defaultPath, "/bin/sh", "-ec", script.String()+command)
+	return add, nil
 }
 
 func readInstalled(base *container.System, outDir string) (*installedRoot, error) {
