@@ -86,6 +86,7 @@ func TestMakeDist(t *testing.T) {
 	}
 
 	t.Run("the deb builds the fixture in a clean root", func(t *testing.T) {
+		testenv.Need(t, "busybox", "mount", "pivot_root", "unshare")
 		tarball, _ := testenv.DebianRoot(t)
 		root := t.TempDir()
 		testenv.Must(t, os.CopyFS(filepath.Join(root, "site"), os.DirFS(repoPath(t, "testdata", "fixture"))))
@@ -100,12 +101,12 @@ func TestMakeDist(t *testing.T) {
 			. /usr/share/bash-completion/completions/gdrstack
 			complete -p gdrstack | grep -q __start_gdrstack
 			zgrep -c '^\.SH SYNOPSIS' /usr/share/man/man1/gdrstack-repo-publish.1.gz`
-		// runc does not work in a chroot, so the root becomes that of a mount namespace.
+		// runc does not work in a chroot, so the root becomes that of a mount namespace. It has no umount of its own.
 		output := testenv.Run(t, "unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-ec", `cd "$0"
 			tar -xf "$1"; chmod 755 .; cp "$2"/*_`+runtime.GOARCH+`.deb gdrstack.deb; cp /etc/resolv.conf /etc/hosts etc
 			mount --bind . .; cd "$0"
 			mount -t proc proc proc; mount --rbind /sys sys; mount --rbind /dev dev
-			pivot_root . mnt; cd /; umount --lazy /mnt
+			cp "$(command -v busybox)" busybox; pivot_root . mnt; cd /; /busybox umount -l /mnt; /busybox rm /busybox
 			exec env -i bash -euo pipefail -c `+shell.Quote(inside), root, tarball, dist)
 		wantLines(t, output, versionLine(commit))
 		if r, err := report.Read(filepath.Join(root, "site", "out")); err != nil || r.Count(report.Built) != 2 {

@@ -29,6 +29,8 @@ var scrubs = map[string][]rule{
 	"versions": {
 		replace(`(gdrstack |"gdrstack": "|(?m:^)  "version": ")\d+\.\d+\.\d+`, "${1}<version>"),
 		replace(`\bgo1\.[\w.]+`, "<go version>"),
+		// Only a binary that GDRSTACK_TEST_BINARY names can have a commit.
+		replace(` commit [0-9a-f]{40}(-dirty)?|,\n  "commit": "[^"]*"`, ""),
 	},
 	"times": {
 		replace(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z`, "<time>"),
