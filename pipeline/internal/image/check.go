@@ -36,7 +36,7 @@ var bans = []ban{
 	},
 	{
 		what: "a compiler", why: "compilers belong in the devel image",
-		kinds: []spec.ImageKind{spec.RuntimeImage, spec.ModulesImage},
+		kinds: []spec.ImageKind{spec.RuntimeImage, spec.NodeImage, spec.ModulesImage},
 		paths: regexp.MustCompile(`/(cc1|cc1plus|f951)$|bin/([\w.]+-)*(cc|c\+\+|gcc|g\+\+|gfortran|clang|clang\+\+|nvcc)(-[\d.]+)?$`),
 	},
 }
@@ -50,6 +50,9 @@ func (b *imageBuild) check(root *installedRoot) error {
 		if !has && !b.kind.unpacked {
 			problems = append(problems, fmt.Sprintf("it lacks %s %s, for which the package manager took another package", pkg.Name, version))
 		}
+	}
+	if b.kind.inspect != nil {
+		problems = append(problems, b.kind.inspect(b, root)...)
 	}
 	if len(problems) == 0 {
 		return nil

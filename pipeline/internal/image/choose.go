@@ -24,6 +24,7 @@ type Request struct {
 	plan.Set
 	// Facts are what the conditions under images read.
 	Facts cond.Lookup
+	plan  *plan.Plan
 }
 
 // Tag depends on the image alone, so that it stays the same when the matrix grows.
@@ -67,9 +68,16 @@ func Choose(p *plan.Plan, choice Choice) ([]Request, error) {
 		of := kinds[spec.ImageKind(kind)]
 		before := len(requests)
 		for _, set := range of.sets(p) {
-			if slices.ContainsFunc(cells, func(cell *plan.Cell) bool { return belongsTo(set, cell) }) {
-				requests = append(requests, Request{spec.ImageKind(kind), set, p.Facts(set.Axes)})
+			if !slices.ContainsFunc(cells, func(cell *plan.Cell) bool { return belongsTo(set, cell) || of.spansCells && set.Axes.Within(cell.Axes) }) {
+				continue
 			}
+			request := Request{spec.ImageKind(kind), set, p.Facts(set.Axes), p}
+			if of.refuse != nil {
+				if err := of.refuse(request); err != nil {
+					return nil, err
+				}
+			}
+			requests = append(requests, request)
 		}
 		if len(requests) == before {
 			return nil, diag.Usage("there can be no %s image: the chosen cells have no %s", kind, of.holds).WithFix("choose other kinds, with --kind or images.kinds")

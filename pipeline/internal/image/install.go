@@ -67,6 +67,8 @@ type contents struct {
 	mounts  []engine.Mount
 	// packages are installed first, and then lines run.
 	packages, lines []string
+	// before runs ahead of the packages, in the same shell.
+	before []string
 }
 
 // An installedRoot is the output of the install step.
@@ -92,6 +94,7 @@ func (b *imageBuild) install(ctx context.Context, scratch string, log io.Writer)
 	}
 	db := packageDatabases[base.Manager.Format()]
 	lines := append([]string{base.Manager.Install(slices.Compact(slices.Sorted(slices.Values(add.packages)))...)}, add.lines...)
+	lines = slices.Concat(add.before, lines)
 	lines = append(lines, "command -v tar >/dev/null || "+base.Manager.Install("tar"), db.restore)
 	if base.Root.Provider == spec.BootstrapRoot {
 		lines = append(lines, publicSources)

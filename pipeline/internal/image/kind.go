@@ -16,12 +16,18 @@ type kind struct {
 	holds string
 	// sets returns the jobs of each image.
 	sets func(*plan.Plan) []plan.Set
+	// spansCells says that one image may hold the jobs of cells that differ in CUDA.
+	spansCells bool
+	// refuse, if set, says why a chosen image cannot be made.
+	refuse func(Request) error
 	// roles are those of the stack's packages that go in.
 	roles []report.Role
 	// unpacked says that their files go in without the package manager.
 	unpacked bool
 	// contents may keep files in the directory scratch.
 	contents func(b *imageBuild, ctx context.Context, base *container.System, scratch string, log io.Writer) (contents, error)
+	// inspect, if set, returns what is wrong with the installed root, beside the banned files.
+	inspect func(*imageBuild, *installedRoot) []string
 }
 
 var kinds = map[spec.ImageKind]kind{

@@ -76,6 +76,10 @@ func readFileSystem(file *os.File) (*fileSystem, error) {
 		}
 	}
 	maps.DeleteFunc(entries, func(name string, e *entry) bool {
+		// With no such file at all, systemd would ask for a password at the console on its first boot.
+		if name == "etc/machine-id" && e.Size == 0 {
+			return false
+		}
 		return name == "" || volatileTrees.MatchString(name) || e.Typeflag != tar.TypeDir && volatileFiles.MatchString(name)
 	})
 	for name, mode := range mountPoints {

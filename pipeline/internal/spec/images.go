@@ -17,6 +17,8 @@ const (
 	DevelImage ImageKind = "devel"
 	// ModulesImage carries one kernel's modules to Kubernetes nodes.
 	ModulesImage ImageKind = "modules"
+	// NodeImage is a whole node's root, with its kernel.
+	NodeImage ImageKind = "node"
 )
 
 // ImageKinds names every kind.
@@ -31,4 +33,5 @@ type Images struct {
 	When          cond.Expr `yaml:"when" help:"The cells that get images, such as: cuda >= 12.8; default: all"`
 	Packages      Words     `yaml:"packages" help:"More system packages for runtime and devel images"`
 	DevelPackages Words     `yaml:"devel_packages" help:"More system packages for devel images alone"`
+	NodePackages  Words     `yaml:"node_packages" help:"More system packages for node images"`
 }
