@@ -36,7 +36,7 @@ var bans = []ban{
 	},
 	{
 		what: "a compiler", why: "compilers belong in the devel image",
-		kinds: []spec.ImageKind{spec.RuntimeImage, spec.NodeImage, spec.ModulesImage},
+		kinds: []spec.ImageKind{spec.RuntimeImage, spec.NodeImage, spec.ModulesImage, spec.OperatorImage},
 		paths: regexp.MustCompile(`/(cc1|cc1plus|f951)$|bin/([\w.]+-)*(cc|c\+\+|gcc|g\+\+|gfortran|clang|clang\+\+|nvcc)(-[\d.]+)?$`),
 	},
 }

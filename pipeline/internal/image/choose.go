@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -25,10 +26,16 @@ type Request struct {
 	// Facts are what the conditions under images read.
 	Facts cond.Lookup
 	plan  *plan.Plan
+	// tag and helm are set where the kind names its images.
+	tag  string
+	helm *HelmValues
 }
 
 // Tag depends on the image alone, so that it stays the same when the matrix grows.
 func (r Request) Tag() string {
+	if r.tag != "" {
+		return r.tag
+	}
 	words := slices.Concat([]string{string(r.Kind), r.Axes[spec.DistroAxis]}, plan.AxisWords(r.Axes), []string{r.Axes[spec.ArchAxis]})
 	return strings.NewReplacer("+", "_", "~", "_").Replace(strings.Join(words, "-"))
 }
@@ -71,19 +78,39 @@ func Choose(p *plan.Plan, choice Choice) ([]Request, error) {
 			if !slices.ContainsFunc(cells, func(cell *plan.Cell) bool { return belongsTo(set, cell) || of.spansCells && set.Axes.Within(cell.Axes) }) {
 				continue
 			}
-			request := Request{spec.ImageKind(kind), set, p.Facts(set.Axes), p}
+			request := Request{Kind: spec.ImageKind(kind), Set: set, Facts: p.Facts(set.Axes), plan: p}
 			if of.refuse != nil {
 				if err := of.refuse(request); err != nil {
+					return nil, err
+				}
+			}
+			if of.name != nil {
+				if err := request.takeName(of, requests); err != nil {
 					return nil, err
 				}
 			}
 			requests = append(requests, request)
 		}
 		if len(requests) == before {
-			return nil, diag.Usage("there can be no %s image: the chosen cells have no %s", kind, of.holds).WithFix("choose other kinds, with --kind or images.kinds")
+			return nil, diag.Usage("there can be no %s image: the chosen cells have no %s", kind, of.holds).
+				WithFix("%s", cmp.Or(of.lackFix, "choose other kinds, with --kind or images.kinds"))
 		}
 	}
 	return requests, nil
+}
+
+// takeName lets the kind name the image. Such a tag need not have every axis, so another image may have it already.
+func (r *Request) takeName(of kind, others []Request) (err error) {
+	if r.tag, r.helm, err = of.name(*r); err != nil {
+		return err
+	}
+	for _, other := range others {
+		if other.tag == r.tag {
+			return diag.Usage("the %s images for %s and for %s would both have the tag %s", r.Kind, other.Axes, r.Axes, r.tag).
+				WithFix("make them one at a time with --cell, each with its own --repository and --out")
+		}
+	}
+	return nil
 }
 
 // belongsTo compares the jobs as well as the axes. By axes alone, a set without CUDA would match a cell with it.

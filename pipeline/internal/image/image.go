@@ -50,6 +50,8 @@ type Result struct {
 	// Path is empty for an image that was pushed.
 	Path string `json:"path,omitempty"`
 	SBOM string `json:"sbom"`
+	// Helm is set for an image that a chart deploys.
+	Helm *HelmValues `json:"helm_values,omitempty"`
 }
 
 // A Maker has the images to make, each with its packages found.
@@ -130,6 +132,9 @@ func (b *imageBuild) findPackages(builds report.Outputs) error {
 			}
 		}
 	}
+	if b.kind.withMeta && len(b.packages) > 0 {
+		return b.findMeta(builds)
+	}
 	if len(b.packages) == 0 {
 		return diag.Usage("the %s image for %s is made from %s packages, and the build has none", b.Kind, b.Axes, format).
 			WithFix("add %s to formats in the stack, and build again", format)
@@ -203,6 +208,7 @@ func (m *Maker) make(ctx context.Context, b *imageBuild) (result Result, err err
 		Kind: b.Kind, Axes: b.Axes, Reference: b.tag.String(),
 		Digest: image.digest.String(), Size: image.layer.Size, SBOM: stem + ".cdx.json",
 	}
+	result.Helm = b.helm.in(b.tag.Repository)
 	switch {
 	case m.opt.Push:
 		if err = remote.Write(b.tag, image.Image, m.session.Fetcher.RegistryOptions(ctx)...); err != nil {

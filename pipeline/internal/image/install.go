@@ -133,6 +133,9 @@ func listLeftOut(secrets []engine.Secret) string {
 
 // inEnvironment runs a command after the packages' env.sh files, so that an image has the same environment as a node.
 func (b *imageBuild) inEnvironment(command string) string {
+	if b.kind.env != nil {
+		return shell.Join(slices.Concat([]string{"env", "-i"}, b.kind.env, []string{"/bin/sh", "-ec", command})...)
+	}
 	var script strings.Builder
 	for _, job := range b.Active() {
 		fmt.Fprintf(&script, ". %s\n", shell.Quote(path.Join(job.Prefix, "env.sh")))

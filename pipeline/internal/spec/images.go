@@ -19,6 +19,8 @@ const (
 	ModulesImage ImageKind = "modules"
 	// NodeImage is a whole node's root, with its kernel.
 	NodeImage ImageKind = "node"
+	// OperatorImage is a precompiled driver for the GPU Operator.
+	OperatorImage ImageKind = "operator"
 )
 
 // ImageKinds names every kind.

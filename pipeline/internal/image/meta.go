@@ -1,0 +1,27 @@
+package image
+
+import (
+	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/report"
+	"gdrstack/pipeline/internal/spec"
+)
+
+// findMeta adds the meta package that the image's set names, at the version for its kernel and driver.
+func (b *imageBuild) findMeta(builds report.Outputs) error {
+	for _, node := range b.plan.Nodes() {
+		if node.Axes != b.Axes {
+			continue
+		}
+		for _, output := range builds {
+			for _, pkg := range output.Metas {
+				if pkg.Name == b.Name && pkg.Version == node.Version && pkg.Format == b.distro.NativeFormat() &&
+					pkg.Distro == b.Axes[spec.DistroAxis] && pkg.Arch == b.Axes[spec.ArchAxis] {
+					b.packages = append(b.packages, builtPackage{pkg, output.Dir})
+					return nil
+				}
+			}
+		}
+	}
+	return diag.Usage("the %s image for %s needs the package %s, which %s does not have", b.Kind, b.Axes, b.Name, builds[0].Dir).
+		WithFix("run gdrstack build, or give every shard with --from")
+}
