@@ -3,6 +3,7 @@ package backend
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/smithy-go/logging"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -93,6 +95,9 @@ func (p *provider) RetrieveWithCredContext(request *credentials.CredContext) (cr
 	switch {
 	case err != nil && p.lastResort:
 		return credentials.Value{}, diag.Usage("no credentials for S3, and this machine has no instance role").WithFix(credentialsFix)
+	case errors.As(err, new(*processcreds.ProviderError)): // Its text can hold all that the program printed.
+		return credentials.Value{}, diag.WithFix(errors.New("the profile's credential_process failed, or printed no valid keys"),
+			"run it yourself, and check that it prints only the JSON that AWS's tools expect")
 	case err != nil:
 		return credentials.Value{}, diag.WithFix(fmt.Errorf("cannot get the role's keys: %w", err),
 			"check the role, whom it trusts, and that the token or the login has not expired")

@@ -177,6 +177,18 @@ func TestARefusedRoleIsNotReplacedByTheInstances(t *testing.T) {
 	}
 }
 
+func TestWhatACredentialProcessPrintsIsInNoError(t *testing.T) {
+	const keys = `{"Version": 1, "AccessKeyId": "id", "SecretAccessKey": "hunter2"`
+	for _, output := range []string{"Welcome " + keys + "}", keys + `, "Expiration": "tomorrow"}`} {
+		c := newCloud(t, &issuer{})
+		testenv.WriteFile(t, os.Getenv("AWS_CONFIG_FILE"), "[default]\ncredential_process=echo '"+output+"'")
+		_, err := c.keyOf(open(t, "s3://packages"))
+		if text := fmt.Sprint(err); !strings.Contains(text, "credential_process") || strings.Contains(text, "hunter2") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestTheProxyCarriesS3AndSTSButNoMetadata(t *testing.T) {
 	for variables, want := range map[string]string{"AWS_ROLE_ARN=ROLE AWS_WEB_IDENTITY_TOKEN_FILE=JWT": "POST HEAD ", "": "HEAD ",
 		"AWS_CONTAINER_CREDENTIALS_FULL_URI=ISSUER/task AWS_CONTAINER_AUTHORIZATION_TOKEN=jwt": "HEAD "} {
