@@ -1,7 +1,7 @@
 # Follows new releases, builds the stack in shards, verifies it, rehearses the upgrade and publishes it.
 # Copy this to .github/workflows/ in the repository that holds stack.yaml.
 #
-# Variables: GDRSTACK_URL (the address of a release of gdrstack), GDRSTACK_SHA256 (that of its deb),
+# Variables: GDRSTACK_URL and GDRSTACK_SHA256 (gdrstack's deb, or your copy of the binary),
 #            AWS_REGION and AWS_ROLE_ARN (for S3), PUSH_IMAGES (true to push images).
 # Secrets:   GDRSTACK_SIGNING_KEY.
 # docs/ci.md has the others: for S3 outside AWS, for sftp://, and for a repository that is not private.
@@ -26,7 +26,6 @@ defaults:
 env:
   SHARDS: 4
   GDRSTACK_URL: ${{ vars.GDRSTACK_URL }}
-  GDRSTACK_DEB: gdrstack_0.2.0-1_amd64.deb
   GDRSTACK_SHA256: ${{ vars.GDRSTACK_SHA256 }}
 
 jobs:
@@ -51,10 +50,15 @@ jobs:
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup /opt/hostedtoolcache/CodeQL
       - name: Install gdrstack
         run: |
-          curl -fsSL --retry 3 -o "$RUNNER_TEMP/$GDRSTACK_DEB" "${GDRSTACK_URL:?set this variable}/$GDRSTACK_DEB"
-          sha256sum -c <<<"${GDRSTACK_SHA256:?set this variable}  $RUNNER_TEMP/$GDRSTACK_DEB"
+          file=$RUNNER_TEMP/gdrstack.deb
+          curl -fsSL --retry 3 -o "$file" "${GDRSTACK_URL:?set this variable}"
+          sha256sum -c <<<"${GDRSTACK_SHA256:?set this variable}  $file"
           sudo apt-get update
-          sudo apt-get install -y --no-install-recommends "$RUNNER_TEMP/$GDRSTACK_DEB"
+          if dpkg-deb --info "$file" &>/dev/null; then
+            sudo apt-get install -y --no-install-recommends "$file"
+          else
+            sudo install "$file" /usr/local/bin/gdrstack
+          fi
       # It may bootstrap a root, and Ubuntu 24.04 denies an ordinary user the namespace for that.
       - name: Take new releases
         if: github.event_name != 'push'
@@ -128,10 +132,15 @@ jobs:
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup /opt/hostedtoolcache/CodeQL
       - name: Install gdrstack
         run: |
-          curl -fsSL --retry 3 -o "$RUNNER_TEMP/$GDRSTACK_DEB" "$GDRSTACK_URL/$GDRSTACK_DEB"
-          sha256sum -c <<<"$GDRSTACK_SHA256  $RUNNER_TEMP/$GDRSTACK_DEB"
+          file=$RUNNER_TEMP/gdrstack.deb
+          curl -fsSL --retry 3 -o "$file" "$GDRSTACK_URL"
+          sha256sum -c <<<"$GDRSTACK_SHA256  $file"
           sudo apt-get update
-          sudo apt-get install -y --no-install-recommends "$RUNNER_TEMP/$GDRSTACK_DEB"
+          if dpkg-deb --info "$file" &>/dev/null; then
+            sudo apt-get install -y --no-install-recommends "$file"
+          else
+            sudo install "$file" /usr/local/bin/gdrstack
+          fi
       - name: Log in to the registry
         env:
           TOKEN: ${{ github.token }}
@@ -186,10 +195,16 @@ jobs:
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup /opt/hostedtoolcache/CodeQL
       - name: Install gdrstack and QEMU
         run: |
-          curl -fsSL --retry 3 -o "$RUNNER_TEMP/$GDRSTACK_DEB" "$GDRSTACK_URL/$GDRSTACK_DEB"
-          sha256sum -c <<<"$GDRSTACK_SHA256  $RUNNER_TEMP/$GDRSTACK_DEB"
+          file=$RUNNER_TEMP/gdrstack.deb
+          curl -fsSL --retry 3 -o "$file" "$GDRSTACK_URL"
+          sha256sum -c <<<"$GDRSTACK_SHA256  $file"
           sudo apt-get update
-          sudo apt-get install -y --no-install-recommends "$RUNNER_TEMP/$GDRSTACK_DEB" qemu-system-arm qemu-system-x86
+          if dpkg-deb --info "$file" &>/dev/null; then
+            sudo apt-get install -y --no-install-recommends "$file"
+          else
+            sudo install "$file" /usr/local/bin/gdrstack
+          fi
+          sudo apt-get install -y --no-install-recommends qemu-system-arm qemu-system-x86
       - name: Log in to the registry
         env:
           TOKEN: ${{ github.token }}

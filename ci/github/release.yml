@@ -1,5 +1,5 @@
 # Releases gdrstack itself when a tag such as v0.2.0 is pushed. It runs in gdrstack's own repository.
-# The release's address, .../releases/download/TAG, is the GDRSTACK_URL of the jobs for a stack.
+# The address of the release's deb is the GDRSTACK_URL of the jobs for a stack.
 name: release
 
 on:

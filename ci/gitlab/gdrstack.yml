@@ -2,7 +2,7 @@
 # Copy this to .gitlab-ci.yml in the project that holds stack.yaml, and add a
 # pipeline schedule. The runners must be privileged.
 #
-# Variables: GDRSTACK_URL (the address of a release of gdrstack), GDRSTACK_SHA256 (that of its deb),
+# Variables: GDRSTACK_URL and GDRSTACK_SHA256 (gdrstack's deb, or your copy of the binary),
 #            AWS_REGION and AWS_ROLE_ARN (for S3), PUSH_IMAGES (true to push images).
 # Protected: SIGNING_KEY_FILE (of type File), PUSH_TOKEN (a project access token
 #            with write_repository), and optionally GITHUB_TOKEN.
@@ -14,7 +14,6 @@ workflow:
 stages: [lock, build, publish]
 
 variables:
-  GDRSTACK_DEB: gdrstack_0.2.0-1_amd64.deb
   # The builds directory is a volume, where the engine can use overlayfs.
   XDG_CACHE_HOME: $CI_PROJECT_DIR/.cache
 
@@ -22,11 +21,18 @@ default:
   image: debian:13
   before_script:
     - apt-get update
-    - apt-get install -y --no-install-recommends ca-certificates curl git
-    - curl -fsSL --retry 3 -o "/tmp/$GDRSTACK_DEB" "${GDRSTACK_URL:?set this variable}/$GDRSTACK_DEB"
-    - echo "${GDRSTACK_SHA256:?set this variable}  /tmp/$GDRSTACK_DEB" | sha256sum -c
     - read -ra more <<<"${MORE_PACKAGES-}"
-    - apt-get install -y --no-install-recommends "/tmp/$GDRSTACK_DEB" "${more[@]}"
+    - apt-get install -y --no-install-recommends ca-certificates curl git "${more[@]}"
+    - file=$(mktemp --suffix .deb)
+    - curl -fsSL --retry 3 -o "$file" "${GDRSTACK_URL:?set this variable}"
+    - echo "${GDRSTACK_SHA256:?set this variable}  $file" | sha256sum -c
+    - |
+      if dpkg-deb --info "$file" &>/dev/null; then
+        apt-get install -y --no-install-recommends "$file"
+      else
+        apt-get install -y --no-install-recommends mmdebstrap runc
+        install "$file" /usr/local/bin/gdrstack
+      fi
 
 lock:
   stage: lock

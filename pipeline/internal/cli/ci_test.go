@@ -201,6 +201,33 @@ func TestGitHubNamesACacheOnlyInAPrivateRepository(t *testing.T) {
 	}
 }
 
+func TestJobsInstallADebOrABareBinary(t *testing.T) {
+	testenv.Need(t, "bash", "curl", "dpkg-deb")
+	dir := t.TempDir()
+	testenv.WriteFile(t, dir+"/tree/DEBIAN/control", "Package: gdrstack\nVersion: 1\nArchitecture: all\n")
+	testenv.Run(t, "dpkg-deb", "--nocheck", "--build", dir+"/tree", dir+"/deb")
+	testenv.WriteFile(t, dir+"/binary", "program")
+	// What would change this machine is only printed.
+	const stubs = `sudo() { "$@"; }; apt-get() { echo "apt-get $*"; }; install() { echo "install $*"; }` + "\n"
+	asDeb, asBinary := regexp.MustCompile(`(?m)^apt-get install .* /\S+\.deb$`), regexp.MustCompile(`(?m)^install \S+ /usr/local/bin/gdrstack$`)
+	for _, file := range ciFiles(t, "*/gdrstack.yml") {
+		scripts := slices.DeleteFunc(ciScripts(t, file), func(script string) bool { return !strings.Contains(script, "GDRSTACK_URL") })
+		if len(scripts) == 0 {
+			t.Errorf("%s installs no gdrstack", file)
+		}
+		for _, script := range scripts {
+			for _, kind := range []string{"deb", "binary"} {
+				sum := strings.Fields(testenv.Run(t, "sha256sum", dir+"/"+kind))[0]
+				did := testenv.Run(t, "env", "RUNNER_TEMP="+dir, "TMPDIR="+dir, "GDRSTACK_URL=file://"+dir+"/"+kind, "GDRSTACK_SHA256="+sum,
+					"bash", "-euo", "pipefail", "-c", stubs+script)
+				if asDeb.MatchString(did) != (kind == "deb") || asBinary.MatchString(did) != (kind == "binary") {
+					t.Errorf("%s, given a %s:\n%s", file, kind, did)
+				}
+			}
+		}
+	}
+}
+
 func TestJobsRehearseTheUpgradeBeforeTheyPublish(t *testing.T) {
 	rehearsed := regexp.MustCompile(`(?s)qemu-system-x86.*gdrstack build --locked [^\n]*warm.*gdrstack verify --node --upgrade\n.*gdrstack repo publish`)
 	for _, file := range ciFiles(t, "*/gdrstack.yml") {

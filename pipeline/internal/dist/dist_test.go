@@ -14,26 +14,17 @@ import (
 var date = time.Unix(1_700_000_000, 0)
 
 // Any file serves as the program here. The end-to-end tests make and install a real release.
-func TestTheJobsAndTheManualNameFilesOfTheRelease(t *testing.T) {
+func TestTheManualNamesTheFilesOfTheRelease(t *testing.T) {
 	t.Chdir("../../..")
-	read := func(path string) string {
-		text, err := os.ReadFile(path)
-		testenv.Must(t, err)
-		return string(text)
-	}
+	manual, err := os.ReadFile("docs/install.md")
+	testenv.Must(t, err)
 	files, err := contents{}.pack("Makefile", "amd64", date, t.TempDir())
 	if len(files) != 3 {
 		t.Fatalf("got %v, %v", files, err)
 	}
 	for _, file := range files {
-		name := filepath.Base(file.Path)
-		if !strings.Contains(read("docs/install.md"), name) {
+		if name := filepath.Base(file.Path); !strings.Contains(string(manual), name) {
 			t.Errorf("docs/install.md does not name %s", name)
-		}
-		for _, job := range []string{"ci/github/gdrstack.yml", "ci/gitlab/gdrstack.yml"} {
-			if filepath.Ext(name) == ".deb" && !strings.Contains(read(job), "GDRSTACK_DEB: "+name+"\n") {
-				t.Errorf("%s does not install %s", job, name)
-			}
 		}
 	}
 }
