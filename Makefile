@@ -48,6 +48,7 @@ test-race:
 	$(RACE) $(filter-out $(WITH_ENGINES),$(CONCURRENT))
 
 test-full: test-race
+	@scripts/setup.sh full
 	$(RACE) $(WITH_ENGINES)
 	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 GDRSTACK_TEST_FULL=1 go test -timeout 8h ./...
 

@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/base/shell"
-	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build/inspect"
 	"gdrstack/pipeline/internal/build/layout"
 	"gdrstack/pipeline/internal/build/packaging"
