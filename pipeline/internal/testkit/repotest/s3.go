@@ -17,7 +17,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -88,7 +87,7 @@ func OnEachS3(t *testing.T, test func(*testing.T, *S3Server)) {
 // SeaweedFS runs a real S3 server, in a full run only.
 func SeaweedFS(t *testing.T) *S3Server {
 	testenv.NeedFull(t)
-	testenv.Need(t, "weed")
+	testenv.Need(t, "weed", "setpriv")
 	dir := t.TempDir()
 	testenv.WriteFile(t, dir+"/s3.json", `{"identities": [{"name": "anonymous", "actions": ["Read"]},
  {"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test-secret"}], "actions": ["Admin", "Read", "Write", "List"]}]}`)
@@ -106,8 +105,8 @@ func SeaweedFS(t *testing.T) *S3Server {
 		listener.Close()
 	}
 	var log bytes.Buffer
-	weed := exec.Command("weed", args...)
-	weed.Dir, weed.Stderr, weed.SysProcAttr = dir, &log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	weed := exec.Command("setpriv", append([]string{"--pdeathsig=KILL", "weed"}, args...)...)
+	weed.Dir, weed.Stderr = dir, &log
 	testenv.Must(t, weed.Start())
 	stop := func() { _, _ = weed.Process.Kill(), weed.Wait() }
 	t.Cleanup(stop)
