@@ -2,7 +2,6 @@ package userns
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -27,7 +26,7 @@ func New() (*os.File, error) {
 
 // Command returns a command line that runs args as root of an open namespace, with mounts of its own.
 func Command(namespace *os.File, args ...string) []string {
-	handle := fmt.Sprintf("--user=/proc/%d/fd/%d", os.Getpid(), namespace.Fd())
+	handle := "--user=" + pathOf(namespace.Fd())
 	return slices.Concat([]string{"nsenter", handle, "--preserve-credentials", "--", "unshare", "--mount", "--"}, args)
 }
 

@@ -19,8 +19,8 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 )
 
-// handleVariable names the open file by which the restarted program came into its namespace.
-const handleVariable = "GDRSTACK_USERNS_FD"
+// filesVariable names the open files that the restarted program inherits: its namespace, and the launcher's input.
+const filesVariable = "GDRSTACK_USERNS_FDS"
 
 // Inside reports whether this process is in a user namespace, by Enter or otherwise.
 func Inside() bool { return userns.RunningInUserNS() }
@@ -58,19 +58,25 @@ func checkOwnIDs() error {
 // so signals, the exit code and the terminal need no relay. Enter returns only to root, or with an error.
 func Enter() error {
 	if os.Geteuid() == 0 {
-		return closeHandle()
+		return takeFiles()
 	}
 	namespace, err := create()
 	if err != nil {
 		return err
 	}
 	defer namespace.Close()
+	launcher, err := startLauncher()
+	if err != nil {
+		return err
+	}
+	defer launcher.Close()
 	program, programErr := os.Executable()
 	nsenter, nsenterErr := exec.LookPath("nsenter")
 	// Not os.Args, which a program that wraps ours may have changed.
 	line, lineErr := os.ReadFile("/proc/self/cmdline")
 	_, keepErr := unix.FcntlInt(namespace.Fd(), unix.F_SETFD, 0)
-	if err := errors.Join(programErr, nsenterErr, lineErr, keepErr); err != nil {
+	_, keepLauncherErr := unix.FcntlInt(launcher.Fd(), unix.F_SETFD, 0)
+	if err := errors.Join(programErr, nsenterErr, lineErr, keepErr, keepLauncherErr); err != nil {
 		return err
 	}
 	handle := fmt.Sprint(namespace.Fd())
@@ -80,15 +86,18 @@ func Enter() error {
 		[]string{"unshare", "--mount", "--propagation=unchanged", "--", program},
 		strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")[1:],
 	)
-	return syscall.Exec(nsenter, args, append(os.Environ(), handleVariable+"="+handle))
+	return syscall.Exec(nsenter, args, append(os.Environ(), fmt.Sprintf("%s=%s %d", filesVariable, handle, launcher.Fd())))
 }
 
-// closeHandle keeps the namespace's file from the programs that this one starts.
-func closeHandle() error {
-	if handle, err := strconv.Atoi(os.Getenv(handleVariable)); err == nil {
-		syscall.CloseOnExec(handle)
+// takeFiles keeps the inherited files from the programs that this one starts.
+func takeFiles() error {
+	var namespace, launcher int
+	if _, err := fmt.Sscan(os.Getenv(filesVariable), &namespace, &launcher); err == nil {
+		syscall.CloseOnExec(namespace)
+		syscall.CloseOnExec(launcher)
+		launcherInput = pathOf(uintptr(launcher))
 	}
-	return os.Unsetenv(handleVariable)
+	return os.Unsetenv(filesVariable)
 }
 
 // create returns a new user namespace with this user's ids mapped.

@@ -16,6 +16,9 @@ func Check() error { return nil }
 // Enter fails.
 func Enter() error { return errors.ErrUnsupported }
 
+// Outside has no namespace to leave.
+func Outside(args ...string) []string { return args }
+
 // New fails.
 func New() (*os.File, error) { return nil, errors.ErrUnsupported }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/moby/buildkit/client"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/userns"
 	"gdrstack/pipeline/internal/engine"
 )
 
@@ -105,7 +106,8 @@ func (h dockerHost) dial(ctx context.Context) (net.Conn, error) {
 	if path, ok := strings.CutPrefix(string(h), "unix://"); ok {
 		return new(net.Dialer).DialContext(ctx, "unix", path)
 	}
-	return commandconn.New(context.WithoutCancel(ctx), "docker", "system", "dial-stdio")
+	line := userns.Outside("docker", "system", "dial-stdio")
+	return commandconn.New(context.WithoutCancel(ctx), line[0], line[1:]...)
 }
 
 // upgrade turns a request to Docker's API into a connection to BuildKit.

@@ -15,6 +15,7 @@ import (
 	"github.com/pkg/sftp"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/userns"
 )
 
 const (
@@ -44,9 +45,9 @@ func dial(ctx context.Context, address sshAddress) (*session, error) {
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s := &session{stop: stop, ended: make(chan struct{})}
+	line := userns.Outside(append([]string{ssh}, address.arguments(os.Getenv(sshConfigVariable))...)...)
 	// ssh stays on the terminal for its prompts, but must outlive Ctrl-C so that the lock can be given up.
-	cmd := exec.CommandContext(life, "/bin/sh", append([]string{"-c", `trap '' INT; exec "$@"`, "sh", ssh},
-		address.arguments(os.Getenv(sshConfigVariable))...)...)
+	cmd := exec.CommandContext(life, "/bin/sh", append([]string{"-c", `trap '' INT; exec "$@"`, "sh"}, line...)...)
 	cmd.Stderr, cmd.WaitDelay = &s.stderr, stopTime
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	input, inputErr := cmd.StdinPipe()
