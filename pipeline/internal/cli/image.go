@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +34,7 @@ func (a *program) imageCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringSliceVar(&opt.Kinds, "kind", nil, "runtime, devel or modules (default: images.kinds in the stack, else runtime and devel)")
+	flags.StringSliceVar(&opt.Kinds, "kind", nil, "any of "+strings.Join(spec.ImageKinds, ", ")+" (default: images.kinds in the stack, else runtime and devel)")
 	flags.StringVar(&opt.Cell, "cell", "",
 		"only the cells with these values, such as distro=rocky9,cuda=12.8 (default: those of images.when in the stack)")
 	flags.StringVar(&opt.Repository, "repository", "", "the images' name without a tag (default: images.repository in the stack)")
@@ -53,5 +55,23 @@ func printImages(w io.Writer, images []app.Image) {
 			where = "in " + one.Path
 		}
 		fmt.Fprintf(w, "%s\n  %s, %s\n  %s\n", one.Reference, disk.FormatSize(one.Size), where, one.Digest)
+	}
+	printHelmValues(w, images)
+}
+
+// printHelmValues prints each set of values once: the images for all kernels of a driver share theirs.
+func printHelmValues(w io.Writer, images []app.Image) {
+	var printed []string
+	for _, one := range images {
+		if one.Helm == nil {
+			continue
+		}
+		driver := one.Helm.Driver
+		text := fmt.Sprintf("driver:\n  usePrecompiled: %t\n  repository: %q\n  image: %q\n  version: %q\n",
+			driver.UsePrecompiled, driver.Repository, driver.Image, driver.Version)
+		if !slices.Contains(printed, text) {
+			printed = append(printed, text)
+			fmt.Fprintf(w, "\n# Values for the GPU Operator's Helm chart\n%s", text)
+		}
 	}
 }

@@ -39,7 +39,8 @@ type kind struct {
 }
 
 var kinds = map[spec.ImageKind]kind{
-	spec.RuntimeImage: runtimeKind,
-	spec.DevelImage:   develKind,
-	spec.ModulesImage: modulesKind,
+	spec.RuntimeImage:  runtimeKind,
+	spec.DevelImage:    develKind,
+	spec.ModulesImage:  modulesKind,
+	spec.OperatorImage: operatorKind,
 }

@@ -2,6 +2,7 @@ package image
 
 import (
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
 )
@@ -14,7 +15,7 @@ func (b *imageBuild) findMeta(builds report.Outputs) error {
 		}
 		for _, output := range builds {
 			for _, pkg := range output.Metas {
-				if pkg.Name == b.Name && pkg.Version == node.Version && pkg.Format == b.distro.NativeFormat() &&
+				if pkg.Name == b.Name && pkg.Version == packaging.Version(node.Version) && pkg.Format == b.distro.NativeFormat() &&
 					pkg.Distro == b.Axes[spec.DistroAxis] && pkg.Arch == b.Axes[spec.ArchAxis] {
 					b.packages = append(b.packages, builtPackage{pkg, output.Dir})
 					return nil

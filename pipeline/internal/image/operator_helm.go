@@ -8,15 +8,15 @@ import (
 
 // HelmValues are the values of the GPU Operator's chart that make it use an image.
 type HelmValues struct {
-	Driver DriverValues `json:"driver" yaml:"driver"`
+	Driver DriverValues `json:"driver"`
 }
 
 // DriverValues name the image. The Operator adds each node's kernel and system to the version, and so gets the tag.
 type DriverValues struct {
-	UsePrecompiled bool   `json:"usePrecompiled" yaml:"usePrecompiled"`
-	Repository     string `json:"repository" yaml:"repository"`
-	Image          string `json:"image" yaml:"image"`
-	Version        string `json:"version" yaml:"version"`
+	UsePrecompiled bool   `json:"usePrecompiled"`
+	Repository     string `json:"repository"`
+	Image          string `json:"image"`
+	Version        string `json:"version"`
 }
 
 // in returns the values for an image in that repository, or nil for nil.

@@ -24,14 +24,14 @@ const (
 )
 
 // ImageKinds names every kind.
-var ImageKinds = []string{string(RuntimeImage), string(DevelImage), string(ModulesImage)}
+var ImageKinds = []string{string(RuntimeImage), string(DevelImage), string(ModulesImage), string(OperatorImage)}
 
 // Images says what gdrstack image makes.
 type Images struct {
 	Pos           diag.Pos
 	Given         yamlfile.Given
 	Repository    Text      `yaml:"repository" help:"The images' name without a tag, such as registry.example.org/hpc/site"`
-	Kinds         []Text    `yaml:"kinds" enum:"runtime devel modules" help:"Default: runtime and devel"`
+	Kinds         []Text    `yaml:"kinds" enum:"runtime devel modules operator" help:"Default: runtime and devel"`
 	When          cond.Expr `yaml:"when" help:"The cells that get images, such as: cuda >= 12.8; default: all"`
 	Packages      Words     `yaml:"packages" help:"More system packages for runtime and devel images"`
 	DevelPackages Words     `yaml:"devel_packages" help:"More system packages for devel images alone"`
