@@ -29,7 +29,7 @@ func TestOperatorTags(t *testing.T) {
 		"arch: amd64, distro: debian13, kernel: 6.12.122+deb13-amd64, cuda: [13.0, 13.1]":    "-6.12.122_deb13-amd64-debian13",
 		"arch: arm64, distro: debian12, kernel: 6.1.0-50-arm64":                              "-6.1.0-50-arm64-debian12",
 		"arch: [amd64, arm64], distro: ubuntu24.04, kernel: 6.8.0-50-generic":                "-6.8.0-50-generic-ubuntu24.04 -arm64-6.8.0-50-generic-ubuntu24.04",
-		"arch: amd64, distro: debian12, kernel: 6.1.0-50-amd64, ofed: [inbox, mlnx-24.10]":   "-6.1.0-50-amd64-debian12 -mlnx24.10-6.1.0-50-amd64-debian12",
+		"arch: amd64, distro: debian12, kernel: 6.1.0-50-amd64, ofed: [inbox, mlnx-24.10]":   "-6.1.0-50-amd64-debian12 -mlnx24.10-3.2.5.0-6.1.0-50-amd64-debian12",
 		"arch: arm64, distro: rocky9, kernel: 5.14.0-570.12.1.el9_6.aarch64+64k":             "-5.14.0-570.12.1.el9_6.aarch64_64k-rocky9",
 		"arch: amd64, distro: [alma9, rhel9, oracle9], kernel: 5.14.0-570.12.1.el9_6.x86_64": "-5.14.0-570.12.1.el9_6.x86_64-almalinux9.6 -5.14.0-570.12.1.el9_6.x86_64-rhel9.6 -5.14.0-570.12.1.el9_6.x86_64-ol9.6",
 		"arch: amd64, distro: rhel10, kernel: 6.12.0-55.9.1.el10_0.x86_64":                   "-6.12.0-55.9.1.el10_0.x86_64-rhel10",

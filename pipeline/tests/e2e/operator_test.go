@@ -85,7 +85,7 @@ echo "from the image: [$(cut -d ' ' -f 1 /proc/modules | grep -vxFf /run/before 
 	const noGPU = "Failed to initialize NVML: No supported GPUs were found"
 	n.run("runc exec first nvidia-smi || true").says(noGPU)
 	// The validator makes the control device where it runs.
-	n.run("[ -e /dev/nvidiactl ] || mknod /dev/nvidiactl c 195 255\n" + validate).says(noGPU, "mismatches: []")
+	n.run("[ -e /dev/nvidiactl ] || mknod /dev/nvidiactl c 195 255\n"+validate).says(noGPU, "mismatches: []")
 	n.run("start second driver; ended second; loaded; ls $root/usr/bin/nvidia-smi").says("another init is running", "second exited with 1", whole)
 	n.run(`stop first; left; echo "more: [$(cut -d ' ' -f 1 /proc/modules | grep -vxFf /run/before | grep -vE '^(overlay|autofs4|binfmt_misc)$')]"`).
 		says("first exited with 0", nothingLeft, "more: []")
