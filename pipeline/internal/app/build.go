@@ -125,6 +125,10 @@ func (env Env) warnOfLicenses(jobs []*plan.Job) {
 	}
 	slices.Sort(labels)
 	for _, label := range slices.Compact(labels) {
-		env.noticef("warning: the licence of %s limits redistribution; read it before others can reach this destination", label)
+		env.warnOfLicense(label)
 	}
+}
+
+func (env Env) warnOfLicense(product string) {
+	env.noticef("warning: the licence of %s limits redistribution; read it before others can reach this destination", product)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"gdrstack/pipeline/internal/image"
+	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
 )
@@ -15,6 +16,8 @@ type ImageOptions struct {
 	Cell         string
 	Repository   string
 	Push, Layout bool
+	// Locked refuses an image that the lock does not pin whole.
+	Locked bool
 	// From names the shards' output directories.
 	From    []string
 	Engines Engines
@@ -29,7 +32,8 @@ func Images(ctx context.Context, env Env, opt ImageOptions) (made []Image, err e
 	if err != nil {
 		return nil, err
 	}
-	err = env.withSession(ctx, p, sessionOptions{engines: opt.Engines}, func(session *provision.Session, planned *plan.Plan) error {
+	options := sessionOptions{engines: opt.Engines, pinning: pinning.Options{Locked: opt.Locked}}
+	err = env.withSession(ctx, p, options, func(session *provision.Session, planned *plan.Plan) error {
 		cell, err := parseSelector(planned.Catalog, "--cell", opt.Cell)
 		if err != nil {
 			return err
@@ -43,7 +47,7 @@ func Images(ctx context.Context, env Env, opt ImageOptions) (made []Image, err e
 			return err
 		}
 		maker, err := image.NewMaker(session, wanted, image.Options{
-			Builds: builds, Out: env.OutDir, Repository: opt.Repository, Push: opt.Push, Layout: opt.Layout,
+			Builds: builds, Out: env.OutDir, Repository: opt.Repository, Push: opt.Push, Layout: opt.Layout, Limited: env.warnOfLicense,
 		})
 		if err != nil {
 			return err
@@ -52,6 +56,12 @@ func Images(ctx context.Context, env Env, opt ImageOptions) (made []Image, err e
 			env.warnOfLicenses(maker.Jobs())
 		}
 		made, err = maker.Run(ctx)
+		// The images are made, so a lock that cannot be written does not fail the command.
+		if changed, saveErr := session.Ledger.SaveImagePins(); saveErr != nil {
+			env.noticef("warning: the images' pins are not in the lock: %v", saveErr)
+		} else if changed {
+			env.noticef("updated %s; commit it", p.LockPath())
+		}
 		return err
 	})
 	return made, err

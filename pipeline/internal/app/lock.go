@@ -10,6 +10,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build/release"
+	"gdrstack/pipeline/internal/image"
 	"gdrstack/pipeline/internal/input/lock"
 	"gdrstack/pipeline/internal/input/pinning"
 	"gdrstack/pipeline/internal/input/provision"
@@ -71,9 +72,15 @@ func Lock(ctx context.Context, env Env, opt LockOptions) (result Locked, err err
 		if _, err := pinAll(ctx, session, planned, release.Options{Key: key, After: published, Survey: release.StopAtAny}); err != nil {
 			return err
 		}
+		dropped, err := image.Lock(ctx, session, planned)
+		if err != nil {
+			return err
+		}
+		pins := append(session.Ledger.Pins(), dropped...)
 		for _, word := range opt.Update {
-			// The lock has a pin for a driver only if that is not from the first provider.
-			if word != spec.NodeDriverInput && !slices.ContainsFunc(session.Ledger.Pins(), func(pin lock.Pin) bool { return pinning.Matches(word, pin) }) {
+			// The lock has a pin for a driver only if that is not from the first provider, and for an image only once that is made.
+			if word != spec.NodeDriverInput && word != lock.ImagesInput &&
+				!slices.ContainsFunc(pins, func(pin lock.Pin) bool { return pinning.Matches(word, pin) }) {
 				return diag.Usage("--update: the stack has no input %q", word).WithFix("use all, or a word from an input or a for line of the lock")
 			}
 		}

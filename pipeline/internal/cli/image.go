@@ -40,6 +40,7 @@ func (a *program) imageCommand() *cobra.Command {
 	flags.StringVar(&opt.Repository, "repository", "", "the images' name without a tag (default: images.repository in the stack)")
 	flags.BoolVar(&opt.Push, "push", false, "push the images in place of writing them, with a login from the settings or from Docker")
 	flags.BoolVar(&opt.Layout, "layout", false, "write each image as an OCI layout directory, not as a .tar")
+	flags.BoolVar(&opt.Locked, "locked", false, "fail if the lock does not pin an image's base and system packages")
 	command.MarkFlagsMutuallyExclusive("push", "layout")
 	_ = command.RegisterFlagCompletionFunc("kind", // The flag exists.
 		cobra.FixedCompletions(spec.ImageKinds, cobra.ShellCompDirectiveNoFileComp))

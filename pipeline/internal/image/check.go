@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -41,9 +42,11 @@ var bans = []ban{
 	},
 }
 
-// check inspects the installed root, since any dependency can bring a banned file.
+// check inspects the installed root, since any dependency can bring a banned file. What the base has is its maker's choice.
 func (b *imageBuild) check(root *installedRoot) error {
-	problems := banned(b.Kind, root.files)
+	added := &fileSystem{entries: maps.Clone(root.files.entries)}
+	maps.DeleteFunc(added.entries, func(name string, _ *entry) bool { return root.base.files.entries[name] != nil })
+	problems := append(banned(b.Kind, added), b.missingLicenses(root)...)
 	for _, pkg := range b.packages {
 		version := pkg.Version + "-" + pkg.Release
 		has := slices.ContainsFunc(root.packages, func(found systemPackage) bool { return found.name == pkg.Name && found.version == version })
@@ -58,7 +61,7 @@ func (b *imageBuild) check(root *installedRoot) error {
 		return nil
 	}
 	return diag.WithFix(errors.New("inspection failed:"+diag.Below(problems)),
-		"look for the cause in images.packages, the base image and the recipes' depends and recommends")
+		"look for the cause in images.packages and the recipes' depends and recommends")
 }
 
 func banned(kind spec.ImageKind, files *fileSystem) (problems []string) {

@@ -2,7 +2,7 @@
 //
 // A step installs them on the pinned base root and tars the result, because an
 // engine's own export may lose the files' owners. The host then drops the files that
-// differ between runs, checks the rest, and makes it the image's one layer.
+// differ between runs, checks the rest, and splits it into layers by the packages that own it.
 package image
 
 import (
@@ -37,6 +37,8 @@ type Options struct {
 	Repository string
 	// Push sends the images to their registry; Layout writes directories; with neither, each is a tar.
 	Push, Layout bool
+	// Limited is told, before a push, of each product in the image that limits redistribution and is no job's.
+	Limited func(product string)
 }
 
 // A Result is a finished image.
@@ -45,7 +47,7 @@ type Result struct {
 	Axes      spec.Axes      `json:"axes"`
 	Reference string         `json:"reference"`
 	Digest    string         `json:"digest"`
-	// Size is that of its compressed layer.
+	// Size is that of its compressed layers, the base's included.
 	Size int64 `json:"size"`
 	// Path is empty for an image that was pushed.
 	Path string `json:"path,omitempty"`
@@ -71,6 +73,10 @@ type imageBuild struct {
 	tag     name.Tag
 	// packages are those of the stack that go into the image.
 	packages []builtPackage
+	// built has all that the build made for the image's system, by name.
+	built map[string][]builtPackage
+	// jobOf has the same names. It is nil for a package that none of the image's jobs made, such as a meta package.
+	jobOf map[string]*plan.Job
 }
 
 // A builtPackage is a package, and the output directory that has it.
@@ -95,6 +101,7 @@ func NewMaker(session *provision.Session, requests []Request, opt Options) (*Mak
 		if err := b.findPackages(opt.Builds); err != nil {
 			return nil, err
 		}
+		b.indexPackages(opt.Builds)
 		m.builds = append(m.builds, b)
 	}
 	return m, nil
@@ -142,6 +149,27 @@ func (b *imageBuild) findPackages(builds report.Outputs) error {
 	return nil
 }
 
+func (b *imageBuild) indexPackages(builds report.Outputs) {
+	b.built, b.jobOf = map[string][]builtPackage{}, map[string]*plan.Job{}
+	for _, output := range builds {
+		for _, pkg := range output.Packages() {
+			if pkg.Format == b.distro.NativeFormat() && pkg.Distro == b.Axes[spec.DistroAxis] && pkg.Arch == b.Axes[spec.ArchAxis] {
+				b.built[pkg.Name], b.jobOf[pkg.Name] = append(b.built[pkg.Name], builtPackage{pkg, output.Dir}), nil
+			}
+		}
+	}
+	// A meta package has a version for each kernel and driver, and the image takes one.
+	for _, pkg := range b.packages {
+		b.built[pkg.Name] = []builtPackage{pkg}
+	}
+	for _, job := range plan.Closure(b.Jobs...) {
+		built, _, _ := builds.Built(job.ID) // findPackages has found them all
+		for _, pkg := range built.Packages {
+			b.jobOf[pkg.Name] = job
+		}
+	}
+}
+
 // Jobs returns those whose packages go into an image.
 func (m *Maker) Jobs() []*plan.Job {
 	var jobs []*plan.Job
@@ -183,7 +211,12 @@ func (m *Maker) make(ctx context.Context, b *imageBuild) (result Result, err err
 
 	var log strings.Builder
 	logPath := filepath.Join(m.opt.Out, "logs", "image-"+b.Tag()+".log")
-	root, err := b.install(ctx, scratch, &log)
+	var root *installedRoot
+	base, err := b.openBase(ctx, &log)
+	if err == nil {
+		defer base.files.Close()
+		root, err = b.install(ctx, base, scratch, &log)
+	}
 	if exit := new(engine.ExitError); errors.As(err, &exit) {
 		err = fmt.Errorf("%w\n  the log is %s", container.WithLog(err, &log), logPath)
 	}
@@ -194,7 +227,7 @@ func (m *Maker) make(ctx context.Context, b *imageBuild) (result Result, err err
 	if err := b.check(root); err != nil {
 		return result, err
 	}
-	image, err := b.assemble(root, filepath.Join(scratch, "layer.tar.gz"))
+	image, err := b.assemble(root, scratch)
 	if err != nil {
 		return result, err
 	}
@@ -206,11 +239,14 @@ func (m *Maker) make(ctx context.Context, b *imageBuild) (result Result, err err
 	stem := filepath.Join(m.opt.Out, "images", b.stack.Name.Value+"-"+b.Tag())
 	result = Result{
 		Kind: b.Kind, Axes: b.Axes, Reference: b.tag.String(),
-		Digest: image.digest.String(), Size: image.layer.Size, SBOM: stem + ".cdx.json",
+		Digest: image.digest.String(), Size: image.size(), SBOM: stem + ".cdx.json",
 	}
 	result.Helm = b.helm.in(b.tag.Repository)
 	switch {
 	case m.opt.Push:
+		for _, product := range b.limitedProducts(root) {
+			m.opt.Limited(product)
+		}
 		if err = remote.Write(b.tag, image.Image, m.session.Fetcher.RegistryOptions(ctx)...); err != nil {
 			err = diag.WithFix(fmt.Errorf("cannot push it: %w", err),
 				"check the repository's name, and log in with docker login %s", b.tag.RegistryStr())

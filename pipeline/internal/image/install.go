@@ -6,20 +6,20 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/build/output"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
+	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/input/pkgmgr"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/spec"
 )
-
-const defaultPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // A packageDatabase holds the shell that differs between dpkg and rpm.
 type packageDatabase struct {
@@ -27,21 +27,20 @@ type packageDatabase struct {
 	save, restore string
 	// list prints the name, the version and the architecture of each installed package.
 	list string
+	// files prints the package, rpm's flags and the path of each file that one owns.
+	files string
 }
 
 var packageDatabases = map[string]packageDatabase{
 	"deb": {
-		save: `mkdir /tmp/apt-sources
-for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do
-  if [ -f "$file" ] && [ -w "$file" ]; then cp -p --parents "$file" /tmp/apt-sources; fi
-done`,
-		restore: `[ ! -d /tmp/apt-sources/etc ] || cp -R /tmp/apt-sources/etc/. /etc/`,
-		list:    `dpkg-query -W -f '${db:Status-Status} ${Package} ${Version} ${Architecture}\n' | sed -n 's/^installed //p'`,
+		list:  `dpkg-query -W -f '${db:Status-Status} ${Package} ${Version} ${Architecture}\n' | sed -n 's/^installed //p'`,
+		files: `(cd /var/lib/dpkg/info; grep -aH '' -- *.list) | sed -E 's/^([^:]*)(:[^:/]*)?\.list:/\1 0 /'`,
 	},
 	"rpm": {
 		save:    `rpm -qa 'gpg-pubkey*' >/tmp/rpm-keys`,
 		restore: `for key in $(rpm -qa 'gpg-pubkey*'); do grep -qxF "$key" /tmp/rpm-keys || rpm -e "$key"; done`,
 		list:    `rpm -qa --qf '%{NAME} %|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE} %{ARCH}\n' | sed '/^gpg-pubkey /d'`,
+		files:   `rpm -qa --qf '[%{=NAME} %{FILEFLAGS} %{FILENAMES}\n]'`,
 	},
 }
 
@@ -65,54 +64,91 @@ var neverInImage = []string{"/proc", "/sys", "/dev", "/run", "/tmp", "/out", "/i
 type contents struct {
 	sources container.Sources
 	mounts  []engine.Mount
-	// packages are installed first, and then lines run.
+	// packages are installed first, and then lines run. The step has no network,
+	// so a line can install only those of the build's packages that need nothing more.
 	packages, lines []string
 	// before runs ahead of the packages, in the same shell.
 	before []string
+	// choosing runs with the network, in another step, before the packages are chosen and pinned.
+	// It is the place for module streams and apt pins.
+	choosing []string
 }
 
 // An installedRoot is the output of the install step.
 type installedRoot struct {
-	base  *container.System
+	base  *baseRoot
 	files *fileSystem
 	env   []string
 	// vendor is the ID in its os-release.
 	vendor   string
 	packages []systemPackage
+	owned    []ownedFile
 }
 
 type systemPackage struct{ name, version, arch string }
 
-func (b *imageBuild) install(ctx context.Context, scratch string, log io.Writer) (*installedRoot, error) {
-	base, err := b.session.Runner.Base(ctx, b.Axes, log)
+func (b *imageBuild) install(ctx context.Context, base *baseRoot, scratch string, log io.Writer) (*installedRoot, error) {
+	runner := b.session.Runner
+	env, err := b.catalogEnv()
 	if err != nil {
 		return nil, err
 	}
-	add, err := b.kind.contents(b, ctx, base, scratch, log)
+	add, err := b.kind.contents(b, ctx, base.System, scratch, log)
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := b.installation(base, add)
+	if err != nil {
+		return nil, err
+	}
+	pinned, err := runner.PinInstallation(ctx, base.System, wanted, log)
 	if err != nil {
 		return nil, err
 	}
 	db := packageDatabases[base.Manager.Format()]
-	lines := append([]string{base.Manager.Install(slices.Compact(slices.Sorted(slices.Values(add.packages)))...)}, add.lines...)
-	lines = slices.Concat(add.before, lines)
-	lines = append(lines, "command -v tar >/dev/null || "+base.Manager.Install("tar"), db.restore)
+	lines := append(slices.Clone(add.lines), db.restore)
 	if base.Root.Provider == spec.BootstrapRoot {
 		lines = append(lines, publicSources)
 	}
-	lines = append(lines, db.list+" >/out/packages", b.inEnvironment("env -u PWD -u OLDPWD -u SHLVL -u _")+" >/out/env",
+	env = append(env, base.config().Config.Env...)
+	lines = append(lines, db.list+" >/out/packages", db.files+" >/out/files",
+		b.inEnvironment("/usr/bin/env -0 -u PWD -u OLDPWD -u SHLVL -u _", env...)+" >/out/env",
 		`(. /etc/os-release; echo "$ID") >/out/vendor`, tarRoot)
-	command, err := b.session.Runner.Online(ctx, base, add.sources, log, lines...)
+	command, err := runner.InstallCommand(ctx, base.System, wanted, pinned, log, add.before, lines)
 	if err != nil {
 		return nil, err
 	}
 	command = afterScript(listLeftOut(command.Secrets)+"\n"+db.save, command)
-	command.Mounts = append(command.Mounts, add.mounts...)
+	for _, mount := range add.mounts {
+		if !slices.Contains(command.Mounts, mount) {
+			command.Mounts = append(command.Mounts, mount)
+		}
+	}
 
 	outDir := filepath.Join(scratch, "out")
-	if err := b.session.Runner.Run(ctx, base, "install", command, outDir, log); err != nil {
+	var printed strings.Builder
+	if err := runner.Run(ctx, base.System, "install", command, outDir, io.MultiWriter(log, &printed)); err != nil {
+		if len(pkgmgr.Reasons(printed.String())) > 0 {
+			err = diag.WithFix(err, "if the build needs newer system packages than the pinned ones, run gdrstack lock --update %s", lock.ImagesInput)
+		}
 		return nil, err
 	}
-	return readInstalled(base, outDir)
+	root, err := readInstalled(base, outDir)
+	if err != nil {
+		return nil, err
+	}
+	if b.kind.env == nil {
+		// A shell drops some variables, such as one with a dot in its name.
+		root.env = lastValues(append(env, root.env...))
+	}
+	if b.kind.unpacked {
+		unpacked, err := b.unpackedOwners(root.files)
+		if err != nil {
+			return nil, errors.Join(err, root.files.Close())
+		}
+		root.owned = append(root.owned, unpacked...)
+	}
+	return root, nil
 }
 
 // afterScript returns a command that runs a script and then the given command.
@@ -129,18 +165,6 @@ func listLeftOut(secrets []engine.Secret) string {
 	}
 	slices.Sort(paths)
 	return `printf '.%s\n' ` + shell.Join(paths...) + " >/tmp/left-out"
-}
-
-// inEnvironment runs a command after the packages' env.sh files, so that an image has the same environment as a node.
-func (b *imageBuild) inEnvironment(command string) string {
-	if b.kind.env != nil {
-		return shell.Join(slices.Concat([]string{"env", "-i"}, b.kind.env, []string{"/bin/sh", "-ec", command})...)
-	}
-	var script strings.Builder
-	for _, job := range b.Active() {
-		fmt.Fprintf(&script, ". %s\n", shell.Quote(path.Join(job.Prefix, "env.sh")))
-	}
-	return shell.Join("env", "-i", defaultPath, "/bin/sh", "-ec", script.String()+command)
 }
 
 // ownPackages returns the contents that install the stack's packages from the build's signed repository.
@@ -165,19 +189,20 @@ func (b *imageBuild) ownPackages() (add contents, err error) {
 	return add, nil
 }
 
-func readInstalled(base *container.System, outDir string) (*installedRoot, error) {
+func readInstalled(base *baseRoot, outDir string) (*installedRoot, error) {
 	out, err := os.OpenRoot(outDir)
 	if err != nil {
 		return nil, err
 	}
 	defer out.Close()
-	lines := func(name string) []string {
+	records := func(name, end string) []string {
 		text, readErr := out.ReadFile(name)
 		err = errors.Join(err, readErr)
-		return slices.Sorted(strings.SplitSeq(strings.TrimSuffix(string(text), "\n"), "\n"))
+		return slices.Sorted(strings.SplitSeq(strings.TrimSuffix(string(text), end), end))
 	}
-	root := &installedRoot{base: base, env: lines("env"), vendor: lines("vendor")[0]}
-	for _, line := range lines("packages") {
+	root := &installedRoot{base: base, env: records("env", "\x00"), vendor: records("vendor", "\n")[0]}
+	owners := records("files", "\n")
+	for _, line := range records("packages", "\n") {
 		if fields := strings.Fields(line); len(fields) == 3 {
 			root.packages = append(root.packages, systemPackage{fields[0], fields[1], fields[2]})
 		} else {
@@ -194,5 +219,12 @@ func readInstalled(base *container.System, outDir string) (*installedRoot, error
 	if root.files, err = readFileSystem(archive); err != nil {
 		return nil, errors.Join(fmt.Errorf("reading the installed root: %w", err), archive.Close())
 	}
+	// The step cannot see the base's mount points.
+	for name := range mountPoints {
+		if base.files.isDir(name) {
+			root.files.entries[name] = base.files.entries[name]
+		}
+	}
+	root.owned = readOwners(owners, root.files)
 	return root, nil
 }

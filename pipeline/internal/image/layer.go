@@ -37,7 +37,9 @@ var volatileTrees = regexp.MustCompile(`^(var/tmp|var/cache/(dnf|yum|libdnf5)|va
 // mountPoints are left out of the step's tar, and a container needs them.
 var mountPoints = map[string]int64{"dev": 0o755, "proc": 0o555, "sys": 0o555, "run": 0o755, "run/lock": 0o1777, "tmp": 0o1777}
 
-// A fileSystem is an index of a root's tar, without the volatile files.
+const capabilities = "SCHILY.xattr.security.capability"
+
+// A fileSystem is an index of a root's tar, or of a part of it.
 type fileSystem struct {
 	*os.File
 	// entries are by path, with no slash at either end. Hard links share one.
@@ -52,7 +54,16 @@ type entry struct {
 
 func cleanName(name string) string { return strings.TrimPrefix(path.Clean("/"+name), "/") }
 
+// readFileSystem indexes a root as an image has it.
 func readFileSystem(file *os.File) (*fileSystem, error) {
+	files, err := indexTar(file)
+	if err == nil {
+		files.tidy()
+	}
+	return files, err
+}
+
+func indexTar(file *os.File) (*fileSystem, error) {
 	entries := map[string]*entry{}
 	for reader := tar.NewReader(file); ; {
 		header, err := reader.Next()
@@ -75,24 +86,58 @@ func readFileSystem(file *os.File) (*fileSystem, error) {
 			}
 		}
 	}
-	maps.DeleteFunc(entries, func(name string, e *entry) bool {
+	delete(entries, "")
+	return &fileSystem{file, entries}, nil
+}
+
+// tidy drops the volatile files, and adds the mount points.
+func (f *fileSystem) tidy() {
+	maps.DeleteFunc(f.entries, func(name string, e *entry) bool {
 		// With no such file at all, systemd would ask for a password at the console on its first boot.
 		if name == "etc/machine-id" && e.Size == 0 {
 			return false
 		}
-		return name == "" || volatileTrees.MatchString(name) || e.Typeflag != tar.TypeDir && volatileFiles.MatchString(name)
+		return volatileTrees.MatchString(name) || e.Typeflag != tar.TypeDir && volatileFiles.MatchString(name)
 	})
 	for name, mode := range mountPoints {
-		entries[name] = &entry{Header: tar.Header{Typeflag: tar.TypeDir, Mode: mode}}
+		f.entries[name] = &entry{Header: tar.Header{Typeflag: tar.TypeDir, Mode: mode}}
 	}
-	return &fileSystem{file, entries}, nil
+}
+
+func (f *fileSystem) isDir(name string) bool {
+	return f.entries[name] != nil && f.entries[name].Typeflag == tar.TypeDir
+}
+
+func (f *fileSystem) content(e *entry) *io.SectionReader {
+	return io.NewSectionReader(f.File, e.offset, e.Size)
+}
+
+// resolve returns the entry's name for a path that may lead through links to directories, as /lib/x does to usr/lib/x.
+func (f *fileSystem) resolve(name string) string {
+	const mostLinks = 40
+	name = cleanName(name)
+	for range mostLinks {
+		dir := path.Dir(name)
+		for dir != "." && f.entries[dir] == nil {
+			dir = path.Dir(dir)
+		}
+		link := f.entries[dir]
+		if link == nil || link.Typeflag != tar.TypeSymlink {
+			break
+		}
+		target := link.Linkname
+		if !path.IsAbs(target) {
+			target = path.Join(path.Dir(dir), target)
+		}
+		name = cleanName(target + name[len(dir):])
+	}
+	return name
 }
 
 func (f *fileSystem) names() []string { return slices.Sorted(maps.Keys(f.entries)) }
 
 // writeTo writes a tar that depends only on the files' names, contents, modes and owners.
 func (f *fileSystem) writeTo(w io.Writer) error {
-	const capabilities = "SCHILY.xattr.security.capability"
 	archive := tar.NewWriter(w)
 	firstName := map[*entry]string{}
 	for _, name := range f.names() {

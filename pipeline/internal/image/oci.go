@@ -4,9 +4,13 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
+	"slices"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -15,47 +19,99 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/gzip"
+	"golang.org/x/sync/errgroup"
 
 	"gdrstack/pipeline/internal/base/archive"
+	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/spec"
 )
 
-// An ociImage is an image of one layer.
+// An ociImage is a finished image.
 type ociImage struct {
 	v1.Image
-	digest        v1.Hash
-	config, layer v1.Descriptor
+	digest   v1.Hash
+	manifest *v1.Manifest
 }
 
-// assemble wraps the installed root as an image, whose layer it writes to layerPath.
-func (b *imageBuild) assemble(root *installedRoot, layerPath string) (*ociImage, error) {
-	if err := writeLayer(layerPath, root.files); err != nil {
-		return nil, err
+// size is that of all its compressed layers.
+func (image *ociImage) size() (size int64) {
+	for _, layer := range image.manifest.Layers {
+		size += layer.Size
 	}
-	layer, err := tarball.LayerFromFile(layerPath, tarball.WithMediaType(types.OCILayer))
+	return size
+}
+
+// assemble puts the installed root on its base, in layers that it writes to the directory scratch.
+func (b *imageBuild) assemble(root *installedRoot, scratch string) (*ociImage, error) {
+	layers, err := b.layers(root)
 	if err != nil {
 		return nil, err
 	}
-	created := v1.Time{Time: imageTime}
+	blobs, err := writeLayers(layers, scratch)
+	if err != nil {
+		return nil, err
+	}
+	if root.base.image != nil {
+		blobs = slices.Concat(root.base.image.Layers, blobs)
+	}
 	image := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
-	image, err = mutate.ConfigFile(image, &v1.ConfigFile{
-		OS: "linux", Architecture: b.Axes[spec.ArchAxis], Created: created, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Env: root.env, Cmd: []string{"/bin/bash"}, Labels: b.labels(root)},
-	})
+	if image, err = mutate.AppendLayers(image, blobs...); err != nil {
+		return nil, err
+	}
+	appended, err := image.ConfigFile()
 	if err != nil {
 		return nil, err
 	}
-	image, err = mutate.Append(image, mutate.Addendum{Layer: layer, History: v1.History{Created: created, CreatedBy: "gdrstack image"}})
-	if err != nil {
+	config := b.config(root, layers, len(blobs))
+	config.RootFS = appended.RootFS
+	if image, err = mutate.ConfigFile(image, config); err != nil {
 		return nil, err
 	}
 	manifest, err := image.Manifest()
 	if err != nil {
 		return nil, err
 	}
-	digest, err := image.Digest()
-	return &ociImage{image, digest, manifest.Config, manifest.Layers[0]}, err
+	sum, err := image.Digest()
+	return &ociImage{image, sum, manifest}, err
+}
+
+// config adds to the base's configuration. The image has total layers, and those that are given are the last.
+func (b *imageBuild) config(root *installedRoot, layers []layer, total int) *v1.ConfigFile {
+	file, created := root.base.config(), v1.Time{Time: imageTime}
+	file.OS, file.Architecture, file.Created = "linux", b.Axes[spec.ArchAxis], created
+	config, inherited := &file.Config, file.Config.Labels
+	config.Env, config.Labels = root.env, map[string]string{}
+	maps.Copy(config.Labels, inherited)
+	maps.Copy(config.Labels, b.labels(root))
+	if len(config.Entrypoint)+len(config.Cmd) == 0 {
+		config.Cmd = []string{"/bin/bash"}
+	}
+	// A history is optional, but one that is there must have every layer.
+	below := total - len(layers)
+	if len(slices.DeleteFunc(slices.Clone(file.History), func(step v1.History) bool { return step.EmptyLayer })) != below {
+		file.History = slices.Repeat([]v1.History{{Created: created}}, below)
+	}
+	for _, layer := range layers {
+		file.History = append(file.History, v1.History{Created: created, CreatedBy: "gdrstack image: " + layer.holds})
+	}
+	return file
+}
+
+func writeLayers(layers []layer, dir string) ([]v1.Layer, error) {
+	blobs := make([]v1.Layer, len(layers))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, layer := range layers {
+		group.Go(func() (err error) {
+			file := filepath.Join(dir, fmt.Sprintf("layer-%d.tar.gz", i))
+			if err = writeLayer(file, layer.files); err == nil {
+				blobs[i], err = tarball.LayerFromFile(file, tarball.WithMediaType(types.OCILayer))
+			}
+			return err
+		})
+	}
+	return blobs, group.Wait()
 }
 
 func writeLayer(path string, files *fileSystem) error {
@@ -99,7 +155,7 @@ func (image *ociImage) withLayout(target string, tag name.Tag, use func(dir stri
 	}
 	// An older Docker knows no OCI layout, and finds the same blobs through manifest.json.
 	dockerManifest, err := json.Marshal(tarball.Manifest{{
-		Config: blobPath(image.config), RepoTags: []string{tag.String()}, Layers: []string{blobPath(image.layer)},
+		Config: blobPath(image.manifest.Config), RepoTags: []string{tag.String()}, Layers: digest.Map(image.manifest.Layers, blobPath),
 	}})
 	if err != nil {
 		return err

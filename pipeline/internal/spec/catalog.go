@@ -30,6 +30,7 @@ type Catalog struct {
 	Rules     []Rule
 	Feeds     map[string][]Feed
 	Keys      VendorKeys
+	Images    []ImageFile
 	// Known holds the known values of each axis, with their facts.
 	Known [AxisCount]yamlfile.Map[yamlfile.Map[string]]
 	// Releases holds more values that exist, which the planner does not suggest.
@@ -191,6 +192,9 @@ func (c *Catalog) addLayer(l *loader, layer Layer, builtIn bool) {
 			checkCondition(condition, nil, &l.errs)
 		}
 		c.conditions = overrideKeys(c.conditions, file.Conditions)
+	}
+	for _, file := range readAll[ImageFile](l, layer, "images") {
+		c.Images = append(c.Images, *file)
 	}
 	c.addFeeds(l, layer)
 	c.addSpellings(l, layer)

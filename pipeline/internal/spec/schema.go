@@ -6,7 +6,7 @@ import (
 )
 
 // SchemaKinds are the kinds of file that have a JSON Schema.
-var SchemaKinds = []string{"stack", "recipe", "distro", "provider", "rules", "axis", "feed", "spelling"}
+var SchemaKinds = []string{"stack", "recipe", "distro", "provider", "rules", "axis", "feed", "spelling", "image"}
 
 // Schema returns the JSON Schema of one kind of file.
 func (c *Catalog) Schema(kind string) (*yamlfile.Schema, error) {
@@ -24,6 +24,8 @@ func (c *Catalog) Schema(kind string) (*yamlfile.Schema, error) {
 		return file, nil
 	case "rules":
 		return yamlfile.SchemaOf[RuleFile](title, Format), nil
+	case "image":
+		return yamlfile.SchemaOf[ImageFile](title, Format), nil
 	case "feed":
 		return yamlfile.SchemaOf[FeedFile](title, Format), nil
 	case "spelling":

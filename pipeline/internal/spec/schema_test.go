@@ -102,6 +102,7 @@ func TestSchemasAgreeWithTheLoader(t *testing.T) {
 		"rules":    {"rules", func() any { return new(spec.RuleFile) }},
 		"axis":     {"axes", func() any { return new(spec.AxisFile) }},
 		"spelling": {"spellings", func() any { return new(spec.SpellingFile) }},
+		"image":    {"images", func() any { return new(spec.ImageFile) }},
 		"feed":     {"feeds", func() any { return new(spec.FeedFile) }},
 	}
 	for _, kind := range spec.SchemaKinds {

@@ -39,6 +39,7 @@ type pulledImage struct {
 	t      *testing.T
 	bundle string
 	config v1.Config
+	layers []imageLayer
 }
 
 func pull(t *testing.T, source string, flags ...string) pulledImage {
@@ -53,8 +54,9 @@ func pull(t *testing.T, source string, flags ...string) pulledImage {
 	p.config = config.Config
 	testenv.Must(t, os.Mkdir(filepath.Join(p.bundle, "rootfs"), 0o755))
 	for _, layer := range manifest.Layers {
-		testenv.Run(t, "tar", "--numeric-owner", "-xf", filepath.Join(dir, layer.Digest.Hex), "-C", filepath.Join(p.bundle, "rootfs"))
+		applyLayer(t, filepath.Join(dir, layer.Digest.Hex), filepath.Join(p.bundle, "rootfs"))
 	}
+	p.layers = layersOf(manifest, config)
 	return p
 }
 
@@ -119,14 +121,19 @@ func TestRuntimeImageIsPushedPulledAndRun(t *testing.T) {
 	s.write("docker/config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte(login))))
 	s.env = append(s.env, "DOCKER_CONFIG="+s.path("docker"))
 
+	s.exits(2, "image", "--from", "shards", "--locked").says("images runtime packages debian12/", "run gdrstack image without --locked")
+
+	s.usePrivateSettings()
 	pushed := s.images(1, "--from", "shards", "--push")[0]
+	result{t: t, stdout: s.read("out/logs/image-runtime-debian12-" + runtime.GOARCH + ".log")}.says(":80/debian")
 	if want := host + "/hpc/tiny:runtime-debian12-" + runtime.GOARCH; pushed.Reference != want {
 		t.Errorf("it was pushed as %s, want %s", pushed.Reference, want)
 	}
 	image := pull(t, "docker://"+pushed.Reference, "--src-creds", login)
 	image.run(t.TempDir(), `greeter; ls -A "$GREET_HOME"; stat -c '%n %a %G' /usr/bin/chage /tmp
 env -i /sbin/ldconfig -p | grep -o 'libgreet.so.1 .*/libgreet/1.[01]' | sed 's/.*=>/the loader has/'
-echo "changed: [$(dpkg --verify)]"; echo "left: [$(find /var/log /var/lib/apt/lists /run /tmp -type f; find /etc -name '*gdrstack*')]"`).
+echo "changed: [$(dpkg --verify)]"; echo "left: [$(find /var/log /var/lib/apt/lists /run /tmp -type f; find /etc -name '*gdrstack*'; grep -r :80/ /etc/apt)]"
+cat /opt/tiny/greeter/*/share/licenses/LICENSE >/dev/null`).
 		says("hello from 1.1\nenv.sh\nlib\nshare\n", "/usr/bin/chage 2755 shadow", "/tmp 1777 root\nthe loader has /opt/tiny/libgreet/1.1\n", "changed: []", "left: []")
 	for label, want := range map[string]string{"component.libgreet": "1.0,1.1", "component.greeter": "2.0", "axis.distro": "debian12", "kind": "runtime"} {
 		if got := image.config.Labels["gdrstack."+label]; got != want {
@@ -135,16 +142,21 @@ echo "changed: [$(dpkg --verify)]"; echo "left: [$(find /var/log /var/lib/apt/li
 	}
 	result{t: t, stdout: s.read(pushed.SBOM)}.says(strings.TrimPrefix(pushed.Digest, "sha256:"), "pkg:deb/tiny/tiny-libgreet-1.1@", "pkg:deb/debian/libc6@")
 
-	// An equal digest also shows that none of these settings is inside.
-	s.usePrivateSettings()
-	written := s.images(1, "--from", "shards")[0]
+	// An equal digest also shows that none of the settings is inside.
+	testenv.Must(t, os.Remove(s.path(".config/gdrstack/settings.yaml")))
+	written := s.images(1, "--from", "shards", "--locked")[0]
 	if written.Digest != pushed.Digest {
 		t.Errorf("the image was %s, and is now %s", pushed.Digest, written.Digest)
 	}
-	result{t: t, stdout: s.read("out/logs/image-runtime-debian12-" + runtime.GOARCH + ".log")}.says(":80/debian")
 	for _, transport := range []string{"oci-archive:", "docker-archive:"} {
 		result{t: t, stdout: testenv.Run(t, "skopeo", "inspect", "--config", transport+s.path(written.Path))}.says("GREET_HOME=/opt/tiny/libgreet/1.1")
 	}
+
+	// The build rewrites the lock, and must keep the image's pins.
+	s.write("greeter/new", "")
+	s.build()
+	changed := s.images(1, "--locked", "--layout")[0]
+	wantLayers(t, image.layers, inspectLayers(t, "oci:"+s.path(changed.Path)), "base: same", "libgreet: same", "greeter: new", "package database and settings: new")
 }
 
 const noteRecipe = `format: 1

@@ -29,11 +29,15 @@ type Sources struct {
 	Others []Sources
 	// Ready are repositories whose address and keys are at hand.
 	Ready []pkgmgr.Repo
+	// Mounts hold those of them that are on this machine.
+	Mounts []engine.Mount
 	// Stock makes them a node's: a repository in the distro's own suite stands for its components in every suite.
 	Stock bool
 	// Defaults leaves the package manager as a node has it, but for what reaches the network.
 	Defaults bool
 
+	// first is shell that runs once the indexes are read.
+	first []string
 	// vaultsAt adds the distro's vaults, as of that pin's date.
 	vaultsAt *lock.Pin
 	// old marks Repos as snapshots, whose indexes have expired.
@@ -172,7 +176,7 @@ func (r *Runner) Online(ctx context.Context, system *System, sources Sources, lo
 			repos = append(repos, vault)
 		}
 	}
-	var mounts []engine.Mount
+	mounts := slices.Clone(sources.Mounts)
 	if len(sources.unlisted) > 0 {
 		mount, err := r.mountUnlisted(sources.unlisted)
 		if err != nil {
@@ -200,10 +204,13 @@ func (r *Runner) Online(ctx context.Context, system *System, sources Sources, lo
 		}
 		start = append(start, pkgmgr.MoveMirror(own, cmp.Or(mirror, own), security))
 	}
+	if system.isOtherBase() {
+		start = append(start, pkgmgr.DropOwnSources(repos))
+	}
 	if len(components) > 0 {
 		start = append(start, pkgmgr.AddComponents(components))
 	}
-	command = Shell(render.Script(r.config.Project.Catalog, vars, slices.Concat(start, system.Distro.Prepare.Select(vars), []string{system.Manager.Refresh()}, lines)...))
+	command = Shell(render.Script(r.config.Project.Catalog, vars, slices.Concat(start, system.Distro.Prepare.Select(vars), []string{system.Manager.Refresh()}, sources.first, lines)...))
 	command.Network, command.Secrets, command.Mounts = true, secrets, mounts
 	return command, nil
 }

@@ -61,12 +61,20 @@ func (r *Runner) Extend(ctx context.Context, base *System, label string, names [
 		}
 		return lock.Pin{Packages: packages, Date: today()}, err
 	})
-	if err != nil || len(pin.Packages) == 0 {
+	if err != nil {
 		return base, err
 	}
-	extended := *base
-	extended.Layers = append(slices.Clone(base.Layers), Layer{pin, sources})
-	return &extended, nil
+	return base.With(Layer{pin, sources}), nil
+}
+
+// With returns the system with a layer on top.
+func (y *System) With(layer Layer) *System {
+	if len(layer.Packages) == 0 {
+		return y
+	}
+	extended := *y
+	extended.Layers = append(slices.Clone(y.Layers), layer)
+	return &extended
 }
 
 // Pinned is Extend for a run that may not ask the network. It reports whether the packages are pinned already.
@@ -76,12 +84,10 @@ func (r *Runner) Pinned(base *System, label string, names []string, sources Sour
 	}
 	question, err := r.packagesQuestion(base, label+" "+plan.Target(base.Axes), names, sources)
 	pin, known := r.config.Pinner.Known(question)
-	if err != nil || !known || len(pin.Packages) == 0 {
-		return base, known && err == nil
+	if err != nil || !known {
+		return base, false
 	}
-	extended := *base
-	extended.Layers = append(slices.Clone(base.Layers), Layer{pin, sources})
-	return &extended, true
+	return base.With(Layer{pin, sources}), true
 }
 
 // A DownloadError is a package manager's failure, with what it printed.

@@ -147,6 +147,9 @@ func (r *Runner) pull(ctx context.Context, system *System) (rootfs.Root, error) 
 			return root, nil
 		}
 	}
+	if system.isOtherBase() {
+		return root, diag.WithFix(err, "push the image again, or move on with gdrstack lock --update base")
+	}
 	return root, diag.WithFix(fmt.Errorf("its registry no longer has the locked image: %w", err),
 		"import a bundle that has it with gdrstack cache import, or move on with gdrstack lock --update root")
 }

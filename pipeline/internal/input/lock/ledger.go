@@ -26,6 +26,8 @@ type Ledger struct {
 	pins     map[string]Pin
 	releases map[string]Release
 	changes  []string
+	// dropped holds the ids of the images' pins that are to go.
+	dropped []string
 	// edited names the entries that fail their sum, and backwards those that an older gdrstack would raise.
 	edited, backwards []string
 }
@@ -129,14 +131,15 @@ func (l *Ledger) Pins() []Pin {
 	return slices.SortedFunc(maps.Values(l.pins), func(a, b Pin) int { return strings.Compare(a.id(), b.id()) })
 }
 
-// Save writes the lock. After a run over the whole stack, whole drops the pins that it did not use.
+// Save writes the lock. After a run over the whole stack, whole drops the pins that it did not use, but for the images'.
 func (l *Ledger) Save(whole bool) (changed bool, err error) {
 	file := &File{Format: Format, Gdrstack: l.version, Key: l.key, Releases: l.releases, Pins: l.Pins()}
 	if l.isOlder() && !l.downgrade {
 		file.Gdrstack = l.old.Gdrstack
 	}
 	for _, old := range l.old.Pins {
-		if _, used := l.pins[old.id()]; !used && !whole {
+		kept := !whole || old.Input == ImagesInput && !slices.Contains(l.dropped, old.id())
+		if _, used := l.pins[old.id()]; !used && kept {
 			file.Pins = append(file.Pins, old)
 		}
 	}

@@ -79,6 +79,8 @@ type Question struct {
 	Earlier []Earlier
 	// Cached, if set, stands for Request in what this machine remembers.
 	Cached digest.Request
+	// Fresh passes over what this machine remembers.
+	Fresh bool
 }
 
 // An Earlier is a request as an earlier catalogue or gdrstack put it.
@@ -100,11 +102,11 @@ func (p *Pinner) Ask(q Question, resolve func() (lock.Pin, error)) (lock.Pin, er
 		update := p.Updates(q)
 		pin, found := p.Find(q)
 		if !found && p.opt.Locked {
-			return pin, p.ledger.Stale(p.ledger.Missing(asked))
+			return pin, p.ledger.Unlocked(asked)
 		}
 		if (!found || update) && !p.opt.Preview {
 			// What is latest is asked afresh; all else stays as this machine first saw it.
-			fresh := update || q.Input == lock.LatestInput && !p.opt.Offline
+			fresh := update || (q.Fresh || q.Input == lock.LatestInput) && !p.opt.Offline
 			var err error
 			if pin, err = p.cached(q, fresh, resolve); err != nil {
 				return pin, err

@@ -40,7 +40,12 @@ type Manager interface {
 	Download(dir string, names ...string) string
 	// DownloadExact is Download for locked packages.
 	DownloadExact(dir string, packages []lock.Package) string
+	// KeepDocs makes the installs between start and end keep documentation, where
+	// packages have their licences, although the root is set up to leave it out.
+	KeepDocs() (start, end string)
 
+	// onlyConfigured hides the root's own repositories.
+	onlyConfigured() string
 	configure(repos []Repo, mirrors []string, user settings.Settings, defaults bool) (prelude string, files []engine.Secret, err error)
 }
 
