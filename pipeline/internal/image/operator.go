@@ -121,7 +121,7 @@ func (b *imageBuild) takeKernelModules(ctx context.Context, base *container.Syst
 	if names = b.distro.PackageNames(names, b.Facts, &errs); errs.Err() != nil {
 		return errs.Err()
 	}
-	system, err := runner.Extend(ctx, base, "image kernel "+b.Axes[spec.KernelAxis], names, sources, log)
+	system, err := b.helperSystem(ctx, base, names, sources, log)
 	if err != nil {
 		return err
 	}
