@@ -28,7 +28,7 @@ func TestArm64FixtureBuildsAndVerifies(t *testing.T) {
 	if told := strings.Count(built.stderr, slowNotice); told != 1 && runtime.GOARCH != "arm64" {
 		t.Errorf("it says %d times that emulation is slow:\n%s", told, built)
 	}
-	debShows(t, s.debPath(s.report(), "tiny-greeter", ""), "--field", "Architecture: arm64")
+	debShows(t, s.debPath(s.report(), "tiny-greeter", "libgreet1.0"), "--field", "Architecture: arm64")
 	s.run("verify").says("it greets, after env.sh")
 }
 
@@ -67,6 +67,6 @@ providers: {root: bootstrap, source: debian}
 components:
   ucx: 1.13.1
 `)
-	debShows(t, s.debPath(s.build(), "demo-ucx-ib", ""), "--field", "Architecture: arm64")
+	debShows(t, s.debPath(s.build(), "demo-ucx-1.13.1", "-ib"), "--field", "Architecture: arm64")
 	s.run("verify").says("transports open with no driver", "a program links through pkg-config")
 }
