@@ -19,6 +19,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"gdrstack/pipeline/internal/input/lock"
+	"gdrstack/pipeline/internal/input/pkgmgr"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/testkit/fixture"
 	"gdrstack/pipeline/internal/testkit/testenv"
@@ -108,7 +109,7 @@ func TestImageOnTheStacksOwnBase(t *testing.T) {
 	}
 	files := map[string]string{
 		"opt/conda/bin/python": "#!/bin/sh\necho their python\n", "usr/bin/gcc": "", "usr/local/cuda/compat/libcuda.so.550.1": "",
-		"etc/dpkg/dpkg.cfg.d/slim": "path-exclude /usr/share/doc/*\npath-exclude /opt/*/licenses/*\n", "var/log/theirs.log": "old",
+		"etc/dpkg/dpkg.cfg.d/slim": "path-exclude /usr/share/doc/*\n", "var/log/theirs.log": "old",
 	}
 	base := host + "/ml/torch:2"
 	pushBase(t, base, debian, config, files)
@@ -186,4 +187,48 @@ func TestImageKeepsItsDigestWhenTheArchiveMoves(t *testing.T) {
 	after := pull(t, "oci-archive:"+s.path(s.images(1)[0].Path))
 	after.run(t.TempDir(), "cat /opt/vendor/note/*/share/note").says("second")
 	wantLayers(t, before.layers, after.layers, "base: same", "system packages: new", "libgreet: same", "greeter: same", "package database and settings: new")
+
+	// A vendor's image lists the vendor's repository already, with its keys in another place.
+	debian, _ := testenv.DebianRoot(t)
+	base, list := fixture.Registry(t)+"/vendor/base:1", "etc/apt/sources.list.d/vendor.list"
+	pushBase(t, base, debian, v1.Config{}, map[string]string{list: "deb [signed-by=/usr/share/keyrings/vendor.gpg] " + url + "/apt debian12 main\n"})
+	s.edit("stack.yaml", "kinds: runtime", "kinds: runtime, base: '"+base+"'")
+	pull(t, "oci-archive:"+s.path(s.images(1)[0].Path)).run(t.TempDir(), "cat /opt/vendor/note/*/share/note /"+list).says("second", "vendor.gpg")
+}
+
+const documentedRPM = `Name: tool
+Version: 1
+Release: 1
+Summary: Has its licence among its documentation
+License: MIT
+BuildArch: noarch
+%description
+%install
+install -D /dev/null %{buildroot}/usr/share/doc/tool/COPYING
+%files
+%doc /usr/share/doc/tool/COPYING
+`
+
+func TestDnfKeepsLicensesOnARootWithNoDocs(t *testing.T) {
+	testenv.NeedFull(t)
+	testenv.NeedRoot(t)
+	testenv.Need(t, "rpmbuild", "runc")
+	shared, root := t.TempDir(), pulledImage{t: t, bundle: t.TempDir(), config: v1.Config{Env: []string{"PATH=/usr/bin", "HOME=/root"}}}
+	testenv.WriteFile(t, filepath.Join(shared, "tool.spec"), documentedRPM)
+	testenv.Run(t, "rpmbuild", "-bb", "--define", "_topdir "+shared, filepath.Join(shared, "tool.spec"))
+	files := filepath.Join(root.bundle, "rootfs")
+	testenv.WriteFile(t, filepath.Join(files, "etc/rpm/macros.slim"), "%_excludedocs 1\n")
+	applyLayer(t, selfContainedRoot(t), files)
+	testenv.WriteFile(t, filepath.Join(files, "etc/dnf/dnf.conf"), "[main]\ntsflags=nodocs\n")
+
+	dnf := pkgmgr.For("dnf")
+	prelude, secrets, err := pkgmgr.ConfigureLocal(dnf, nil)
+	testenv.Must(t, err)
+	for _, secret := range secrets {
+		testenv.WriteFile(t, filepath.Join(files, secret.Target), string(secret.Data))
+	}
+	start, end := dnf.KeepDocs()
+	install := dnf.Install("RPMS/noarch/tool-1-1.noarch.rpm") + "\n" + `echo "$when: [$(ls /usr/share/doc/tool)]"`
+	root.run(shared, strings.Join([]string{prelude, "when=before", install, "rpm -e tool", start, "when=after", install, end, "ls /etc/rpm/*gdrstack* || echo clean"}, "\n")).
+		says("before: []", "after: [COPYING]", "clean")
 }

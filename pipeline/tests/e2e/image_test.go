@@ -212,9 +212,15 @@ func TestRealImageRunsTwoRanks(t *testing.T) {
 	made, shared := s.images(2, "--push", "--repository", fixture.Registry(t)+"/demo"), t.TempDir()
 	t.Log(made)
 	pull(t, "docker://"+made[1].Reference).run(shared, sumProgram+"mpicc sum.c -o sum")
+	runtimeLayers, develLayers := inspectLayers(t, "docker://"+made[0].Reference), inspectLayers(t, "docker://"+made[1].Reference)
+	t.Logf("the layers' bytes:\nruntime: %v\ndevel: %v", runtimeLayers, develLayers)
+	if runtimeLayers[0] != develLayers[0] {
+		t.Error("the two images do not share their base")
+	}
 	t.Log(pull(t, "docker://"+made[0].Reference).run(shared, `command -v mpicc gcc || echo no compiler
+echo "$NVIDIA_REQUIRE_CUDA"; env -i /sbin/ldconfig -p | grep -q libmpi.so.40
 ompi_info --parsable --all | grep built_with_cuda_support:value
-mpirun --allow-run-as-root --oversubscribe -n 2 --mca pml ucx ./sum`).says("no compiler", "value:true", "rank 0 has sum 3", "rank 1 has sum 3").stdout)
+mpirun --allow-run-as-root --oversubscribe -n 2 --mca pml ucx ./sum`).says("no compiler", "cuda>=12.0", "value:true", "rank 0 has sum 3", "rank 1 has sum 3").stdout)
 }
 
 func TestModulesImageCarriesThePackagedModules(t *testing.T) {
@@ -229,6 +235,7 @@ func TestModulesImageCarriesThePackagedModules(t *testing.T) {
 $(modprobe -d /opt $show gdrdrv | sed -n 's/^install \(.*\) .CMDLINE_OPTS.*/\1/p') $show
 echo "astray: [$(grep -ohP '/sbin/modprobe (?!-d /opt ).*' /usr/lib/modprobe.d/*site* 2>&1)]"
 modinfo -b /opt -k `+kernel+` -F signer gdrdrv
+ls /usr/share/doc/site-gdrcopy-module*/LICENSE
 find /opt -name '*.ko*' -printf '%f\n'; echo "kernels: [$(ls /boot)]"`).
 		says("insmod /opt/lib/modules/"+kernel+"/updates/site-gdrcopy-module", "site modules", "/nvidia.ko", "nvidia-peermem.ko", "kernels: []", "astray: []")
 	if strings.Contains(output.stdout, "nv_peer_mem") {

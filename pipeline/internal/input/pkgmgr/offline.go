@@ -25,7 +25,7 @@ func (apt) onlyConfigured() string {
 
 // KeepDocs counts on the last pattern that matches deciding, and on dpkg reading its command line last.
 func (apt) KeepDocs() (start, end string) {
-	config := `DPkg::Options { "--path-include=/usr/share/doc/*"; "--path-include=*/share/licenses/*"; "--path-include=/usr/share/common-licenses/*"; };`
+	config := `DPkg::Options { "--path-include=/usr/share/doc/*"; "--path-include=/usr/share/licenses/*"; "--path-include=/usr/share/common-licenses/*"; };`
 	return "echo " + shell.Quote(config) + " >>" + aptExtraConfig + "\nexport APT_CONFIG=" + aptExtraConfig, ""
 }
 
