@@ -123,12 +123,12 @@ int main(int argc, char **argv) {
 END
 `
 
-// referenceUserSpace builds the reference stack's Open MPI and what that needs.
+// referenceUserSpace builds what the reference stack's tarball and images hold.
 func referenceUserSpace(t *testing.T) *site {
 	t.Helper()
 	s := realSite(t, "specs/stacks/reference.yaml")
 	s.edit("stack.yaml", "[deb, rpm]", "[deb, tar]")
-	s.build("--only", "openmpi")
+	s.build("--only", "openmpi", "--only", "perftest")
 	return s
 }
 
