@@ -22,7 +22,7 @@ without_driver: list nvidia-open, with prebuilt modules, and nvidia-driver under
 # The pod runs this by its name.
 program: /usr/local/bin/nvidia-driver
 # What it calls, beside the base root's shell tools.
-packages: [kmod, util-linux, mount]
+packages: [kmod, util-linux, mount, findutils]
 
 # The container toolkit must not put the node's driver into this container.
 env: [NVIDIA_VISIBLE_DEVICES=void]

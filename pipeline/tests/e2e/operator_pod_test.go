@@ -143,7 +143,7 @@ func bootPodNode(t *testing.T, image pulledImage, files map[string][]byte) podNo
 
 // kubelet starts a container NAME from the file CONFIG.json, on a new overlay of the image.
 const kubelet = `root=/run/nvidia/driver files=` + boot.ProgramDir + `
-mkdir -p /run/options /run/mellanox/drivers/usr/src
+mkdir -p /run/nvidia /run/options /run/mellanox/drivers/usr/src
 start() { # NAME CONFIG
 	mkdir -p /run/nvidia-{fabricmanager,topologyd} $root/lib/firmware /pods/$1/{rootfs,upper,work}
 	mount -t overlay overlay -o lowerdir=/image,upperdir=/pods/$1/upper,workdir=/pods/$1/work /pods/$1/rootfs

@@ -72,13 +72,13 @@ with_holders() {
 # unload removes a driver of any origin. One that is in use stays whole.
 unload() {
 	local module holders loaded
-	loaded=$(for module in nvidia "${modules[@]}"; do with_holders "${module//-/_}"; done | awk '!seen[$0]++')
+	loaded=$(for module in nvidia "${modules[@]}"; do with_holders "${module//-/_}"; done)
 	for module in $loaded; do
 		holders=("/sys/module/$module"/holders/*)
 		[ "$(cat "/sys/module/$module/refcnt")" -le ${#holders[@]} ] || { busy=$module && return 1; }
 	done
 	for module in $loaded; do
-		rmmod "$module" || { busy=$module && return 1; }
+		! is_loaded "$module" || rmmod "$module" || { busy=$module && return 1; }
 	done
 }
 
@@ -99,7 +99,7 @@ apply_options() {
 	done >/etc/modprobe.d/90-operator.conf
 }
 
-firmware_links() { field 'link [a-z]*' | awk '$2 ~ "^/lib/firmware/"'; }
+firmware_links() { field 'link [a-z]*' | grep ' /lib/firmware/'; }
 
 # The pod mounts a directory of the node over /lib/firmware, which would hide anything that the image had there.
 place_firmware() {
@@ -214,6 +214,7 @@ init() {
 	local module
 	check_request
 	take_lock
+	echo NotReady >$status_file
 	unload || fail "an earlier driver is loaded, and its $busy is in use"
 	unmount_root
 	# The node keeps some of these, and their numbers may be other processes' by now.
@@ -221,7 +222,6 @@ init() {
 	brought=$(absent_kernel_modules)
 
 	trap undo EXIT
-	echo NotReady >$status_file
 	apply_options
 	# The firmware's path leads through the driver's root, so that comes before the modules.
 	publish_root
