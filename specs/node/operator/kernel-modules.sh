@@ -5,10 +5,12 @@ set -euo pipefail
 PATH=/usr/sbin:/usr/bin:/sbin:/bin
 dir=/lib/modules/$kernel
 
-ours=$(modinfo -F name "$files$dir"/*/*/*.ko*)
 for package in $packages; do
-	for needed in $(modinfo -F depends "$files$dir"/*/"$package"/*.ko* | tr ,- ' _'); do
-		grep -qxF "$needed" <<<"$ours" || modprobe -S "$kernel" --show-depends --ignore-install "$needed"
+	needs=$(modinfo -F depends "$files$dir"/*/"$package"/*.ko*)
+	for needed in ${needs//,/ }; do
+		# The kernel has none of ours, nor the dummy against which gdrdrv is linked.
+		modinfo -k "$kernel" -n "$needed" >/dev/null 2>&1 || continue
+		modprobe -S "$kernel" --show-depends --ignore-install "$needed"
 	done
 done | sed -n 's/^insmod \([^ ]*\).*/\1/p' | sort -u | while read -r module; do
 	install -D -m 644 "$module" "$out$dir/${module#*"$dir/"}"
