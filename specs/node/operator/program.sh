@@ -135,6 +135,8 @@ publish_root() {
 # The Operator takes the devices from the driver's root, whose /dev no udev fills.
 make_devices() {
 	local file device major minor
+	# nvidia-modprobe fails if it cannot put a link here.
+	mkdir -p /dev/char
 	{ nvidia-modprobe -c 255 && nvidia-modprobe -u -c 0; } || say "warning: nvidia-modprobe could not make the devices"
 	for file in /sys/class/*/nvidia-fs*/dev; do
 		IFS=: read -r major minor <"$file"
