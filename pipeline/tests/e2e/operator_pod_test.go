@@ -148,7 +148,7 @@ start() { # NAME CONFIG
 	mkdir -p /run/nvidia-{fabricmanager,topologyd} $root/lib/firmware /pods/$1/{rootfs,upper,work}
 	mount -t overlay overlay -o lowerdir=/image,upperdir=/pods/$1/upper,workdir=/pods/$1/work /pods/$1/rootfs
 	cp $files/$2.json /pods/$1/config.json
-	(set +e; runc run --bundle /pods/$1 $1; echo "$1 exited with $?") </dev/null >/pods/$1/log 2>&1 4>&- &
+	(set +e; runc --log /dev/console run --bundle /pods/$1 $1; echo "$1 exited with $?") </dev/null >/pods/$1/log 2>&1 4>&- &
 }
 await() { # NAME TEXT
 	until grep -qs -e "$2" -e "^$1 exited" /pods/$1/log; do sleep 1; done

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"gdrstack/pipeline/internal/testkit/testenv"
+	"gdrstack/pipeline/internal/testkit/world/el"
 )
 
 func (s *site) operatorImage(t *testing.T) pulledImage {
@@ -79,7 +80,7 @@ func TestTheRealOperatorImageRunsInAPod(t *testing.T) {
 start first driver; await first 'is ready'; loaded
 cat /run/nvidia/validations/.driver-daemons-status
 grep -E 'MemOPs|ProfilingAdmin' /proc/driver/nvidia/params
-ls "$(cat /sys/module/firmware_class/parameters/path)/nvidia/550.163.01" $root/dev/nvidia{ctl,-uvm,-fs0,-fs15}
+ls "$(cat /sys/module/firmware_class/parameters/path)/nvidia/550.163.01" $root/dev/nvidia{ctl,-uvm,-uvm-tools,-fs0,-fs15}
 echo "from the image: [$(cut -d ' ' -f 1 /proc/modules | grep -vxFf /run/before | grep -v ^nvidia | sort | xargs)]"`).
 		says("driver 550.163.01 is ready", whole, "\nReady\n", "EnableStreamMemOPs: 1", "RmProfilingAdminOnly: 0", "gsp_ga10x.bin", "from the image: [drm")
 	const noGPU = "Failed to initialize NVML: No supported GPUs were found"
@@ -151,4 +152,18 @@ ls "$(cat /sys/module/firmware_class/parameters/path)/nvidia/550.163.01"; stop t
 		says("daemons: 2", "fifth exited with 0\n"+nothingLeft+"\ndaemons: 0")
 	n.run("touch /run/options/no-fabric-manager; start sixth hardware; ended sixth; left").
 		says("Add nvidia-fabricmanager to the stack", "sixth exited with 1\n"+nothingLeft)
+}
+
+func TestAnOperatorImageIsMadeFromRPMs(t *testing.T) {
+	testenv.NeedFull(t)
+	s, _ := worldSite(t, elStack(el.Kernel96, "ofed: inbox", "nvidia-open: {options: {dkms: false}}", "nvidia-driver: {}"), el.Publish)
+	s.run("lock", "--update", "all")
+	s.build()
+	printed := s.run("image", "--kind", "operator", "--layout", "--repository", "registry.example.org/hpc/driver")
+	tag := "580.95.05-" + el.Kernel96 + "-rocky9"
+	printed.says("hpc/driver:"+tag, "driver:\n  usePrecompiled: true\n  repository: \"registry.example.org/hpc\"\n  image: \"driver\"\n  version: \"580.95.05\"\n")
+	pull(t, "oci:"+s.path("out/images/site-"+tag)).run(t.TempDir(), "modprobe -S "+el.Kernel96+` --show-depends nvidia-uvm
+stat -c '%n: %F' /usr/bin/nvidia-smi "$(readlink -e /usr/lib64/libnvidia-ml.so.1)"
+nvidia-driver init 2>&1 || true`).
+		says("/extra/site-nvidia-open", "/usr/bin/nvidia-smi: regular file", "/usr/lib64/libnvidia-ml.so.580.95.05: regular file", "is for kernel "+el.Kernel96)
 }
