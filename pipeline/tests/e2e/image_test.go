@@ -232,7 +232,7 @@ func TestModulesImageCarriesThePackagedModules(t *testing.T) {
 	image := pull(t, "docker-archive:"+s.path(made.Path))
 	output := image.run(t.TempDir(), "show='-S "+kernel+` --show-depends'
 # gdrdrv is loaded by a modprobe in its install line.
-$(modprobe -d /opt $show gdrdrv | sed -n 's/^install \(.*\) .CMDLINE_OPTS.*/\1/p') $show
+$(modprobe -d /opt $show gdrdrv | sed -n 's|^install .*\(/sbin/modprobe .*\) .CMDLINE_OPTS.*|\1|p') $show
 echo "astray: [$(grep -ohP '/sbin/modprobe (?!-d /opt ).*' /usr/lib/modprobe.d/*site* 2>&1)]"
 modinfo -b /opt -k `+kernel+` -F signer gdrdrv
 ls /usr/share/doc/site-gdrcopy-module*/LICENSE
