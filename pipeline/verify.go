@@ -21,6 +21,8 @@ type VerifyOptions struct {
 	// Upgrade takes the first place that the stack publishes to for UpgradeFrom.
 	Upgrade bool
 	Jobs    int
+	// NodeImage boots the node images that were written to Out.
+	NodeImage bool
 }
 
 // A Check is the result of one check on one kind of node.
@@ -49,7 +51,7 @@ func (s *Stack) Verify(ctx context.Context, opt VerifyOptions) ([]Check, error) 
 	}
 	verified, err := app.Verify(ctx, env, app.VerifyOptions{
 		Only: opt.Only, Boot: opt.Boot, DKMS: opt.DKMS, Reproduce: opt.Reproduce,
-		Node: opt.Node, Cluster: opt.Cluster, UpgradeFrom: opt.UpgradeFrom, Upgrade: opt.Upgrade, Jobs: max(opt.Jobs, 0),
+		Node: opt.Node, NodeImage: opt.NodeImage, Cluster: opt.Cluster, UpgradeFrom: opt.UpgradeFrom, Upgrade: opt.Upgrade, Jobs: max(opt.Jobs, 0),
 		KeyFile: opt.KeyFile, Engines: engines(opt.Engines, opt.TLS), Events: eventLines(env),
 	})
 	if verified == nil {

@@ -93,6 +93,18 @@ with_driver:
     expect: "^(No devices were found|Failed to initialize NVML: (No supported GPUs were found|Unknown Error))"
     reject: mismatch
 
+# At the first boot of a node image.
+image:
+  - name: it made a machine id of its own
+    run: cat /etc/machine-id
+    expect: ^[0-9a-f]{32}$
+
+  - name: sshd serves a host key that was made at this boot
+    run: |
+      key=/etc/ssh/ssh_host_ed25519_key.pub
+      ssh-keyscan -T 120 -t ed25519 127.0.0.1 | grep -F "$(cut -d ' ' -f 2 $key)"
+      [ "$(stat -c %Y $key)" -ge "$(awk '$1 == "btime" { print $2 }' /proc/stat)" ] || { echo "$key is older than this boot"; exit 1; }
+
 # After an upgrade and before the reboot.
 next_boot:
   - name: the default kernel is the new one

@@ -7,41 +7,22 @@ unbootable:
   - {when: node_driver == runfile, then: "its driver comes from NVIDIA's installer, which no package brings"}
   - {when: distro_format == rpm and distro_release < 8, then: its mke2fs cannot fill a disk from a directory}
 
-# What a node has before it gets the stack, beside its kernel.
-packages:
-  - [systemd, kmod, e2fsprogs, tar, util-linux, environment-modules]
-  - when: distro_format == deb
-    then: [systemd-sysv, udev, dbus, initramfs-tools, zstd, mount]
-    else: [systemd-udev, dracut]
-
-# Undoes what makes the root a container's. The initramfs is for QEMU's hardware, as a node's is for its own.
+# Runs after root.yaml's, on a root that is no image's. The initramfs is for QEMU's hardware, as a node's is for its own.
 prepare:
-  - |
-    rm -f /.dockerenv /usr/sbin/policy-rc.d /etc/apt/apt.conf.d/docker-clean
-    systemd-machine-id-setup
+  - systemd-machine-id-setup
   - when: distro_format == deb
     then: |
       printf '%s\n' MODULES=list BUSYBOX=n RESUME=none COMPRESSLEVEL=1 >/etc/initramfs-tools/conf.d/qemu
       printf '%s\n' virtio_pci virtio_blk ext4 crc32c_generic >>/etc/initramfs-tools/modules
-    else: |
-      printf '%s\n' hostonly=no 'add_drivers+=" virtio_pci virtio_blk ext4 "' >/etc/dracut.conf.d/qemu.conf
-      systemctl unmask systemd-remount-fs.service systemd-udevd.service systemd-udev-trigger.service systemd-logind.service
-      rm -f /boot/initramfs-*.img
-  # A vendor's daemons fail where there is no GPU.
-  - when: node_driver != stack
-    then: for unit in persistenced powerd fabricmanager; do ln -s /dev/null "/etc/systemd/system/nvidia-$unit.service"; done
+    else: printf '%s\n' hostonly=no 'add_drivers+=" virtio_pci virtio_blk ext4 "' >/etc/dracut.conf.d/qemu.conf
 
-# Names the image and the initramfs of $KERNEL, or else of the default kernel.
-boot_files:
-  - KERNEL=${KERNEL:-$(ls /lib/modules/*/modules.order | cut -d / -f 4 | sort -V | tail -n 1)}
-  - when: distro_format == deb
-    then: |
-      BOOT_IMAGE=/boot/vmlinuz-$KERNEL BOOT_INITRAMFS=/boot/initrd.img-$KERNEL
-      [ -s "$BOOT_INITRAMFS" ] || update-initramfs -c -k "$KERNEL"
-    else: |
-      BOOT_IMAGE=/lib/modules/$KERNEL/vmlinuz BOOT_INITRAMFS=/boot/initramfs-$KERNEL.img
-      [ -f "$BOOT_IMAGE" ] || BOOT_IMAGE=/boot/vmlinuz-$KERNEL
-      [ -s "$BOOT_INITRAMFS" ] || dracut "$BOOT_INITRAMFS" "$KERNEL"
+# Runs on every root. A vendor's daemons fail where there is no GPU.
+quiet:
+  when: node_driver != stack
+  then: for unit in persistenced powerd fabricmanager; do ln -sf /dev/null "/etc/systemd/system/nvidia-$unit.service"; done
+
+# What puts an image on a disk.
+disk_tools: [e2fsprogs, tar, gzip, findutils]
 
 # Prints the name and version of each installed package.
 versions:

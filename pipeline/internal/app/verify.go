@@ -9,9 +9,11 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build"
+	"gdrstack/pipeline/internal/image"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
+	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/verify"
 	"gdrstack/pipeline/internal/verify/reproduce"
 )
@@ -20,6 +22,8 @@ import (
 type VerifyOptions struct {
 	Only                      []string
 	Boot, DKMS, Node, Cluster bool
+	// NodeImage boots the node images in the output directory.
+	NodeImage bool
 	// UpgradeFrom is the directory or the address of a published repository.
 	UpgradeFrom string
 	// Upgrade takes the stack's first destination for UpgradeFrom.
@@ -53,7 +57,7 @@ func Verify(ctx context.Context, env Env, opt VerifyOptions) (*Verified, error) 
 	if opt.Reproduce && (opt.Boot || opt.DKMS) {
 		return nil, diag.Usage("reproducing a build installs nothing, so it can neither boot nor run DKMS")
 	}
-	if opt.Reproduce && (opt.Node || opt.Cluster || opt.Upgrade || opt.UpgradeFrom != "") {
+	if opt.Reproduce && (opt.Node || opt.NodeImage || opt.Cluster || opt.Upgrade || opt.UpgradeFrom != "") {
 		return nil, diag.Usage("reproducing a build installs nothing, so it cannot boot a node")
 	}
 	if opt.Jobs < 0 {
@@ -89,9 +93,16 @@ func (env Env) verifyAndRecord(ctx context.Context, opt VerifyOptions) (results 
 	record.Asked.UpgradeFrom = from.location
 	err = env.withSession(ctx, p, sessionOptions{engines: opt.Engines}, func(session *provision.Session, planned *plan.Plan) (err error) {
 		record.noteScope(planned)
+		var images map[spec.Axes]string
+		if opt.NodeImage {
+			if images = image.WrittenNodes(planned, env.OutDir); len(images) == 0 {
+				return diag.Usage("%s has no node image of this stack", env.OutDir).WithFix("run gdrstack image --kind node, without --push")
+			}
+		}
 		results, err = verify.Run(ctx, session, planned, verify.Options{
 			Out: env.OutDir, Only: opt.Only, Boot: opt.Boot, DKMS: opt.DKMS, Emulate: os.Getenv("GDRSTACK_NO_KVM") != "",
 			Node: opt.Node || from.empty, UpgradeFrom: from.repo, Cluster: opt.Cluster, Program: opt.Program, Jobs: cmp.Or(opt.Jobs, runtime.GOMAXPROCS(0)),
+			NodeImages: images,
 		})
 		return err
 	})

@@ -28,6 +28,7 @@ func startRecord(outDir string, opt VerifyOptions) (*verifyRecord, error) {
 		Started: time.Now(), Build: r.Digest(), FailedEarlier: r.Verify.Failing(), Results: []report.Check{},
 		Asked: report.Asked{
 			Boot: opt.Boot, DKMS: opt.DKMS, Node: opt.Node, Upgrade: opt.Upgrade || opt.UpgradeFrom != "", Cluster: opt.Cluster, Only: opt.Only,
+			NodeImage: opt.NodeImage,
 		},
 	}}
 	for _, job := range r.Jobs {

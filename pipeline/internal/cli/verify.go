@@ -42,13 +42,14 @@ func (a *program) verifyCommand() *cobra.Command {
 	command.Flags().BoolVar(&opt.Boot, "boot", false, "also boot each kernel in QEMU and load its modules")
 	command.Flags().BoolVar(&opt.DKMS, "dkms", false, "also have each DKMS package compile its modules, which takes as long as building them")
 	command.Flags().BoolVar(&opt.Node, "node", false, "also install each node package, and boot that root in QEMU")
+	command.Flags().BoolVar(&opt.NodeImage, "node-image", false, "also boot the node images that gdrstack image wrote, with the checks of --node")
 	command.Flags().StringVar(&opt.UpgradeFrom, "upgrade-from", "",
 		"also boot a node that upgrades to this build from a repository: "+repo.Locations)
 	command.Flags().BoolVar(&opt.Upgrade, "upgrade", false, "like --upgrade-from, with the first place that the stack publishes to")
 	command.Flags().BoolVar(&opt.Cluster, "cluster", false, "also boot two nodes, and run MPI between them over RDMA")
 	command.Flags().IntVarP(&opt.Jobs, "jobs", "j", 0, "the number of cores to use (default: all)")
 	command.Flags().BoolVar(&opt.Reproduce, "reproduce", false, "instead, build again without the cache and compare every package")
-	for _, installing := range []string{"boot", "dkms", "node", "upgrade-from", "upgrade", "cluster"} {
+	for _, installing := range []string{"boot", "dkms", "node", "node-image", "upgrade-from", "upgrade", "cluster"} {
 		command.MarkFlagsMutuallyExclusive("reproduce", installing)
 	}
 	keyFlag(command, &opt.KeyFile)

@@ -66,18 +66,21 @@ func (b *imageBuild) check(root *installedRoot) error {
 
 func banned(kind spec.ImageKind, files *fileSystem) (problems []string) {
 	for _, rule := range bans {
-		if !slices.Contains(rule.kinds, kind) {
-			continue
+		if slices.Contains(rule.kinds, kind) {
+			problems = append(problems, rule.findIn(files)...)
 		}
-		found := slices.DeleteFunc(files.names(), func(name string) bool {
-			return files.entries[name].Typeflag == tar.TypeDir ||
-				!rule.paths.MatchString(name) || rule.except != nil && rule.except.MatchString(name)
-		})
-		if len(found) == 0 {
-			continue
-		}
-		where := "/" + diag.SomeInLine(found, 1)
-		problems = append(problems, fmt.Sprintf("it holds %s (%s): %s", rule.what, where, rule.why))
 	}
 	return problems
+}
+
+// findIn returns one problem if some of the files break the ban.
+func (rule ban) findIn(files *fileSystem) []string {
+	found := slices.DeleteFunc(files.names(), func(name string) bool {
+		return files.entries[name].Typeflag == tar.TypeDir ||
+			!rule.paths.MatchString(name) || rule.except != nil && rule.except.MatchString(name)
+	})
+	if len(found) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("it holds %s (/%s): %s", rule.what, diag.SomeInLine(found, 1), rule.why)}
 }

@@ -43,4 +43,5 @@ var kinds = map[spec.ImageKind]kind{
 	spec.DevelImage:    develKind,
 	spec.ModulesImage:  modulesKind,
 	spec.OperatorImage: operatorKind,
+	spec.NodeImage:     nodeKind,
 }

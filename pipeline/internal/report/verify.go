@@ -32,15 +32,17 @@ type Asked struct {
 	Upgrade bool     `json:"upgrade"`
 	Cluster bool     `json:"cluster"`
 	Only    []string `json:"only,omitempty"`
+	// NodeImage says that the node images were booted.
+	NodeImage bool `json:"node_image,omitempty"`
 	// UpgradeFrom is the repository that the upgrade started from.
 	UpgradeFrom string `json:"upgrade_from,omitempty"`
 }
 
 // Names returns the kinds of test that were asked for, as a stack requires them.
 func (a Asked) Names() (names []string) {
-	for i, asked := range []bool{a.Boot, a.DKMS, a.Node, a.Upgrade, a.Cluster} {
+	for i, asked := range []bool{a.Boot, a.DKMS, a.Node, a.Upgrade, a.Cluster, a.NodeImage} {
 		if asked {
-			names = append(names, []string{"boot", "dkms", "node", "upgrade", "cluster"}[i])
+			names = append(names, []string{"boot", "dkms", "node", "upgrade", "cluster", "node-image"}[i])
 		}
 	}
 	return names

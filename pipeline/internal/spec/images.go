@@ -24,14 +24,14 @@ const (
 )
 
 // ImageKinds names every kind.
-var ImageKinds = []string{string(RuntimeImage), string(DevelImage), string(ModulesImage), string(OperatorImage)}
+var ImageKinds = []string{string(RuntimeImage), string(DevelImage), string(ModulesImage), string(OperatorImage), string(NodeImage)}
 
 // Images says what gdrstack image makes.
 type Images struct {
 	Pos           diag.Pos
 	Given         yamlfile.Given
 	Repository    Text      `yaml:"repository" help:"The images' name without a tag, such as registry.example.org/hpc/site"`
-	Kinds         []Text    `yaml:"kinds" enum:"runtime devel modules operator" help:"Default: runtime and devel"`
+	Kinds         []Text    `yaml:"kinds" enum:"runtime devel modules operator node" help:"Default: runtime and devel"`
 	When          cond.Expr `yaml:"when" help:"The cells that get images, such as: cuda >= 12.8; default: all"`
 	Base          Words     `yaml:"base" help:"An image of the same distro for runtime and devel images to start from; the first whose condition holds"`
 	Packages      Words     `yaml:"packages" help:"More system packages for runtime and devel images"`

@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 
+	"gdrstack/pipeline/internal/input/bootable"
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/kmod"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
@@ -37,21 +39,26 @@ func (v *verifier) bootNodes(ctx context.Context, offered []offeredNode) error {
 			if !test.asked {
 				continue
 			}
-			err := v.onGuestNode(o.group, o.guide.Format, test.name+" "+o.Package, func(n *node) error {
-				n.name += ", " + o.Package + ", " + test.name
-				b := bootedNode{n, o, n.renderFor(o.planned.Axes)}
-				if reasons := b.job.Words(v.guests.Unbootable); len(reasons) > 0 {
-					n.skip("boot the node", reasons[0])
-					return nil
-				}
-				return errors.Join(n.recordFailure("the guest keeps running", test.run(b, ctx)), b.job.Err())
-			})
+			err := v.onBootedNode(o, test.name, o.Package, func(b bootedNode) error { return test.run(b, ctx) })
 			if err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// onBootedNode runs a test of that name on a node of its own. subject is the package or the image under test.
+func (v *verifier) onBootedNode(o offeredNode, name, subject string, test func(bootedNode) error) error {
+	return v.onGuestNode(o.group, pkgfmt.Format(o.group[0].Distro.NativeFormat()), name+" "+o.Package, func(n *node) error {
+		n.name += ", " + subject + ", " + name
+		b := bootedNode{n, o, n.renderFor(o.planned.Axes)}
+		if reasons := b.job.Words(v.guests.Unbootable); len(reasons) > 0 {
+			n.skip("boot the node", reasons[0])
+			return nil
+		}
+		return errors.Join(n.recordFailure("the guest keeps running", test(b)), b.job.Err())
+	})
 }
 
 // A bootedNode is a node package under test in a guest.
@@ -71,7 +78,12 @@ func (b bootedNode) shell(script spec.Script) string { return b.job.Shell(script
 
 // bootFiles returns shell that names the image and the initramfs of the kernel that a shell word gives, or of the default one.
 func (b bootedNode) bootFiles(kernel string) string {
-	return "KERNEL=" + kernel + "\n" + b.shell(b.guests.BootFiles)
+	return b.guests.root.FindBootFiles(b.job, kernel)
+}
+
+// prepare returns shell that makes a container's root a guest's, before the stack is installed.
+func (b bootedNode) prepare() string {
+	return b.shell(b.guests.root.Prepare) + "\n" + b.shell(b.guests.Prepare) + "\n" + b.shell(b.guests.Quiet)
 }
 
 // hasOthersModules reports whether the node loads modules that the stack has not built and signed for it.
@@ -83,10 +95,15 @@ func (b bootedNode) hasOthersModules() bool {
 
 // machinePackages returns what a node has before it gets the stack.
 func (b bootedNode) machinePackages() []string {
-	names := b.job.Packages(b.guests.Packages)
+	names := b.job.Packages(b.guests.root.Packages)
 	if b.certificateOf(b.group) != "" {
 		names = append(names, keyTool)
 	}
+	return append(names, b.checkTools()...)
+}
+
+// checkTools returns the packages that the recipes' checks need in a guest.
+func (b bootedNode) checkTools() (names []string) {
 	for _, job := range b.group {
 		for _, check := range job.inputs.Checks() {
 			if job.Spec.Module == nil && len(check.Inputs) == 0 {
@@ -98,10 +115,8 @@ func (b bootedNode) machinePackages() []string {
 }
 
 // kernelPackages returns the node's kernel, with its headers if DKMS may need them.
-func (b bootedNode) kernelPackages() (names []string) {
-	if images := plan.Providers(b.plan.Stack, b.plan.Catalog, spec.KernelImageInput, b.job.Values); len(images) > 0 {
-		names = b.job.Packages(images[0].Packages)
-	}
+func (b bootedNode) kernelPackages() []string {
+	names, _ := bootable.Kernel(b.plan, b.job)
 	return append(names, b.headersPackages()...)
 }
 
@@ -119,7 +134,7 @@ func (b bootedNode) withDisk(ctx context.Context, packages, lines []string, use 
 		name:    "install " + b.offered.Package + " on a disk",
 		cell:    b.axes(),
 		machine: [][]string{b.machinePackages(), b.kernelPackages(), packages},
-		lines: slices.Concat([]string{b.shell(b.guests.Prepare)}, b.asIfRunning(b.kernel(), b.offered.printed()), lines,
+		lines: slices.Concat([]string{b.prepare()}, b.asIfRunning(b.kernel(), b.offered.printed()), lines,
 			[]string{b.bootFiles(""), boot.CopyRoot, boot.MakeDisk(render.OutDir)}),
 		read: func(outDir string) error { return use(boot.Disk{Dir: outDir, Arch: b.axes()[spec.ArchAxis]}) },
 	})
@@ -157,6 +172,11 @@ func (b bootedNode) start(ctx context.Context, disk boot.Disk, opt boot.SystemOp
 
 // testNode boots the node once, and checks all of it.
 func (b bootedNode) testNode(ctx context.Context) error {
+	return b.bootOnce(ctx, func(use func(boot.Disk) error) error { return b.withDisk(ctx, nil, nil, use) }, guest.checkWhole)
+}
+
+// bootOnce boots the disk that withDisk makes, with signatures enforced where they can be, and calls check.
+func (b bootedNode) bootOnce(ctx context.Context, withDisk func(use func(boot.Disk) error) error, check func(guest) error) error {
 	opt, err := b.systemOptions(ctx, 1)
 	if err != nil {
 		return err
@@ -165,7 +185,7 @@ func (b bootedNode) testNode(ctx context.Context) error {
 	if !b.hasOthersModules() {
 		opt.Certificate = certificate
 	}
-	return b.withDisk(ctx, nil, nil, func(disk boot.Disk) error {
+	return withDisk(func(disk boot.Disk) error {
 		b.session.Notice("booting " + b.offered.Package + " in QEMU")
 		g, stop, err := b.start(ctx, disk, opt, "")
 		if err != nil {
@@ -178,6 +198,6 @@ func (b bootedNode) testNode(ctx context.Context) error {
 		if certificate != "" {
 			b.recordSignatures("module signatures", g.NotEnforced)
 		}
-		return g.checkWhole()
+		return check(g)
 	})
 }

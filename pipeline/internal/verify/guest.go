@@ -24,6 +24,8 @@ type guest struct {
 	*boot.System
 	// stage, if set, starts the name of each check.
 	stage string
+	// lateTools says that the checks' tools are set aside, so that their libraries cannot stand in for one that an image lacks.
+	lateTools bool
 }
 
 func (g guest) named(check string) string {
@@ -111,11 +113,25 @@ func (g guest) whyNoDriver() string { return "the driver has no device: " + g.No
 
 // checkUserSpace runs the recipes' checks as a user does, after module load.
 func (g guest) checkUserSpace() error {
+	if !g.lateTools || len(g.checkTools()) == 0 {
+		return g.runRecipeChecks(func(render.Check) bool { return true })
+	}
+	addTools := jobProbe{probe: render.Probe{Name: "add the tools of the remaining checks", Script: boot.AddTools}}
+	return inTurn(
+		func() error { return g.runRecipeChecks(func(check render.Check) bool { return len(check.Tools) == 0 }) },
+		func() error { return g.runProbes(addTools) },
+		func() error { return g.runRecipeChecks(func(check render.Check) bool { return len(check.Tools) > 0 }) })
+}
+
+func (g guest) runRecipeChecks(chosen func(render.Check) bool) error {
 	for _, b := range g.group {
 		if b.Spec.Module != nil {
 			continue
 		}
 		for _, check := range b.inputs.Checks() {
+			if !chosen(check) {
+				continue
+			}
 			p := jobProbe{job: b.ID, probe: check.Probe}
 			if !b.IsDriverPart() {
 				p.probe.Name, p.prelude = p.probe.Name+", after module load", g.loadModule(b)

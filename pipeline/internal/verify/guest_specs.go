@@ -5,13 +5,11 @@ import (
 	"regexp"
 	"strings"
 
-	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/input/bootable"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/spec/cond"
-	"gdrstack/pipeline/internal/spec/yamlfile"
 	"gdrstack/pipeline/internal/verify/boot"
-	"gdrstack/specs"
 )
 
 // guestSpecs is what specs/node/ says about nodes and guests.
@@ -19,6 +17,7 @@ type guestSpecs struct {
 	checksFile
 	guestFile
 	cluster clusterFile
+	root    bootable.Root
 }
 
 // checksFile is checks.yaml, whose comments describe each key.
@@ -27,6 +26,7 @@ type checksFile struct {
 	Installed  []spec.Check `yaml:"installed,required"`
 	Booted     []spec.Check `yaml:"booted,required"`
 	WithDriver []spec.Check `yaml:"with_driver,required"`
+	Image      []spec.Check `yaml:"image,required"`
 	NextBoot   []spec.Check `yaml:"next_boot,required"`
 }
 
@@ -34,9 +34,9 @@ type checksFile struct {
 type guestFile struct {
 	Format       int           `yaml:"format,required"`
 	Unbootable   spec.Words    `yaml:"unbootable"`
-	Packages     spec.Words    `yaml:"packages,required"`
 	Prepare      spec.Script   `yaml:"prepare,required"`
-	BootFiles    spec.Script   `yaml:"boot_files,required"`
+	Quiet        spec.Script   `yaml:"quiet"`
+	DiskTools    spec.Words    `yaml:"disk_tools,required"`
 	Versions     spec.Script   `yaml:"versions,required"`
 	Upgrade      upgradeSpec   `yaml:"upgrade,required"`
 	Fake         fakeSpec      `yaml:"fake,required"`
@@ -93,23 +93,14 @@ type clusterGroup struct {
 }
 
 func readGuestSpecs() (s guestSpecs, err error) {
-	return s, errors.Join(readSpec("checks.yaml", &s.checksFile), readSpec("guest.yaml", &s.guestFile), readSpec("cluster.yaml", &s.cluster))
+	s.root, err = bootable.ReadRoot()
+	err = errors.Join(err, bootable.ReadSpec("checks.yaml", &s.checksFile), bootable.ReadSpec("guest.yaml", &s.guestFile),
+		bootable.ReadSpec("cluster.yaml", &s.cluster))
+	return s, err
 }
 
-func readSpec[T any](name string, into *T) error {
-	data, err := specs.FS.ReadFile("node/" + name)
-	if err != nil {
-		return err
-	}
-	_, errs := yamlfile.Decode("specs/node/"+name, data, spec.Format, into)
-	return errs.Err()
-}
-
-// renderFor returns a job with no recipe and all of a node's axes, by which those files are filled in.
-func (n *node) renderFor(axes spec.Axes) *render.Job {
-	job := &plan.Job{Axes: axes, Spec: &spec.JobRecipe{}, Distro: n.group[0].Distro, Vars: n.plan.Facts(axes)}
-	return render.New(job, n.plan.Catalog).OnNode(n.plan.Stack)
-}
+// renderFor returns the job by which those files are filled in for a node.
+func (n *node) renderFor(axes spec.Axes) *render.Job { return bootable.Job(n.plan, axes) }
 
 // probesOf fills in those of the checks that apply.
 func probesOf(job *render.Job, checks []spec.Check) (probes []jobProbe) {

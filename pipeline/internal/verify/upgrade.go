@@ -9,14 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
 	driverpkg "gdrstack/pipeline/internal/build/node"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/repo"
-	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
 	"gdrstack/pipeline/internal/verify/boot"
 )
@@ -134,7 +132,7 @@ func (u upgrade) diskLines() []string {
 	how := u.guests.Upgrade
 	set := shell.Quote(driverpkg.SetPath(u.from.Stack()))
 	return slices.Concat(
-		[]string{u.shell(u.guests.Prepare), u.shell(how.KeepFiles)},
+		[]string{u.prepare(), u.shell(how.KeepFiles)},
 		u.guide.AddSource(),
 		[]string{strings.Join(u.guide.Install(u.from), " && ") + " || exec touch " + path.Join(render.OutDir, notInstalledFile)},
 		how.Command.Select(u.job.Values),
@@ -177,7 +175,7 @@ func (u upgrade) run(ctx context.Context, disk boot.Disk, opt boot.SystemOptions
 			return err
 		}
 		return inTurn(
-			func() error { return u.checkVersions(g) },
+			g.checkVersions,
 			func() error { return u.checkOldDriver(g, old) },
 			func() error { return g.runProbes(probesOf(u.job, u.guests.NextBoot)...) },
 			g.checkLog,
@@ -235,36 +233,4 @@ func (u upgrade) checkOldDriver(g guest, old *render.Job) error {
 		return g.runProbes(probesOf(old, u.guests.Booted)...)
 	}
 	return g.checkRunning(old)
-}
-
-// checkVersions catches an upgrade that ends well and leaves packages behind.
-func (u upgrade) checkVersions(g guest) error {
-	listed, err := g.read(u.shell(u.guests.Versions))
-	if err != nil {
-		return err
-	}
-	wanted := slices.DeleteFunc(slices.Clone(u.report.Metas), func(pkg report.Package) bool {
-		return pkg.Name != u.offered.Driver || pkg.Version != u.offered.Version || pkg.Distro != u.offered.guide.Distro || pkg.Arch != u.offered.Arch
-	})
-	for _, b := range u.group {
-		wanted = append(wanted, b.packages...)
-	}
-	wanted = slices.DeleteFunc(wanted, func(pkg report.Package) bool { return pkg.Format != u.format })
-	behind := leftBehind(wanted, u.offered.Driver, splitLines(listed))
-	g.record(Result{Check: "the node has this build's packages", Passed: len(behind) == 0, Output: diag.Some(behind, 15)})
-	return nil
-}
-
-// leftBehind compares lines of name and version with the packages wanted. Of those, only the one required must be there.
-func leftBehind(wanted []report.Package, required string, installed []string) (faults []string) {
-	for _, pkg := range wanted {
-		version := pkg.Version + "-" + pkg.Release
-		i := slices.IndexFunc(installed, func(line string) bool { return strings.HasPrefix(line, pkg.Name+" ") })
-		if i < 0 && pkg.Name == required {
-			faults = append(faults, pkg.Name+" is not installed")
-		} else if i >= 0 && !slices.Contains(installed, pkg.Name+" "+version) {
-			faults = append(faults, fmt.Sprintf("it has %s, and this build has %s", installed[i], version))
-		}
-	}
-	return faults
 }

@@ -34,6 +34,8 @@ type Options struct {
 	DKMS bool
 	// Node also boots each node package's installed root.
 	Node bool
+	// NodeImages are images to boot in the same way, by their nodes' axes. Each is a tar or a layout's directory.
+	NodeImages map[spec.Axes]string
 	// UpgradeFrom is a published repository. A node starts with its packages, and upgrades to this build's.
 	UpgradeFrom *repo.Repo
 	// Cluster also boots two nodes, and runs MPI between them over RDMA.
@@ -156,13 +158,16 @@ func (v *verifier) start(ctx context.Context, built []builtJob) error {
 	if err := v.modules(ctx, modules); err != nil || len(v.nodes) == 0 {
 		return err
 	}
-	return v.advertised(ctx, built)
+	if err := v.advertised(ctx, built); err != nil {
+		return err
+	}
+	return v.bootImages(ctx, built)
 }
 
 // checkQEMU fails before the long work, if a guest will be needed that this host cannot run.
 func (v *verifier) checkQEMU(built []builtJob) error {
 	for _, b := range built {
-		if b.Spec.Module != nil && (v.opt.Boot || v.opt.bootsNodes()) {
+		if b.Spec.Module != nil && (v.opt.Boot || v.opt.bootsNodes() || len(v.opt.NodeImages) > 0) {
 			if err := boot.Check(b.Axes[spec.ArchAxis]); err != nil {
 				return err
 			}

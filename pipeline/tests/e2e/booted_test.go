@@ -94,10 +94,19 @@ func (v verified) has(patterns ...string) verified {
 
 const handshake = "nvidia-smi passes the version handshake"
 
+// CI boots the same node from its image.
 func TestANodeOfStandInsBoots(t *testing.T) {
+	testenv.NeedFull(t)
 	s := standInNode(t)
 	s.build()
-	v := s.verifies(0, "--node").has("ok module signatures: they were enforced", "ok no unit failed", "ok at boot, nvidia: loaded",
+	s.wantStandInsBooted(s.verifies(0, "--node"))
+}
+
+// wantStandInsBooted checks the results for the guest of a standInNode.
+func (s *site) wantStandInsBooted(v verified) {
+	t := s.t
+	t.Helper()
+	v.has("ok module signatures: they were enforced", "ok no unit failed", "ok at boot, nvidia: loaded",
 		"ok at boot, nvidia_uvm: loaded", "ok an ordinary user gets the device nodes", "ok "+handshake,
 		"ok the option NVreg_EnableStreamMemOPs=1 ", "ok the option NVreg_RegistryDwords=", "ok doctor finds nothing", "ok the kernel logged nothing")
 	if console := s.read("out/" + v.Results[len(v.Results)-1].Console); !strings.Contains(console, "Reached target") {

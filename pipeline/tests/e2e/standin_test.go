@@ -47,7 +47,7 @@ func (s *site) debPath(r *report.Report, start, end string) string {
 	return paths[0]
 }
 
-func debShows(t *testing.T, path, flag string, wanted ...string) string {
+func debShows(t testing.TB, path, flag string, wanted ...string) string {
 	t.Helper()
 	text := testenv.Run(t, "dpkg-deb", flag, path)
 	for _, want := range wanted {

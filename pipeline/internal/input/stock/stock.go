@@ -59,14 +59,14 @@ func Streams(p *plan.Plan, jobs []*plan.Job) (streams []string) {
 
 // Beside returns the distro's packages that a node for a cell must ask for together with some jobs' packages.
 func Beside(p *plan.Plan, cell spec.Axes, jobs []*plan.Job) []string {
-	if !slices.ContainsFunc(jobs, func(job *plan.Job) bool { return bringsDKMS(p, job) }) {
+	if !slices.ContainsFunc(jobs, func(job *plan.Job) bool { return BringsDKMS(p, job) }) {
 		return nil
 	}
 	return p.Catalog.Relations(spec.KernelImageInput, "with-dkms").Expand(p.Facts(cell), new(diag.List))
 }
 
-// bringsDKMS reports whether a job's package is a DKMS package, or requires one: a vendor's driver, or an input such as OFED.
-func bringsDKMS(p *plan.Plan, job *plan.Job) bool {
+// BringsDKMS reports whether a job's package is a DKMS package, or requires one: a vendor's driver, or an input such as OFED.
+func BringsDKMS(p *plan.Plan, job *plan.Job) bool {
 	if job.Spec.Module == nil {
 		return false
 	}
@@ -87,7 +87,7 @@ func bringsDKMS(p *plan.Plan, job *plan.Job) bool {
 
 // dkmsSources returns the repository that has dkms, if a node needs that and its distro lacks it. Every container has it already.
 func dkmsSources(p *plan.Plan, jobs []*plan.Job) container.Sources {
-	i := slices.IndexFunc(jobs, func(job *plan.Job) bool { return bringsDKMS(p, job) })
+	i := slices.IndexFunc(jobs, func(job *plan.Job) bool { return BringsDKMS(p, job) })
 	if i < 0 {
 		return container.Sources{}
 	}

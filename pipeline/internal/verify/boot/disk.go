@@ -48,7 +48,10 @@ const unitSeconds = int(Timeout / 2 / time.Second)
 var CopyRoot = fmt.Sprintf(`mkdir -p %[1]s
 { awk '$5 != "/" { print "." $5 }' /proc/self/mountinfo; echo .%[1]s; } >/var/tmp/left-out
 tar -C / --anchored -X /var/tmp/left-out -c . | tar -C %[1]s -xp --numeric-owner
-(
+`, rootCopy) + addHarness
+
+// addHarness gives the root that was set aside the units that run the checks, and a host's name.
+var addHarness = fmt.Sprintf(`(
   cd %[1]s
   mkdir -p proc sys dev run tmp .%[2]s etc/systemd/system/{sysinit,multi-user}.target.wants etc/systemd/system/service.d
   printf '[Service]\nTimeoutStartSec=%[5]d\n' >etc/systemd/system/service.d/gdrstack.conf
