@@ -101,9 +101,12 @@ func (b *imageBuild) node(ctx context.Context, base *container.System, _ string,
 	add.sources.Others = append(add.sources.Others, stock.Sources(b.plan, b.Jobs), vaults, b.session.Runner.KernelSources(b.distro, job.Values))
 
 	format := pkgfmt.Format(base.Manager.Format())
-	add.before = []string{base.Manager.EnableStreams(stock.Streams(b.plan, b.Jobs)...)}
 	if node.HasPin(b.plan, n, format) {
-		add.before = append(add.before, base.Manager.Install(b.plan.PinPackage(n)))
+		add.before = []string{base.Manager.Install(b.plan.PinPackage(n))}
+	}
+	add.choosing = slices.Clone(add.before)
+	if streams := stock.Streams(b.plan, b.Jobs); len(streams) > 0 {
+		add.choosing = append(add.choosing, base.Manager.EnableStreams(streams...))
 	}
 	// The repository has these two once for each kernel and driver of their tag.
 	add.packages = slices.DeleteFunc(add.packages, func(name string) bool { return name == b.Name })
