@@ -10,6 +10,7 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/input/container"
+	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
@@ -40,12 +41,7 @@ func (b *imageBuild) userSpace(ctx context.Context, _ *container.System, _ strin
 			return add, fmt.Errorf("%s: %w", job.ID, err)
 		}
 		add.sources.Others = append(add.sources.Others, in.Sources)
-		// What a recipe recommends is needed in practice: mpirun does not start without ssh.
-		for _, part := range job.Spec.Packages {
-			if part.When.Holds(in.Values) && (devel || !part.Devel) {
-				names = append(names, in.Packages(part.Recommends)...)
-			}
-		}
+		names = append(names, recommended(in, devel)...)
 		if slices.Contains(b.Jobs, job) {
 			// Some names depend on the job's compiler.
 			names = append(names, b.distro.PackageNames(more, in.Values, &errs)...)
@@ -59,6 +55,16 @@ func (b *imageBuild) userSpace(ctx context.Context, _ *container.System, _ strin
 	}
 	add.packages, add.lines = names, []string{b.configureLoader()}
 	return add, errs.Err()
+}
+
+// recommended returns what a job's recipe recommends, which is needed in practice: mpirun does not start without ssh.
+func recommended(in *provision.Inputs, devel bool) (names []string) {
+	for _, part := range in.Spec.Packages {
+		if part.When.Holds(in.Values) && (devel || !part.Devel) {
+			names = append(names, in.Packages(part.Recommends)...)
+		}
+	}
+	return names
 }
 
 // configureLoader puts our libraries first in the loader's cache, for a process that has lost the image's environment, as one under sshd has.

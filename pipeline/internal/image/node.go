@@ -86,7 +86,7 @@ func (b *imageBuild) node(ctx context.Context, base *container.System, _ string,
 	if err = errors.Join(err, rootErr, fileErr); err != nil {
 		return add, err
 	}
-	recommended, err := b.recommendedOnNode(ctx, log)
+	advised, err := b.recommendedOnNode(ctx, log)
 	if err != nil {
 		return add, err
 	}
@@ -96,7 +96,7 @@ func (b *imageBuild) node(ctx context.Context, base *container.System, _ string,
 		return add, diag.At(b.stack.Images.Pos, "%q is not a package's name", extra[i])
 	}
 	kernel, vaults := bootable.Kernel(b.plan, job)
-	add.packages = slices.Concat(add.packages, kernel, job.Packages(root.Packages), job.Packages(file.Packages), recommended, extra)
+	add.packages = slices.Concat(add.packages, kernel, job.Packages(root.Packages), job.Packages(file.Packages), advised, extra)
 	add.sources.Stock = true
 	add.sources.Others = append(add.sources.Others, stock.Sources(b.plan, b.Jobs), vaults, b.session.Runner.KernelSources(b.distro, job.Values))
 
@@ -125,11 +125,7 @@ func (b *imageBuild) recommendedOnNode(ctx context.Context, log io.Writer) (name
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", job.ID, err)
 		}
-		for _, part := range job.Spec.Packages {
-			if part.When.Holds(in.Values) && !part.Devel {
-				names = append(names, in.Packages(part.Recommends)...)
-			}
-		}
+		names = append(names, recommended(in, false)...)
 		if err := in.Err(); err != nil {
 			return nil, err
 		}

@@ -93,7 +93,7 @@ func notForNodes(files *fileSystem, proxy settings.Proxy) (problems []string) {
 		if e.Typeflag != tar.TypeReg || e.Size > largest || !writtenOnInstall.MatchString(name) {
 			continue
 		}
-		text, err := io.ReadAll(io.NewSectionReader(files.File, e.offset, e.Size))
+		text, err := io.ReadAll(files.content(e))
 		if err != nil {
 			return append(problems, fmt.Sprintf("/%s cannot be read: %v", name, err))
 		}

@@ -28,15 +28,15 @@ func planNode(t *testing.T, matrix, rest string) *plan.Plan {
 }
 
 const (
-	debianNode  = "distro: debian12, kernel: 6.1.0-50-amd64, driver: 550.163.01"
-	rockyNode   = "distro: rocky9, kernel: 5.14.0-503.40.1.el9_5.x86_64, driver: 550.163.01"
-	wholeDriver = "components: {nvidia-open: {}, nvidia-driver: {}}"
+	debianNode = "distro: debian12, kernel: 6.1.0-50-amd64, driver: 550.163.01"
+	rockyNode  = "distro: rocky9, kernel: 5.14.0-503.40.1.el9_5.x86_64, driver: 550.163.01"
+	ownDriver  = "components: {nvidia-open: {}, nvidia-driver: {}}"
 )
 
 func TestWhichNodesGetAnImage(t *testing.T) {
 	for _, c := range []struct{ matrix, rest, want string }{
 		{debianNode + ", cuda: [12.2, 12.4]", "components: {ucx: 1.18.1, nvidia-open: {}}", "node-debian12-nv550.163.01-k6.1.0-50-amd64-amd64"},
-		{rockyNode, wholeDriver, "node-rocky9-nv550.163.01-k5.14.0-503.40.1.el9.5.x86.64-amd64"},
+		{rockyNode, ownDriver, "node-rocky9-nv550.163.01-k5.14.0-503.40.1.el9.5.x86.64-amd64"},
 		{"distro: debian12", "components: {ucx: 1.18.1}", "error: have no node package"},
 		{debianNode, "components: {nvidia-open: {options: {prebuilt: false}}}", "error: nvidia-open has no prebuilt modules"},
 		{rockyNode + ", cuda: 12.4", "components: {gdrcopy: 2.5.1}", "error: gdrcopy needs a vendor's DKMS packages"},
@@ -64,7 +64,7 @@ func TestEachFamilyOfDistrosGetsANetworkAndSoundShell(t *testing.T) {
 		rockyNode:  {"NetworkManager", "openssh-clients", "rdma-core"},
 		"distro: ubuntu24.04, kernel: 6.8.0-60-generic, driver: 550.163.01": {"netplan.io", "linux-modules-extra-6.8.0-60-generic"},
 	} {
-		p := planNode(t, matrix, wholeDriver)
+		p := planNode(t, matrix, ownDriver)
 		job := bootable.Job(p, p.Nodes()[0].Axes)
 		names := job.Packages(file.Packages)
 		if slices.ContainsFunc(wanted, func(name string) bool { return !slices.Contains(names, name) }) {
