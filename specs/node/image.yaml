@@ -41,7 +41,7 @@ configure:
       # kernel-install names these after the machine id.
       rm -rf /boot/loader/entries /boot/*-rescue-*
       find /boot -maxdepth 2 -regextype posix-extended -regex '.*/[0-9a-f]{32}' -prune -exec rm -r {} +
-  # EL's sshd makes its own keys.
+  # EL's sshd makes its own keys. There is no RSA key, whose search for primes can take an emulated guest minutes.
   - when: distro_format == deb
     then: |
       cat >/etc/systemd/system/ssh-host-keys.service <<'UNIT'
@@ -51,7 +51,8 @@ configure:
 
       [Service]
       Type=oneshot
-      ExecStart=/usr/bin/ssh-keygen -A
+      ExecStart=/bin/sh -c '[ -f /etc/ssh/ssh_host_ed25519_key ] || ssh-keygen -q -t ed25519 -N "" -f /etc/ssh/ssh_host_ed25519_key'
+      ExecStart=/bin/sh -c '[ -f /etc/ssh/ssh_host_ecdsa_key ] || ssh-keygen -q -t ecdsa -N "" -f /etc/ssh/ssh_host_ecdsa_key'
 
       [Install]
       WantedBy=ssh.service
