@@ -91,9 +91,9 @@ func TestTheGuestsFilesAreValidShellOnEveryDistro(t *testing.T) {
 		testenv.Must(t, err)
 		n := &node{verifier: &verifier{plan: p}, group: []builtJob{{Job: p.Jobs[0]}}}
 		job, how, cluster := n.renderFor(p.Nodes()[0].Axes), guests.Upgrade, guests.cluster
-		scripts := []spec.Script{guests.Prepare, guests.BootFiles, guests.Versions, how.Command, how.KeepFiles, how.KeepSources, how.Offline,
+		scripts := []spec.Script{guests.Prepare, guests.root.BootFiles, guests.root.Prepare, guests.Quiet, guests.Versions, how.Command, how.KeepFiles, how.KeepSources, how.Offline,
 			cluster.Prepare, cluster.Join, cluster.NoAdapter, guests.Fake.Without, cluster.Counter}
-		checks := slices.Concat(guests.Installed, guests.Booted, guests.WithDriver, guests.NextBoot)
+		checks := slices.Concat(guests.Installed, guests.Booted, guests.WithDriver, guests.Image, guests.NextBoot)
 		for _, group := range cluster.Groups {
 			scripts, checks = append(scripts, group.Build), append(checks, group.Checks...)
 		}
@@ -103,7 +103,7 @@ func TestTheGuestsFilesAreValidShellOnEveryDistro(t *testing.T) {
 		for _, p := range probesOf(job, checks) {
 			testenv.Run(t, "bash", "-n", "-c", p.probe.Script)
 		}
-		if packages := job.Packages(guests.Packages); slices.Contains(packages, "dracut") == slices.Contains(packages, "initramfs-tools") {
+		if packages := job.Packages(guests.root.Packages); slices.Contains(packages, "dracut") == slices.Contains(packages, "initramfs-tools") {
 			t.Errorf("%s: %q has not one maker of an initramfs", cell, packages)
 		}
 		testenv.Must(t, job.Err())
