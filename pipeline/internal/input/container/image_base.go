@@ -81,8 +81,11 @@ func (r *Runner) BaseImage(ctx context.Context, system *System) (*rootfs.Image, 
 			image, err = rootfs.Open(ctx, r.config.Fetcher, other, arch)
 		}
 	}
-	if err == nil || system.isOtherBase() || r.config.Pinner.Locked() || errors.Is(err, fetch.ErrPassing) || ctx.Err() != nil {
+	if err == nil || system.isOtherBase() || errors.Is(err, fetch.ErrPassing) || ctx.Err() != nil {
 		return image, err
+	}
+	if r.config.Pinner.Locked() {
+		return nil, diag.WithFix(err, "leave out --locked, so that the base becomes one new layer, or move on with gdrstack lock --update root")
 	}
 	r.config.Fetcher.Noticef("warning: %s; the base becomes one new layer, which changes the image's digest", pinning.Brief(err))
 	return nil, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -39,7 +40,9 @@ func Open(ctx context.Context, fetcher *fetch.Fetcher, ref, arch string) (*Image
 	var record imageRecord
 	key := digest.Of(ref, arch)
 	found, err := fetcher.Store().Get("image", key, &record)
-	if err == nil && !found {
+	// While a layer is missing the registry is asked again, so that one which has lost the image says so before any work.
+	missing := slices.ContainsFunc(record.Layers, func(blob v1.Descriptor) bool { return !fetcher.Store().HasBlob(blob.Digest.Hex) })
+	if err == nil && (!found || missing) {
 		if record, err = readRecord(ctx, fetcher, reference, arch); err == nil {
 			err = fetcher.Store().Put("image", key, record)
 		}
