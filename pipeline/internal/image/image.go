@@ -158,9 +158,11 @@ func (b *imageBuild) indexPackages(builds report.Outputs) {
 			}
 		}
 	}
-	// A meta package has a version for each kernel and driver, and the image takes one.
 	for _, pkg := range b.packages {
 		b.built[pkg.Name] = []builtPackage{pkg}
+		if pkg.Role == report.Meta {
+			b.keepMetasAt(pkg.Version)
+		}
 	}
 	for _, job := range plan.Closure(b.Jobs...) {
 		built, _, _ := builds.Built(job.ID) // findPackages has found them all

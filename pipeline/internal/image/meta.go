@@ -1,6 +1,8 @@
 package image
 
 import (
+	"slices"
+
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/report"
@@ -25,4 +27,13 @@ func (b *imageBuild) findMeta(builds report.Outputs) error {
 	}
 	return diag.Usage("the %s image for %s needs the package %s, which %s does not have", b.Kind, b.Axes, b.Name, builds[0].Dir).
 		WithFix("run gdrstack build, or give every shard with --from")
+}
+
+// keepMetasAt forgets the other versions of each meta package that has this one. They are for other kernels and drivers.
+func (b *imageBuild) keepMetasAt(version string) {
+	for name, versions := range b.built {
+		if i := slices.IndexFunc(versions, func(pkg builtPackage) bool { return pkg.Role == report.Meta && pkg.Version == version }); i >= 0 {
+			b.built[name] = versions[i : i+1]
+		}
+	}
 }
