@@ -217,7 +217,7 @@ export class Gdrstack {
   }
 
   /**
-   * Makes OCI images from a build's packages. Returns their archives, unless it pushes them.
+   * Makes OCI images from a build's packages. Returns the lock, to which this adds their pins, and their archives unless it pushes them.
    *
    * @param stack The directory with the stack file, and all that it names.
    * @param out What build returned.
@@ -226,6 +226,7 @@ export class Gdrstack {
    * @param cell Only the cells with these values, such as distro=rocky9,cuda=12.8.
    * @param repository The images' name without a tag.
    * @param push Push the images, with a login from the settings or from dockerConfig.
+   * @param locked Stop if the lock does not pin an image's base and system packages.
    */
   @func({ cache: "never" })
   async image(
@@ -236,10 +237,12 @@ export class Gdrstack {
     cell?: string,
     repository?: string,
     push = false,
+    locked = false,
   ): Promise<Directory> {
-    const args = ["image", ...flags({ file, kind, cell, repository, push })]
+    const args = ["image", ...flags({ file, kind, cell, repository, push, locked })]
     const ran = await run(this.host, { stack, out: out.withoutDirectory("images") }, args)
-    return push ? dag.directory() : ran.directory(`${outDir}/images`)
+    const lock = pick(ran, [lockOf(file)])
+    return push ? lock : ran.directory(`${outDir}/images`).withDirectory(".", lock)
   }
 
   /**

@@ -78,11 +78,12 @@ var calls = []call{
 	},
 	{
 		functions: []string{`image "stack":"STACK","out":"OUT","file":"site.yaml","kind":["runtime"],"cell":"distro=rocky9,cuda=12.8"`},
-		runs:      "image --file=site.yaml --kind=runtime --cell=distro=rocky9,cuda=12.8 --out=/out", returns: `directory("/out/images")`,
+		runs:      "image --file=site.yaml --kind=runtime --cell=distro=rocky9,cuda=12.8 --out=/out",
+		returns:   `directory("/out/images") withDirectory("." directory("/stack") filter(["site.lock"]))`,
 	},
 	{
-		constructor: `"dockerConfig":"LOGINS"`, functions: []string{`image "stack":"STACK","out":"OUT","repository":"r.example.org/i","push":true`},
-		runs: "image --file=stack.yaml --repository=r.example.org/i --push --out=/out", returns: "directory()",
+		constructor: `"dockerConfig":"LOGINS"`, functions: []string{`image "stack":"STACK","out":"OUT","repository":"r.example.org/i","push":true,"locked":true`},
+		runs: "image --file=stack.yaml --repository=r.example.org/i --push --locked --out=/out", returns: `directory("/stack") filter(["stack.lock"])`,
 		secrets: map[string]string{"/root/.docker/config.json": "LOGINS"},
 	},
 	{
@@ -201,7 +202,10 @@ func (c call) check(t *testing.T, r *recorder, ran chain, got result) {
 	var returned string
 	testenv.Must(t, json.Unmarshal(got.Value, &returned))
 	if r.given(returned) == "" {
-		returned = r.object(returned).after()
+		// An argument that is an object shows as its ID.
+		returned = regexp.MustCompile(`"\d+"`).ReplaceAllStringFunc(r.object(returned).after(), func(id string) string {
+			return r.object(strings.Trim(id, `"`)).after()
+		})
 	}
 	if returned != c.returns {
 		t.Errorf("it returned %s, want %s", returned, c.returns)
