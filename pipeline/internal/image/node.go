@@ -39,7 +39,7 @@ type nodeFile struct {
 }
 
 func readNodeFile() (file nodeFile, err error) {
-	err = bootable.ReadSpec("image.yaml", &file)
+	err = spec.ReadNodeFile("image.yaml", &file)
 	return file, err
 }
 

@@ -94,8 +94,8 @@ type clusterGroup struct {
 
 func readGuestSpecs() (s guestSpecs, err error) {
 	s.root, err = bootable.ReadRoot()
-	err = errors.Join(err, bootable.ReadSpec("checks.yaml", &s.checksFile), bootable.ReadSpec("guest.yaml", &s.guestFile),
-		bootable.ReadSpec("cluster.yaml", &s.cluster))
+	err = errors.Join(err, spec.ReadNodeFile("checks.yaml", &s.checksFile), spec.ReadNodeFile("guest.yaml", &s.guestFile),
+		spec.ReadNodeFile("cluster.yaml", &s.cluster))
 	return s, err
 }
 

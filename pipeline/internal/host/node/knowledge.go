@@ -2,10 +2,6 @@ package node
 
 import (
 	"regexp"
-
-	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/spec/yamlfile"
-	"gdrstack/specs"
 )
 
 // Knowledge is specs/node/hardware.yaml.
@@ -141,14 +137,4 @@ type Slurm struct {
 type SelfTest struct {
 	Program  string   `yaml:"program"`
 	Prefixes []string `yaml:"prefixes"`
-}
-
-// DecodeSpec reads a file of specs/node.
-func DecodeSpec(name string, into any) error {
-	data, err := specs.FS.ReadFile("node/" + name)
-	if err != nil {
-		return err
-	}
-	_, errs := yamlfile.Decode("specs/node/"+name, data, spec.Format, into)
-	return errs.Err()
 }

@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"gdrstack/pipeline/internal/spec"
 	"path"
 	"regexp"
 	"strings"
@@ -38,7 +39,7 @@ type OS struct{ ID, Version, Name string }
 // Detect reads a system.
 func Detect(ctx context.Context, s System) (*Node, error) {
 	n := &Node{System: s, OS: s.readOS(), Kernel: s.Text("/proc/sys/kernel/osrelease")}
-	if err := DecodeSpec("hardware.yaml", &n.Known); err != nil {
+	if err := spec.ReadNodeFile("hardware.yaml", &n.Known); err != nil {
 		return nil, err
 	}
 	n.readDriver()

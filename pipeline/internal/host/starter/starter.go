@@ -60,7 +60,7 @@ type writer struct {
 // Write returns the text of a stack file that plans.
 func Write(n *node.Node, catalog *spec.Catalog, opt Options) (string, error) {
 	w := &writer{node: n, catalog: catalog, opt: opt, file: file{name: "demo", arch: n.Arch}}
-	if err := node.DecodeSpec("starter.yaml", &w.defaults); err != nil {
+	if err := spec.ReadNodeFile("starter.yaml", &w.defaults); err != nil {
 		return "", err
 	}
 	distro, isClone := w.findDistro()

@@ -6,8 +6,6 @@ import (
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/spec/yamlfile"
-	"gdrstack/specs"
 )
 
 // Root is specs/node/root.yaml, whose comments describe each key.
@@ -20,18 +18,8 @@ type Root struct {
 
 // ReadRoot reads that file.
 func ReadRoot() (root Root, err error) {
-	err = ReadSpec("root.yaml", &root)
+	err = spec.ReadNodeFile("root.yaml", &root)
 	return root, err
-}
-
-// ReadSpec reads a file of specs/node.
-func ReadSpec[T any](name string, into *T) error {
-	data, err := specs.FS.ReadFile("node/" + name)
-	if err != nil {
-		return err
-	}
-	_, errs := yamlfile.Decode("specs/node/"+name, data, spec.Format, into)
-	return errs.Err()
 }
 
 // Job returns a job with no recipe and all of a node's axes, by which those files are filled in.
