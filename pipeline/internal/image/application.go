@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
@@ -47,11 +46,6 @@ func (b *imageBuild) userSpace(ctx context.Context, _ *container.System, _ strin
 			names = append(names, b.distro.PackageNames(more, in.Values, &errs)...)
 		}
 		errs = append(errs, in.Errs...)
-	}
-	for _, name := range names {
-		if strings.HasPrefix(name, "-") {
-			errs.Add(b.stack.Images.Pos, "%q is not a package's name", name)
-		}
 	}
 	add.packages, add.lines = names, []string{b.configureLoader()}
 	return add, errs.Err()

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
@@ -92,9 +91,6 @@ func (b *imageBuild) node(ctx context.Context, base *container.System, _ string,
 	}
 	n, job := b.plannedNode(), bootable.Job(b.plan, b.Axes)
 	extra := job.Packages(b.stack.Images.NodePackages)
-	if i := slices.IndexFunc(extra, func(name string) bool { return strings.HasPrefix(name, "-") }); i >= 0 {
-		return add, diag.At(b.stack.Images.Pos, "%q is not a package's name", extra[i])
-	}
 	kernel, vaults := bootable.Kernel(b.plan, job)
 	add.packages = slices.Concat(add.packages, kernel, job.Packages(root.Packages), job.Packages(file.Packages), advised, extra)
 	add.sources.Stock = true

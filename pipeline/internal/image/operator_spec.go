@@ -8,7 +8,6 @@ import (
 
 	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/spec/yamlfile"
 	"gdrstack/specs"
 )
 
@@ -23,9 +22,8 @@ type operatorFile struct {
 }
 
 var operatorSpec = func() (file operatorFile) {
-	const name = "node/operator.yaml"
-	if _, errs := yamlfile.Decode("specs/"+name, embeddedSpec(name), spec.Format, &file); errs.Err() != nil {
-		panic(errs.Err())
+	if err := spec.ReadNodeFile("operator.yaml", &file); err != nil {
+		panic(err)
 	}
 	return file
 }()

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/lock"
 	"gdrstack/pipeline/internal/input/pinning"
@@ -90,6 +91,9 @@ func (b *imageBuild) installation(base *baseRoot, add contents) (in container.In
 	}
 	var own []string
 	for _, wanted := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if strings.HasPrefix(wanted, "-") {
+			return in, diag.At(b.stack.Images.Pos, "%q is not a package's name", wanted)
+		}
 		if name := b.ownName(wanted); name != "" {
 			in.Own, own = append(in.Own, wanted), append(own, name)
 		} else {
