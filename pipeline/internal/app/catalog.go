@@ -51,7 +51,7 @@ type Listing struct {
 	Rules      []ListedRule      `json:"rules,omitempty"`
 }
 
-// listedEngines repeats the first table of docs/engines.md.
+// listedEngines are those of docs/engines.md, with what each has run against.
 var listedEngines = []ListedPart{
 	{Name: "embedded", Summary: "BuildKit inside gdrstack", Proof: Proof{ProofReal, "as root and as an ordinary user"}},
 	{Name: "buildkitd", Summary: "A BuildKit daemon, by its address", Proof: Proof{ProofReal, "a real buildkitd on the same machine"}},
