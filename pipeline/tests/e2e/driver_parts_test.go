@@ -35,6 +35,7 @@ components:
 
 // Both releases come from stand-ins at NVIDIA's addresses. The older has only a runfile.
 func TestDriverPartsFromNVIDIAsAddresses(t *testing.T) {
+	testenv.NeedFull(t)
 	testenv.Need(t, "gcc", "tar", "xz", "zstd", "dpkg-deb", "rpm", "systemd-analyze")
 	// The shared cache remembers what an address gave, so each run has releases of its own.
 	unique := fmt.Sprintf(".%d.%d", 1000+rand.IntN(9000), 1000+rand.IntN(9000))

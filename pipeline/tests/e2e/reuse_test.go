@@ -114,6 +114,7 @@ sleep 1 # ccache distrusts a header as new as the compile
 }
 
 func TestASecondKernelCompilesOnlyItsHalf(t *testing.T) {
+	testenv.NeedFull(t)
 	s := kernelSite(t)
 	s.write("nvidia-open/unique", s.dir)
 	first := jobOf(t, s.build("--only", "nvidia-open"), "nvidia-open", "module")

@@ -33,6 +33,7 @@ func TestTheReadmesStackPassesInBothWorlds(t *testing.T) {
 }
 
 func TestTheCurrentStackPassesInBothWorlds(t *testing.T) {
+	testenv.NeedFull(t)
 	s, _ := worldSite(t, readFile(t, repoPath(t, "specs/stacks/current.yaml")), el.Publish, ubuntu.Publish)
 	_, built, verified := s.lockBuildVerify()
 	built.says("sudo dnf module enable nvidia-driver:570-open", "sudo apt-get install site-pin-nv570.195.03")

@@ -33,6 +33,8 @@ const buildkitdScript = `mkdir -p /run/runc; mount -t tmpfs runc /run/runc`
 func (b Buildkitd) Start(t testing.TB) (address string, kill func()) {
 	t.Helper()
 	testenv.NeedRoot(t)
+	// Compiling the daemon takes a minute.
+	testenv.NeedFull(t)
 	testenv.Need(t, "runc", "go", "mount")
 	program := buildBuildkitd(t)
 	dir := daemonDir(t)
