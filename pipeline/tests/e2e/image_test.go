@@ -76,6 +76,10 @@ func (p pulledImage) run(shared, script string) result {
 	var config oci.Spec
 	readJSON(p.t, file, &config)
 	config.Root.Readonly, config.Process.Terminal = false, false
+	// Docker and Warewulf let root change any file, and runc by itself does not.
+	caps := config.Process.Capabilities
+	caps.Bounding = append(caps.Bounding, "CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
+	caps.Effective, caps.Permitted = caps.Bounding, caps.Bounding
 	config.Process.Env, config.Process.Cwd, config.Process.Args = p.config.Env, "/mnt", []string{"bash", "-ec", script}
 	config.Mounts = append(config.Mounts, oci.Mount{Source: shared, Destination: "/mnt", Type: "bind", Options: []string{"bind"}})
 	data, err := json.Marshal(config)

@@ -26,8 +26,7 @@ func TestANodeImageIsReproducibleAndInspected(t *testing.T) {
 	s.edit("stack.yaml", "components:", "images: {kinds: node, node_packages: munge}\ncomponents:")
 	s.build()
 	first := s.images(1)[0]
-	// Unlike Warewulf's root, runc's default one cannot write a read-only file.
-	pull(t, "oci-archive:"+s.path(first.Path)).run(t.TempDir(), `chmod u+w /etc/machine-id; cat /etc/warewulf/excludes; /etc/warewulf/image_exit.sh
+	pull(t, "oci-archive:"+s.path(first.Path)).run(t.TempDir(), `cat /etc/warewulf/excludes; /etc/warewulf/image_exit.sh
 echo "left: [$(find /etc/ssh /etc/munge -name '*key*'; cat /etc/machine-id; find /etc -name '*gdrstack*')]"
 lsinitramfs /boot/initrd.img-* | grep -E '/(nvme|mlx5_core|nvidia)\.ko' | sed 's,.*/,,' | sort | xargs echo modules:`).
 		says("/boot/\nleft: []\nmodules: mlx5_core.ko nvme.ko\n")
