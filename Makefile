@@ -12,7 +12,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo) env "PATH=$(PATH)" CGO_ENABLED
 # Compiling BuildKit is much of a cold run, and this trades memory for that time.
 LESS_GC := GOGC=400
 
-.PHONY: build install dist demo test test-race test-full lint bench clean
+.PHONY: build install dist demo test test-race test-full part-race lint bench clean
 
 build:
 	scripts/compile.sh bin/gdrstack
@@ -47,10 +47,21 @@ test-race:
 	@scripts/setup.sh test
 	$(RACE) $(filter-out $(WITH_ENGINES),$(CONCURRENT))
 
-test-full: test-race
+# PART picks some of the parts; docs/testing.md lists them. One that fails does not stop the next.
+PARTS = race $(shell scripts/test-part.sh)
+UNKNOWN_PARTS = $(filter-out $(PARTS),$(PART))
+
+test-full:
+	$(if $(UNKNOWN_PARTS),$(error there is no part $(UNKNOWN_PARTS); use one of: $(PARTS)))
 	@scripts/setup.sh full
+	@$(MAKE) --no-print-directory --keep-going --jobs 1 $(addprefix part-,$(or $(PART),$(PARTS)))
+
+part-race: test-race
 	$(RACE) $(WITH_ENGINES)
-	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 GDRSTACK_TEST_FULL=1 go test -timeout 8h ./...
+
+part-%:
+	@echo "Part $*"
+	@$(AS_ROOT) GDRSTACK_TEST_STRICT=1 GDRSTACK_TEST_FULL=1 scripts/test-part.sh $* -vet=off -timeout 3h
 
 # A cache shared with another checkout replays that one's findings, and misses its nolint comments once it is gone.
 lint:
