@@ -157,3 +157,25 @@ func axesRead(names []string) spec.AxisSet {
 	}
 	return set
 }
+
+// Facts returns the values that conditions read for all the cells that have some axes, such as those of a node.
+func (p *Plan) Facts(axes spec.Axes) cond.Lookup {
+	if p.groups != nil {
+		if group := p.groups.within(p.Cells, axes); group != nil {
+			return p.factsOf(axes, group)
+		}
+	}
+	return Facts(p.Stack, p.Catalog, axes)
+}
+
+func (p *Plan) factsOf(axes spec.Axes, group *cellGroup) cond.Lookup {
+	values := newValueTable(p.Catalog)
+	cell := values.coords(axes)
+	cell[gpuSlot] = group.gpus(values)
+	return &facts{cell: cell, stack: &stackValues{fixed: p.stackFacts.fixed, listed: group.with}}
+}
+
+// CellFacts returns the values that conditions read in one cell.
+func (p *Plan) CellFacts(cell *Cell) cond.Lookup { return p.factsIn(cell.at.cell) }
+
+func (p *Plan) factsIn(cell coords) *facts { return &facts{cell: cell, stack: p.stackFacts} }

@@ -6,7 +6,6 @@ import (
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/spec/cond"
 )
 
 // varies reports whether cells may differ in more than their axes.
@@ -48,7 +47,7 @@ func (p *Plan) shareBetweenCells(values *valueTable, errs *diag.List) {
 		return
 	}
 	for _, cell := range p.Cells {
-		here := &facts{cell: cell.at.cell, stack: p.stackFacts}
+		here := p.factsIn(cell.at.cell)
 		for name, requests := range p.stackFacts.conditional {
 			if slices.ContainsFunc(requests, here.lists) {
 				cell.with = append(cell.with, name)
@@ -131,26 +130,4 @@ func (g *cellGroups) within(cells []*Cell, axes spec.Axes) *cellGroup {
 		g.on[named] = groups
 	}
 	return g.on[named][axes]
-}
-
-// Facts returns the values that conditions read for all the cells that have some axes, such as those of a node.
-func (p *Plan) Facts(axes spec.Axes) cond.Lookup {
-	if p.groups != nil {
-		if group := p.groups.within(p.Cells, axes); group != nil {
-			return p.factsOf(axes, group)
-		}
-	}
-	return Facts(p.Stack, p.Catalog, axes)
-}
-
-// CellFacts returns the values that conditions read in one cell.
-func (p *Plan) CellFacts(cell *Cell) cond.Lookup {
-	return &facts{cell: cell.at.cell, stack: p.stackFacts}
-}
-
-func (p *Plan) factsOf(axes spec.Axes, group *cellGroup) cond.Lookup {
-	values := newValueTable(p.Catalog)
-	cell := values.coords(axes)
-	cell[gpuSlot] = group.gpus(values)
-	return &facts{cell: cell, stack: &stackValues{fixed: p.stackFacts.fixed, listed: group.with}}
 }

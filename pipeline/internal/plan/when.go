@@ -56,7 +56,7 @@ func (c *collector) listedIn(cell coords) []*request {
 	if !c.hasWhen {
 		return c.requests
 	}
-	here, listed := &facts{cell: cell, stack: c.stackFacts}, make([]*request, 0, len(c.requests))
+	here, listed := c.factsIn(cell), make([]*request, 0, len(c.requests))
 	for _, req := range c.requests {
 		if here.lists(req) {
 			listed, c.listed[req] = append(listed, req), true
@@ -110,7 +110,7 @@ func (c *collector) warnOfSplitUserSpace() {
 			}
 			checked[setMember{axes, job}] = true
 			i := slices.IndexFunc(sets[axes], func(other *Cell) bool {
-				return !slices.Contains(other.Jobs, job) && !(&facts{cell: other.at.cell, stack: c.stackFacts}).lists(job.request)
+				return !slices.Contains(other.Jobs, job) && !c.factsIn(other.at.cell).lists(job.request)
 			})
 			if i < 0 {
 				continue
