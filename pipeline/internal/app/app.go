@@ -16,6 +16,7 @@ import (
 	"gdrstack/pipeline/internal/cache"
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/input/settings"
+	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/spec"
 )
 
@@ -40,6 +41,16 @@ func (env Env) project() (*project.Project, error) {
 		return env.Project, nil
 	}
 	return project.Load(env.StackFile)
+}
+
+// plan applies the rules to the stack, with no network and no engine.
+func (env Env) plan() (*project.Project, *plan.Plan, error) {
+	p, err := env.project()
+	if err != nil {
+		return nil, nil, err
+	}
+	planned, err := p.Plan()
+	return p, planned, err
 }
 
 // catalog returns the stack file's catalogue, or the built-in one where there is no stack file.

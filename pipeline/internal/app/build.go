@@ -58,8 +58,8 @@ func Build(ctx context.Context, env Env, opt BuildOptions) (built *Built, err er
 	if err != nil {
 		return nil, err
 	}
-	if opt.Jobs < 0 {
-		return nil, diag.Usage("--jobs cannot be negative")
+	if err := checkJobs(opt.Jobs); err != nil {
+		return nil, err
 	}
 	if err := checkCachePlaces(opt); err != nil {
 		return nil, err
@@ -104,6 +104,13 @@ func Build(ctx context.Context, env Env, opt BuildOptions) (built *Built, err er
 		return errors.Join(err, exportResults(ctx, session, prepared.Results(), opt.CacheTo))
 	})
 	return built, err
+}
+
+func checkJobs(jobs int) error {
+	if jobs < 0 {
+		return diag.Usage("--jobs cannot be negative")
+	}
+	return nil
 }
 
 // readOutputs reads the builds in some directories, or else the one in the output directory.

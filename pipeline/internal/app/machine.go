@@ -123,22 +123,21 @@ func Doctor(ctx context.Context, env Env, opt DoctorOptions) (*Diagnosis, error)
 
 // engineTools lists the engines that a build would consider: the ones that the environment names, or else all.
 func engineTools(machine *node.Node) (tools []doctor.Tool) {
-	const variable = "GDRSTACK_ENGINE"
 	for _, status := range connect.Available() {
 		tools = append(tools, doctor.Tool(status))
 	}
-	named := machine.Getenv(variable)
+	named := machine.Getenv(engineVariable)
 	if named == "" {
 		return tools
 	}
-	if err := connect.Check(connect.Options{Addresses: strings.FieldsFunc(named, func(r rune) bool { return r == ',' })}); err != nil {
+	if err := connect.Check(connect.Options{Addresses: splitAddresses(named)}); err != nil {
 		problem, _, _ := strings.Cut(err.Error(), "\n")
-		return []doctor.Tool{{Name: variable, Detail: problem, Fix: "correct or unset " + variable}}
+		return []doctor.Tool{{Name: engineVariable, Detail: problem, Fix: "correct or unset " + engineVariable}}
 	}
 	if i := slices.IndexFunc(tools, func(tool doctor.Tool) bool { return tool.Name == named }); i >= 0 {
 		return tools[i : i+1]
 	}
-	return []doctor.Tool{{Name: variable, Usable: true, Detail: named + ", not contacted"}}
+	return []doctor.Tool{{Name: engineVariable, Usable: true, Detail: named + ", not contacted"}}
 }
 
 func buildTools(machine *node.Node) []doctor.Tool {

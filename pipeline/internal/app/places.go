@@ -9,9 +9,12 @@ import (
 	"gdrstack/pipeline/internal/spec"
 )
 
+// isAddress reports whether a repository's location is no directory of this machine.
+func isAddress(location string) bool { return strings.Contains(location, "://") }
+
 // locationOf returns a destination of the stack as the command line would name it.
 func locationOf(p *project.Project, place spec.Destination) string {
-	if strings.Contains(place.To.Value, "://") {
+	if isAddress(place.To.Value) {
 		return place.To.Value
 	}
 	return p.Path(place.To.Value)
@@ -19,7 +22,7 @@ func locationOf(p *project.Project, place spec.Destination) string {
 
 // samePlace compares two directories that need not exist, or two addresses.
 func samePlace(a, b string) bool {
-	if strings.Contains(a, "://") || strings.Contains(b, "://") {
+	if isAddress(a) || isAddress(b) {
 		return path.Clean(a) == path.Clean(b)
 	}
 	return realPath(a) == realPath(b)

@@ -51,11 +51,7 @@ func Plan(env Env, opt PlanOptions) (*Planned, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := env.project()
-	if err != nil {
-		return nil, err
-	}
-	planned, err := p.Plan()
+	_, planned, err := env.plan()
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/build/output"
@@ -180,7 +179,7 @@ func destinations(loaded *project.Project, keyFile string) ([]spec.Destination, 
 	}
 	for i := range places {
 		to, url := &places[i].To, places[i].URL
-		if to.Value != "" && !strings.Contains(to.Value, "://") {
+		if to.Value != "" && !isAddress(to.Value) {
 			to.Value = loaded.Path(to.Value)
 			check(to.Pos, refuseKeyIn(to.Value, keyFile))
 			if named := loaded.Stack.Sign.Key.Value; named != "" {

@@ -137,7 +137,7 @@ func (env Env) stackPlaces(to string) ([]spec.Destination, error) {
 
 // outputOf returns the build whose repository is at a location, or was frozen there as a snapshot.
 func outputOf(ctx context.Context, location string) (out report.Output, found bool, err error) {
-	if strings.Contains(location, "://") {
+	if isAddress(location) {
 		return out, false, nil
 	}
 	// Either a link leads to the output, or the output's repository is a link.

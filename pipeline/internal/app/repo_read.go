@@ -160,7 +160,7 @@ type Serving struct {
 // RepoServe serves a repository's directory over HTTP until the context ends.
 func RepoServe(ctx context.Context, env Env, opt RepoServeOptions) error {
 	dir := env.repoLocation(opt.Repo)
-	if strings.Contains(dir, "://") {
+	if isAddress(dir) {
 		return diag.Usage("only a directory on this machine can be served").WithFix("give one, or point nodes at the server that holds the repository")
 	}
 	managers, err := builtInManagers()

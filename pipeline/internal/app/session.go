@@ -20,9 +20,15 @@ import (
 // Engines says where containers run. With no address, $GDRSTACK_ENGINE does.
 type Engines = connect.Options
 
+const engineVariable = "GDRSTACK_ENGINE"
+
+func splitAddresses(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+}
+
 func withDefaultAddresses(engines Engines) Engines {
 	if len(engines.Addresses) == 0 {
-		engines.Addresses = strings.FieldsFunc(os.Getenv("GDRSTACK_ENGINE"), func(r rune) bool { return r == ',' })
+		engines.Addresses = splitAddresses(os.Getenv(engineVariable))
 	}
 	return engines
 }

@@ -45,8 +45,8 @@ type ShellOptions struct {
 
 // Shell runs a command or a shell in a job's build environment, and returns its exit status.
 func Shell(ctx context.Context, env Env, opt ShellOptions) (status int, err error) {
-	if opt.Jobs < 0 {
-		return 0, diag.Usage("--jobs cannot be negative")
+	if err := checkJobs(opt.Jobs); err != nil {
+		return 0, err
 	}
 	p, err := env.project()
 	if err != nil {

@@ -109,11 +109,7 @@ type InputChoice struct {
 
 // ShowScript renders the job that has this id, or is the only one whose id starts so.
 func ShowScript(ctx context.Context, env Env, id string) (ShownScript, error) {
-	p, err := env.project()
-	if err != nil {
-		return ShownScript{}, err
-	}
-	planned, err := p.Plan()
+	p, planned, err := env.plan()
 	if err != nil {
 		return ShownScript{}, err
 	}
@@ -145,11 +141,7 @@ func ShowScript(ctx context.Context, env Env, id string) (ShownScript, error) {
 
 // JobIDs returns the ids of the stack's jobs.
 func JobIDs(env Env) ([]string, error) {
-	p, err := env.project()
-	if err != nil {
-		return nil, err
-	}
-	planned, err := p.Plan()
+	_, planned, err := env.plan()
 	if err != nil {
 		return nil, err
 	}

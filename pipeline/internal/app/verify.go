@@ -60,8 +60,8 @@ func Verify(ctx context.Context, env Env, opt VerifyOptions) (*Verified, error) 
 	if opt.Reproduce && (opt.Node || opt.NodeImage || opt.Cluster || opt.Upgrade || opt.UpgradeFrom != "") {
 		return nil, diag.Usage("reproducing a build installs nothing, so it cannot boot a node")
 	}
-	if opt.Jobs < 0 {
-		return nil, diag.Usage("--jobs cannot be negative")
+	if err := checkJobs(opt.Jobs); err != nil {
+		return nil, err
 	}
 	var results []Check
 	var err error

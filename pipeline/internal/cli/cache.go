@@ -63,7 +63,7 @@ func (a *program) cacheExportCommand() *cobra.Command {
 			return show(a, summary, func(w io.Writer) { fmt.Fprintf(w, "exported %s\n", summary) })
 		},
 	}
-	command.Flags().BoolVar(&opt.Offline, "offline", false, "use only what the cache holds")
+	offlineFlag(command, &opt.Offline)
 	engineFlags(command, &opt.Engines)
 	return command
 }

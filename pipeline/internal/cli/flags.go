@@ -34,6 +34,14 @@ func keyFlag(command *cobra.Command, file *string) {
 	command.Flags().StringVar(file, "key", "", "the signing key (default: $GDRSTACK_SIGNING_KEY, else sign.key in the stack)")
 }
 
+func jobsFlag(command *cobra.Command, jobs *int) {
+	command.Flags().IntVarP(jobs, "jobs", "j", 0, "the number of cores to use (default: all)")
+}
+
+func offlineFlag(command *cobra.Command, offline *bool) {
+	command.Flags().BoolVar(offline, "offline", false, "use only what the cache holds")
+}
+
 func fromFlag(command *cobra.Command, dirs *[]string) {
 	command.Flags().StringArrayVar(dirs, "from", nil, "a shard's output directory, or one that holds several (default: the output directory)")
 }

@@ -41,8 +41,8 @@ func (a *program) shellCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&opt.Fresh, "fresh", false, "start from a new tree")
 	flags.StringSliceVar(&opt.With, "with", nil, "also install these packages of the distro, such as an editor")
-	flags.IntVarP(&opt.Jobs, "jobs", "j", 0, "the number of cores to use (default: all)")
-	flags.BoolVar(&opt.Offline, "offline", false, "use only what the cache holds")
+	jobsFlag(command, &opt.Jobs)
+	offlineFlag(command, &opt.Offline)
 	engineFlags(command, &opt.Engines)
 	return command
 }

@@ -47,7 +47,7 @@ func (a *program) verifyCommand() *cobra.Command {
 		"also boot a node that upgrades to this build from a repository: "+repo.Locations)
 	command.Flags().BoolVar(&opt.Upgrade, "upgrade", false, "like --upgrade-from, with the first place that the stack publishes to")
 	command.Flags().BoolVar(&opt.Cluster, "cluster", false, "also boot two nodes, and run MPI between them over RDMA")
-	command.Flags().IntVarP(&opt.Jobs, "jobs", "j", 0, "the number of cores to use (default: all)")
+	jobsFlag(command, &opt.Jobs)
 	command.Flags().BoolVar(&opt.Reproduce, "reproduce", false, "instead, build again without the cache and compare every package")
 	for _, installing := range []string{"boot", "dkms", "node", "node-image", "upgrade-from", "upgrade", "cluster"} {
 		command.MarkFlagsMutuallyExclusive("reproduce", installing)
