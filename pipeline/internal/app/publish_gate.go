@@ -154,15 +154,7 @@ func outputOf(ctx context.Context, location string) (out report.Output, found bo
 			return out, err == nil, err
 		}
 		listed, err := repo.InDir(location).List(ctx, "")
-		return out, err == nil && listsAll(listed, out.Report), nil // the command reports a snapshot that cannot be read
+		return out, err == nil && len(output.Unlisted(out.Report, listed)) == 0, nil // the command reports a snapshot that cannot be read
 	}
 	return out, false, nil
-}
-
-func listsAll(listed []repo.Package, built *report.Report) bool {
-	sums := map[string]bool{}
-	for _, pkg := range listed {
-		sums[pkg.SHA256] = true
-	}
-	return !slices.ContainsFunc(built.Packages(), func(pkg report.Package) bool { return pkg.Role != report.Bundle && !sums[pkg.SHA256] })
 }

@@ -91,28 +91,31 @@ func (d *Dir) writeRepo(ctx context.Context, j *journal, r *report.Report) error
 
 // CheckListed catches a repository that an interrupted build or a later command left unlike the report.
 func CheckListed(ctx context.Context, output report.Output) error {
-	packages := slices.DeleteFunc(output.Packages(), func(pkg report.Package) bool { return pkg.Role == report.Bundle })
-	if len(packages) == 0 {
+	if len(sumsOf(output.Report)) == 0 {
 		return nil
 	}
 	listed, err := repo.InDir(filepath.Join(output.Dir, RepoDir)).List(ctx, "")
 	if err != nil {
 		return err
 	}
+	if missing := Unlisted(output.Report, listed); len(missing) > 0 {
+		return Refuse(output.Dir, "has packages that its repository lacks", missing).WithFix("run gdrstack build again")
+	}
+	return nil
+}
+
+// Unlisted returns the paths of a build's debs and rpms that are not among a repository's packages.
+func Unlisted(r *report.Report, listed []repo.Package) (paths []string) {
 	sums := map[string]bool{}
 	for _, pkg := range listed {
 		sums[pkg.SHA256] = true
 	}
-	var missing []string
-	for _, pkg := range packages {
-		if !sums[pkg.SHA256] {
-			missing = append(missing, pkg.Path)
+	for _, pkg := range r.Packages() {
+		if pkg.Role != report.Bundle && !sums[pkg.SHA256] {
+			paths = append(paths, pkg.Path)
 		}
 	}
-	if len(missing) > 0 {
-		return Refuse(output.Dir, "has packages that its repository lacks", missing).WithFix("run gdrstack build again")
-	}
-	return nil
+	return paths
 }
 
 // Refuse returns the error for an output that is not what it should be, with the first of some lines that say how.
