@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
@@ -97,7 +98,7 @@ func (s *state) loadHolder(ctx context.Context) *state {
 		return nil
 	}
 	holder, err := s.repo.holder.load(ctx)
-	sum := index.Describe("", s.body).SHA256
+	sum := digest.Bytes(s.body)
 	if err != nil || !slices.ContainsFunc(holder.Snapshots, func(taken snapshotRecord) bool { return taken.Catalog == sum }) {
 		return nil
 	}

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
-	"gdrstack/pipeline/internal/repo/index"
 )
 
 // A TrustedKey is a key that the repository tells nodes to trust.
@@ -117,7 +117,7 @@ func (tx *transaction) renewReleasePackages(ctx context.Context, scratch string)
 	for _, a := range tx.next.hotfixAreas() {
 		settings += " " + a.distro
 	}
-	if inputs := index.Describe("", []byte(settings)).SHA256; inputs != tx.next.Release.Inputs {
+	if inputs := digest.Bytes([]byte(settings)); inputs != tx.next.Release.Inputs {
 		tx.next.Release = &releaseSeries{tx.next.Release.Version + 1, inputs}
 		for _, r := range tx.next.where(func(r *record) bool { return r.Generated }) {
 			tx.setListed(r, false)

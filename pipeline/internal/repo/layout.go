@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/rpm"
 	"gdrstack/pipeline/internal/repo/index"
@@ -65,7 +66,7 @@ func (a area) fileFor(pkg *pkgfmt.Info, variant string) string {
 		name = pkg.Name + "_" + version + "_" + pkg.Arch + ".deb"
 	} else if strings.Contains(name, "+") {
 		// apt escapes a plus and yum does not, so S3 would read it as a space. The hash keeps a+b apart from a_b.
-		name = path.Join(index.Describe("", []byte(name)).SHA256[:12], strings.ReplaceAll(name, "+", "_"))
+		name = path.Join(digest.Bytes([]byte(name))[:12], strings.ReplaceAll(name, "+", "_"))
 	}
 	return path.Join(a.packageDir(), epoch, variant, name)
 }

@@ -2,10 +2,7 @@ package repo
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -94,12 +91,8 @@ func (r *Repo) DropDamaged(ctx context.Context) (dropped []string, err error) {
 	damaged := make([][]string, len(listed))
 	err = inParallel(ctx, len(listed), func(ctx context.Context, i int) error {
 		for _, name := range s.paths(listed[i]) {
-			hash := sha256.New()
-			err := fileRef{repo: r, name: name}.use(ctx, func(content io.Reader) error {
-				_, err := io.Copy(hash, content)
-				return err
-			})
-			if err == nil && hex.EncodeToString(hash.Sum(nil)) != listed[i].SHA256 {
+			file, err := r.hashFile(ctx, name)
+			if err == nil && file.SHA256 != listed[i].SHA256 {
 				damaged[i] = append(damaged[i], name)
 			} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
 	"gdrstack/pipeline/internal/repo/backend"
@@ -191,7 +192,7 @@ func (tx *transaction) recoverSnapshots(ctx context.Context) error {
 			continue
 		}
 		tx.next.Snapshots = append(tx.next.Snapshots, snapshotRecord{Name: name, Date: frozen.Date, Packages: len(frozen.Packages),
-			Catalog: index.Describe("", frozen.body).SHA256})
+			Catalog: digest.Bytes(frozen.body)})
 	}
 	for i, snapshot := range tx.next.Snapshots {
 		tx.next.Snapshots[i].Deleted = snapshot.Deleted || !present[snapshot.Name] && len(tx.tops.newer) > 0

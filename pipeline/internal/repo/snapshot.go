@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/repo/backend"
 	"gdrstack/pipeline/internal/repo/index"
 )
@@ -89,7 +90,7 @@ func (s *state) loadSnapshot(ctx context.Context, name string) (*state, error) {
 		return nil, s.errNoSnapshot(name)
 	}
 	frozen, err := s.repo.InSnapshot(name).loadAny(ctx)
-	if err == nil && index.Describe("", frozen.body).SHA256 != record.Catalog {
+	if err == nil && digest.Bytes(frozen.body) != record.Catalog {
 		return nil, frozen.repo.errDamaged(catalogFile, errors.New("missing, or not the snapshot that was taken"))
 	}
 	return frozen, err
@@ -157,7 +158,7 @@ func (tx *transaction) writeSnapshot(ctx context.Context, name string, source *s
 	}
 	tx.next.Snapshots = append(tx.next.Snapshots,
 		snapshotRecord{Name: name, Date: written.Date, Packages: len(written.Packages),
-			Catalog: index.Describe("", written.body).SHA256})
+			Catalog: digest.Bytes(written.body)})
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/archive"
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/pkgfmt/deb"
 )
@@ -71,7 +71,7 @@ func readIndex(ctx context.Context, fetcher *fetch.Fetcher, address, sum string,
 		return nil, err
 	}
 	actual := fetcher.Settings().Rewrite(address)
-	if sum != "" && !strings.EqualFold(sum, fmt.Sprintf("%x", sha256.Sum256(data))) {
+	if sum != "" && !strings.EqualFold(sum, digest.Bytes(data)) {
 		err := fmt.Errorf("%s: %w", actual, fetch.ErrChecksum)
 		return nil, diag.WithFix(err, "try again once the mirror has finished its update")
 	}

@@ -3,7 +3,6 @@ package index
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"regexp"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
+
+	"gdrstack/pipeline/internal/base/digest"
 )
 
 // A Blob is a file with its size and hash.
@@ -22,7 +23,7 @@ type Blob struct {
 
 // Describe measures content.
 func Describe(path string, content []byte) Blob {
-	return Blob{path, int64(len(content)), fmt.Sprintf("%x", sha256.Sum256(content))}
+	return Blob{path, int64(len(content)), digest.Bytes(content)}
 }
 
 // An Entry is one package's text in each of its format's documents. It depends
