@@ -18,11 +18,6 @@ import (
 	"gdrstack/pipeline/internal/repo/index"
 )
 
-// Add adds packages to the repository in dir. See [Repo.Add].
-func Add(ctx context.Context, dir string, packages []Input, opt Options) (Change, error) {
-	return InDir(dir).Add(ctx, packages, opt)
-}
-
 // Add adds all of the packages or none, creating the repository if need be. A
 // name and version that was ever there is refused if its content differs.
 func (r *Repo) Add(ctx context.Context, packages []Input, opt Options) (Change, error) {

@@ -152,9 +152,9 @@ func TestFreshRepositoriesAreIdenticalAndReadable(t *testing.T) {
 	packages := both(t, tool("1"), tool("2"), repotest.Package("lib", "1", ""))
 	a, b := newSite(t), newSite(t)
 	a.opt.BaseURL, a.opt.Arches = "https://packages.example.org", []string{"arm64", "amd64"}
-	a.must(Add(t.Context(), a.dir, packages, a.opt))
+	a.must(InDir(a.dir).Add(t.Context(), packages, a.opt))
 	slices.Reverse(packages)
-	b.must(Add(t.Context(), b.dir, packages, a.opt))
+	b.must(InDir(b.dir).Add(t.Context(), packages, a.opt))
 	sameTree(t, repotest.Tree(t, a.dir), repotest.Tree(t, b.dir))
 	if closed := testenv.Run(t, "find", a.dir, "!", "-perm", "-o+r", "!", "-name", ".lock"); closed != "" {
 		t.Errorf("others cannot read:\n%s", closed)
@@ -261,7 +261,7 @@ func TestWritersWaitTheirTurn(t *testing.T) {
 		packages := both(t, tool(fmt.Sprint(i)))
 		want = append(want, fmt.Sprint("tool=", i))
 		writers.Go(func() {
-			if _, err := Add(t.Context(), s.dir, packages, s.opt); err != nil {
+			if _, err := InDir(s.dir).Add(t.Context(), packages, s.opt); err != nil {
 				t.Error(err)
 			}
 		})

@@ -115,7 +115,7 @@ func BenchmarkIndex5000(b *testing.B) {
 				indexing.add(func() { script(b, dir, base.index) })
 				intake.add(func() { script(b, dir, base.verify, repotest.KeyDir(b, "main")+"/signing.pub") })
 				ours.add(func() {
-					_, err := Add(b.Context(), b.TempDir(), packages, opt)
+					_, err := InDir(b.TempDir()).Add(b.Context(), packages, opt)
 					testenv.Must(b, err)
 				})
 			}
@@ -134,7 +134,7 @@ func BenchmarkAddOne(b *testing.B) {
 			opt := Options{Key: repotest.Key(b, "main"), Time: repotest.Time}
 			pool, packages, more := benchInputs(b, base.format, opt)
 			ourDir, theirDir := b.TempDir(), b.TempDir()
-			_, err := Add(b.Context(), ourDir, packages, opt)
+			_, err := InDir(ourDir).Add(b.Context(), packages, opt)
 			testenv.Must(b, err)
 			script(b, theirDir, `cp -r "$1" pool && `+base.update, pool)
 			var ours, theirs cost
@@ -142,7 +142,7 @@ func BenchmarkAddOne(b *testing.B) {
 				one := more(number)
 				theirs.add(func() { script(b, theirDir, `cp "$1" pool && `+base.update, one.Path) })
 				ours.add(func() {
-					_, err := Add(b.Context(), ourDir, []Input{one}, opt)
+					_, err := InDir(ourDir).Add(b.Context(), []Input{one}, opt)
 					testenv.Must(b, err)
 				})
 			}

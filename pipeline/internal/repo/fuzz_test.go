@@ -17,7 +17,7 @@ import (
 func FuzzCatalog(f *testing.F) {
 	dir, opt := f.TempDir(), Options{Key: repotest.Key(f, "main"), Name: "site", BaseURL: "http://repo.example.org", Time: repotest.Time}
 	testenv.WriteFile(f, dir+"/from/sources/notes.txt", "notes")
-	_, err := Add(f.Context(), dir+"/from", inputs(repotest.Write(f, tool("1"))...), opt)
+	_, err := InDir(dir+"/from").Add(f.Context(), inputs(repotest.Write(f, tool("1"))...), opt)
 	testenv.Must(f, err)
 	to := InDir(dir + "/to")
 	_, err = to.Publish(f.Context(), InDir(dir+"/from"), false, opt)

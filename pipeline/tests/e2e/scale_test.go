@@ -52,7 +52,7 @@ func largeSite(b *testing.B, count int) *site {
 	}
 	key, err := sign.Load(s.key, nil)
 	testenv.Must(b, err)
-	_, err = repo.Add(b.Context(), s.path("testing"), inputs, repo.Options{Key: key, Name: "site"})
+	_, err = repo.InDir(s.path("testing")).Add(b.Context(), inputs, repo.Options{Key: key, Name: "site"})
 	testenv.Must(b, err)
 	return s
 }

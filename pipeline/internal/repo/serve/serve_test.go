@@ -20,7 +20,7 @@ import (
 func fixture(t *testing.T) string {
 	dir, opt := t.TempDir(), repo.Options{Key: repotest.Key(t, "main"), Name: "site"}
 	deb := repotest.Write(t, repotest.Package("tool", "1", ""))[0]
-	_, err := repo.Add(t.Context(), dir, []repo.Input{{Path: deb, Distro: "os1"}}, opt)
+	_, err := repo.InDir(dir).Add(t.Context(), []repo.Input{{Path: deb, Distro: "os1"}}, opt)
 	testenv.Must(t, err)
 	_, err = repo.InDir(dir).Snapshot(t.Context(), "one", opt)
 	testenv.Must(t, err)

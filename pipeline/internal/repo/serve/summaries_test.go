@@ -41,7 +41,7 @@ func TestTheCatalogIsReadOnceAndAgainWhenItChanges(t *testing.T) {
 
 	get("http://a.example.org/site-os2.sources", 404, "")
 	get("http://a.example.org/snapshots/one/", 200, "snapshot one")
-	_, err = repo.Add(t.Context(), dir, []repo.Input{{Path: repotest.Write(t, repotest.Package("tool", "1", ""))[0], Distro: "os2"}}, opt)
+	_, err = repo.InDir(dir).Add(t.Context(), []repo.Input{{Path: repotest.Write(t, repotest.Package("tool", "1", ""))[0], Distro: "os2"}}, opt)
 	testenv.Must(t, err)
 	_, err = repo.InDir(dir).DeleteSnapshot(t.Context(), "one", opt)
 	testenv.Must(t, err)

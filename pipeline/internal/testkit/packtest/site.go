@@ -118,7 +118,7 @@ func Add(t testing.TB, dir, url string, files []pack.File) error {
 	for _, file := range files {
 		inputs = append(inputs, repo.Input{Path: file.Source(), Distro: file.Distro})
 	}
-	_, err := repo.Add(t.Context(), dir, inputs, repo.Options{Key: repotest.Key(t, "main"), Name: "site", BaseURL: url})
+	_, err := repo.InDir(dir).Add(t.Context(), inputs, repo.Options{Key: repotest.Key(t, "main"), Name: "site", BaseURL: url})
 	return err
 }
 

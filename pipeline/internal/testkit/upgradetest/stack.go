@@ -83,7 +83,7 @@ func (n *Node) PublishFile(text string) {
 		testenv.Must(t, err)
 		inputs = append(inputs, repo.Input{Path: written.Path, Distro: n.Name})
 	}
-	_, err = repo.Add(t.Context(), n.Path(RepoDir), inputs, repo.Options{Key: repotest.Key(t, "main"), Name: RepoName, BaseURL: "file://" + RepoDir})
+	_, err = repo.InDir(n.Path(RepoDir)).Add(t.Context(), inputs, repo.Options{Key: repotest.Key(t, "main"), Name: RepoName, BaseURL: "file://" + RepoDir})
 	testenv.Must(t, err)
 }
 

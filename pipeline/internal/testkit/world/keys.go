@@ -60,11 +60,6 @@ func (k *Key) gpg(args ...string) {
 // ClearSign writes a file with its signature around it, as an InRelease is.
 func (k *Key) ClearSign(file, signed string) { k.gpg("--output", signed, "--clearsign", file) }
 
-// DetachSign writes an armored signature of a file.
-func (k *Key) DetachSign(file, signature string) {
-	k.gpg("--output", signature, "--armor", "--detach-sign", file)
-}
-
 // SignRPMs signs packages in place.
 func (k *Key) SignRPMs(files ...string) {
 	k.t.Helper()
