@@ -2,54 +2,13 @@ package app
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
-	"gdrstack/pipeline/internal/base/diag"
-	"gdrstack/pipeline/internal/engine/connect"
-	"gdrstack/pipeline/internal/host/doctor"
 	"gdrstack/pipeline/internal/host/node"
-	"gdrstack/pipeline/internal/host/starter"
-	"gdrstack/pipeline/internal/input/fetch"
 	"gdrstack/pipeline/internal/input/project"
-	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/verify/boot"
 )
 
 const bootstrapProgram = "mmdebstrap"
-
-// InitOptions are the flags of gdrstack init.
-type InitOptions struct {
-	// Detect describes this node, in place of the quickstart.
-	Detect bool
-}
-
-// A Starter is a first stack file.
-type Starter struct {
-	File string `json:"file"`
-	Text string `json:"text"`
-}
-
-// Init writes a first stack file. It never overwrites one.
-func Init(ctx context.Context, env Env, opt InitOptions) (Starter, error) {
-	machine, catalog, err := thisMachine(ctx)
-	if err != nil {
-		return Starter{}, err
-	}
-	_, noBootstrap := machine.LookPath(bootstrapProgram)
-	_, hasConda := fetch.CondaClient()
-	text, err := starter.Write(machine, catalog, starter.Options{Detect: opt.Detect, Bootstrap: noBootstrap == nil, Conda: hasConda})
-	if err != nil {
-		return Starter{}, err
-	}
-	return Starter{env.StackFile, text}, createFile(env.StackFile, text)
-}
 
 // thisMachine reads the machine, and the built-in catalogue to judge it by.
 func thisMachine(ctx context.Context) (*node.Node, *spec.Catalog, error) {
@@ -59,99 +18,4 @@ func thisMachine(ctx context.Context) (*node.Node, *spec.Catalog, error) {
 	}
 	machine, err := node.Detect(ctx, node.This())
 	return machine, catalog, err
-}
-
-// createFile writes a file that must not exist yet, and leaves none behind if it fails.
-func createFile(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if errors.Is(err, fs.ErrExist) {
-		return diag.At(diag.Pos{File: path}, "it exists, and init never overwrites").
-			WithFix("name another file with -f, or remove this one")
-	} else if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
-}
-
-// DoctorOptions are the flags of gdrstack doctor.
-type DoctorOptions struct {
-	// GPU also runs the installed self-test.
-	GPU bool
-}
-
-// A Finding is the result of one of doctor's checks.
-type Finding = doctor.Finding
-
-// A Diagnosis is all of doctor's findings, and how many have each status.
-type Diagnosis struct {
-	doctor.Report
-	OK, Warnings, Failed, Skipped int `json:"-"`
-}
-
-// Doctor checks this machine as a build host and as a node. When checks fail, the diagnosis comes back beside the error.
-func Doctor(ctx context.Context, env Env, opt DoctorOptions) (*Diagnosis, error) {
-	machine, catalog, err := thisMachine(ctx)
-	if err != nil {
-		return nil, err
-	}
-	found := doctor.Report{
-		Host: doctor.Host(machine, engineTools(machine), buildTools(machine)),
-		Node: doctor.Node(ctx, machine, catalog),
-	}
-	if opt.GPU {
-		found.SelfTest = doctor.SelfTest(ctx, machine, func(test string) { env.noticef("running %s", test) })
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	diagnosis := &Diagnosis{
-		Report: found, OK: found.Count(doctor.OK), Warnings: found.Count(doctor.Warning),
-		Failed: found.Count(doctor.Failed), Skipped: found.Count(doctor.Skipped),
-	}
-	if diagnosis.Failed > 0 {
-		return diagnosis, fmt.Errorf("%s failed", report.Counted(diagnosis.Failed, "check"))
-	}
-	return diagnosis, nil
-}
-
-// engineTools lists the engines that a build would consider: the ones that the environment names, or else all.
-func engineTools(machine *node.Node) (tools []doctor.Tool) {
-	for _, status := range connect.Available() {
-		tools = append(tools, doctor.Tool(status))
-	}
-	named := machine.Getenv(engineVariable)
-	if named == "" {
-		return tools
-	}
-	if err := connect.Check(connect.Options{Addresses: splitAddresses(named)}); err != nil {
-		problem, _, _ := strings.Cut(err.Error(), "\n")
-		return []doctor.Tool{{Name: engineVariable, Detail: problem, Fix: "correct or unset " + engineVariable}}
-	}
-	if i := slices.IndexFunc(tools, func(tool doctor.Tool) bool { return tool.Name == named }); i >= 0 {
-		return tools[i : i+1]
-	}
-	return []doctor.Tool{{Name: engineVariable, Usable: true, Detail: named + ", not contacted"}}
-}
-
-func buildTools(machine *node.Node) []doctor.Tool {
-	tool := func(name string, usable bool, use, install string) doctor.Tool {
-		if usable {
-			return doctor.Tool{Name: name, Usable: true, Detail: "for " + use}
-		}
-		return doctor.Tool{Name: name, Detail: "not installed; needed only for " + use, Fix: "install " + install}
-	}
-	_, noBootstrap := machine.LookPath(bootstrapProgram)
-	_, hasConda := fetch.CondaClient()
-	return []doctor.Tool{
-		tool(bootstrapProgram, noBootstrap == nil, "making a root with no image registry", "the mmdebstrap package"),
-		tool("conda", hasConda, "CUDA from conda-forge", "micromamba, mamba or conda"),
-		tool("qemu", boot.Check(machine.Arch) == nil, "loading modules in gdrstack verify", "qemu-system (Debian, Ubuntu) or qemu-kvm (EL)"),
-	}
 }
