@@ -63,6 +63,9 @@ relations:
     when: kernel_el >= 9 and not kernel_variant ~ rt*
     then: {when: kernel_variant, then: "kernel-${kernel_variant}-devel-matched-${kernel_plain}", else: "kernel-devel-matched-${kernel}"}
 
+  # Globs for the packages of any input that bring dkms to a node.
+  dkms-packages: "*-dkms"
+
   # What DKMS needs of a kernel beside its headers. On EL it finds them through a link in the image's package.
   for-dkms:
     when: distro_format == rpm

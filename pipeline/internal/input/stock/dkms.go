@@ -1,8 +1,8 @@
 package stock
 
 import (
+	"path"
 	"slices"
-	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/input/container"
@@ -28,10 +28,17 @@ func BringsDKMS(p *plan.Plan, job *plan.Job) bool {
 		return true
 	}
 	var checked diag.List // by the plan
+	globs := p.Catalog.Relations(spec.KernelImageInput, "dkms-packages").Expand(job.Vars, &checked)
+	isDKMS := func(name string) bool {
+		return slices.ContainsFunc(globs, func(glob string) bool {
+			matched, _ := path.Match(glob, name) // a malformed glob matches nothing
+			return matched
+		})
+	}
 	for _, used := range plan.Closure(job) {
 		for _, input := range used.Spec.Inputs.Expand(used.Vars, &checked) {
 			providers := plan.Providers(p.Stack, p.Catalog, input, used.Vars)
-			if len(providers) > 0 && slices.ContainsFunc(providers[0].Packages.Expand(used.Vars, &checked), func(name string) bool { return strings.HasSuffix(name, "-dkms") }) {
+			if len(providers) > 0 && slices.ContainsFunc(providers[0].Packages.Expand(used.Vars, &checked), isDKMS) {
 				return true
 			}
 		}
