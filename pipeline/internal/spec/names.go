@@ -123,7 +123,19 @@ func (c *Catalog) IsName(name string) bool { return c.names[name] }
 func (c *Catalog) checkReferences(references []Text, errs *diag.List) {
 	for _, name := range references {
 		if !c.names[name.Value] && len(*errs) < maxErrors {
-			errs.Add(name.Pos, "unknown name %q", name.Value).Suggest(name.Value, slices.Collect(maps.Keys(c.names)))
+			unknownName(name, slices.Collect(maps.Keys(c.names)), errs)
 		}
 	}
+}
+
+// unknownName suggests the nearest name, or else those that hold the word, as opt_slurm holds slurm.
+// The known names are too many to list.
+func unknownName(name Text, known []string, errs *diag.List) {
+	const shown = 6
+	fix := "docs/recipes.md lists the names under Values"
+	if longer := slices.DeleteFunc(slices.Clone(known), func(other string) bool { return !strings.Contains(other, name.Value) }); len(longer) > 0 {
+		slices.Sort(longer)
+		fix = "use one of: " + diag.SomeInLine(longer, shown)
+	}
+	errs.Add(name.Pos, "unknown name %q", name.Value).WithFix("%s", fix).SuggestAmong(name.Value, known, nil)
 }

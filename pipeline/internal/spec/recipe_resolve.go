@@ -124,8 +124,7 @@ func (r resolver) checkNames(names []string, pos diag.Pos) {
 			r.errs.Add(pos, "%s is a condition, so it has no value to compare or fill in", name).
 				WithFix("write it alone, as in when: %s", name)
 		case !r.names[name]:
-			r.errs.Add(pos, "unknown name %q", name).
-				Suggest(name, slices.AppendSeq(r.recipe.Conditions.Keys(), maps.Keys(r.names)))
+			unknownName(Text{Value: name, Pos: pos}, slices.AppendSeq(r.recipe.Conditions.Keys(), maps.Keys(r.names)), r.errs)
 		}
 	}
 }

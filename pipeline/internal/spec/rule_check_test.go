@@ -20,6 +20,8 @@ func TestARuleThatCouldNeverHoldIsAnError(t *testing.T) {
 		"when: cuda, components: uxc":                 `did you mean "ucx"?`,
 		"when: cuda, components: '*', kinds: modul":   `did you mean "module"?`,
 		"when: cdua > 12":                             `unknown name "cdua"`,
+		"when: openmpi_is_there":                      "fix: docs/recipes.md lists the names under Values",
+		"when: machine":                               "fix: use one of: arch_machine",
 	} {
 		dir := t.TempDir()
 		testenv.WriteFile(t, filepath.Join(dir, "rules", "site.yaml"), "format: 1\nrules: {id: site, grade: firm, reason: r, fix: f, source: s, "+keys+"}")
