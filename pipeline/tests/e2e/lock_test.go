@@ -77,7 +77,7 @@ func TestReleasesComeFromTheLock(t *testing.T) {
 func (s *site) offline(args ...string) {
 	s.t.Helper()
 	cmd := s.command(args...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+	cmd.SysProcAttr = withNoNetwork(s.t)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		s.t.Fatalf("%v\n%s", err, output)
 	}
