@@ -110,10 +110,7 @@ func TestAWriteStoppedAtAnyStepLeavesASoundRepository(t *testing.T) {
 func TestAFullDiskChangesNothing(t *testing.T) {
 	testenv.NeedRoot(t)
 	disk := t.TempDir()
-	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=512k"); err != nil {
-		t.Skipf("cannot mount a small file system: %v", err)
-	}
-	t.Cleanup(func() { testenv.Must(t, syscall.Unmount(disk, syscall.MNT_DETACH)) })
+	repotest.SmallDisk(t, disk, "512k")
 	s := siteIn(t, disk+"/repo")
 	s.add(tool("1"))
 	before := repotest.Tree(t, s.dir)

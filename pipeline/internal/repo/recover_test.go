@@ -108,10 +108,7 @@ func TestALostCatalogIsMadeAgainFromTheIndexes(t *testing.T) {
 func TestPruneFreesAFullDisk(t *testing.T) {
 	testenv.NeedRoot(t)
 	disk, ctx := t.TempDir(), t.Context()
-	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=2m"); err != nil {
-		t.Skipf("cannot mount a small file system: %v", err)
-	}
-	t.Cleanup(func() { testenv.Must(t, syscall.Unmount(disk, syscall.MNT_DETACH)) })
+	repotest.SmallDisk(t, disk, "2m")
 	fill := func(name string) {
 		if err := os.WriteFile(filepath.Join(disk, name), make([]byte, 2<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
 			t.Fatal(err)

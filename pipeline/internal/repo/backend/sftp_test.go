@@ -313,10 +313,7 @@ func TestCtrlCDoesNotEndSSHAndFreesTheLock(t *testing.T) {
 func TestAServersFullDiskIsNamed(t *testing.T) {
 	testenv.NeedRoot(t)
 	server := repotest.NewSSHServer(t)
-	if err := syscall.Mount("tmpfs", server.Dir, "tmpfs", 0, "size=64k"); err != nil {
-		t.Skipf("cannot mount a small file system: %v", err)
-	}
-	t.Cleanup(func() { testenv.Must(t, syscall.Unmount(server.Dir, syscall.MNT_DETACH)) })
+	repotest.SmallDisk(t, server.Dir, "64k")
 	b := open(t, "sftp://web/~")
 	defer lock(t, b)()
 	if err := b.Put(t.Context(), "large", bytes.NewReader(make([]byte, 128<<10)), 128<<10); !errors.Is(err, syscall.ENOSPC) {
