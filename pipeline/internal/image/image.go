@@ -183,7 +183,7 @@ func (m *Maker) Jobs() []*plan.Job {
 
 // Run makes the images in turn. One that fails does not stop the others, which come back beside the error.
 func (m *Maker) Run(ctx context.Context) (results []Result, err error) {
-	for _, dir := range []string{"images", "logs"} {
+	for _, dir := range []string{imagesDir, "logs"} {
 		if err := os.MkdirAll(filepath.Join(m.opt.Out, dir), 0o755); err != nil {
 			return nil, err
 		}
@@ -202,6 +202,16 @@ func (m *Maker) Run(ctx context.Context) (results []Result, err error) {
 		}
 	}
 	return results, errors.Join(failures...)
+}
+
+const (
+	imagesDir     = "images"
+	archiveSuffix = ".tar"
+)
+
+// stem is the path of the image's layout in an output directory. Its archive and its SBOM add a suffix to that.
+func (r Request) stem(out string) string {
+	return filepath.Join(out, imagesDir, r.plan.Stack.Name.Value+"-"+r.Tag())
 }
 
 func (m *Maker) make(ctx context.Context, b *imageBuild) (result Result, err error) {
@@ -238,7 +248,7 @@ func (m *Maker) make(ctx context.Context, b *imageBuild) (result Result, err err
 		return result, err
 	}
 
-	stem := filepath.Join(m.opt.Out, "images", b.stack.Name.Value+"-"+b.Tag())
+	stem := b.stem(m.opt.Out)
 	result = Result{
 		Kind: b.Kind, Axes: b.Axes, Reference: b.tag.String(),
 		Digest: image.digest.String(), Size: image.size(), SBOM: stem + ".cdx.json",
@@ -257,7 +267,7 @@ func (m *Maker) make(ctx context.Context, b *imageBuild) (result Result, err err
 		result.Path = stem
 		err = image.writeLayout(result.Path, b.tag)
 	default:
-		result.Path = stem + ".tar"
+		result.Path = stem + archiveSuffix
 		err = image.writeArchive(result.Path, b.tag)
 	}
 	if err != nil {

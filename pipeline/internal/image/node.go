@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"gdrstack/pipeline/internal/base/diag"
@@ -37,10 +36,7 @@ type nodeFile struct {
 	Configure  spec.Script `yaml:"configure,required"`
 }
 
-func readNodeFile() (file nodeFile, err error) {
-	err = spec.ReadNodeFile("image.yaml", &file)
-	return file, err
-}
+var nodeSpec = embeddedNodeFile[nodeFile]("image.yaml")
 
 func nodeSets(p *plan.Plan) (sets []plan.Set) {
 	for _, n := range p.Nodes() {
@@ -56,15 +52,11 @@ func (r Request) plannedNode() *plan.Node {
 }
 
 func refuseNode(r Request) error {
-	file, err := readNodeFile()
-	if err != nil {
-		return err
-	}
 	refuse := func(why, fix string) error {
 		return diag.Usage("there can be no node image for %s: %s", r.Axes, why).WithFix("%s, or choose other cells with --cell", fix)
 	}
 	const ownDriver = "build the whole driver, with the components nvidia-open and nvidia-driver"
-	if reasons := bootable.Job(r.plan, r.Axes).Words(file.Impossible); len(reasons) > 0 {
+	if reasons := bootable.Job(r.plan, r.Axes).Words(nodeSpec.Impossible); len(reasons) > 0 {
 		return refuse(reasons[0], ownDriver)
 	}
 	modules := r.plannedNode().Modules
@@ -80,9 +72,8 @@ func refuseNode(r Request) error {
 // node installs the node package on a bootable root.
 func (b *imageBuild) node(ctx context.Context, base *container.System, _ string, log io.Writer) (add contents, err error) {
 	root, rootErr := bootable.ReadRoot()
-	file, fileErr := readNodeFile()
 	add, err = b.ownPackages()
-	if err = errors.Join(err, rootErr, fileErr); err != nil {
+	if err = errors.Join(err, rootErr); err != nil {
 		return add, err
 	}
 	advised, err := b.recommendedOnNode(ctx, log)
@@ -92,7 +83,7 @@ func (b *imageBuild) node(ctx context.Context, base *container.System, _ string,
 	n, job := b.plannedNode(), bootable.Job(b.plan, b.Axes)
 	extra := job.Packages(b.stack.Images.NodePackages)
 	kernel, vaults := bootable.Kernel(b.plan, job)
-	add.packages = slices.Concat(add.packages, kernel, job.Packages(root.Packages), job.Packages(file.Packages), advised, extra)
+	add.packages = slices.Concat(add.packages, kernel, job.Packages(root.Packages), job.Packages(nodeSpec.Packages), advised, extra)
 	add.sources.Stock = true
 	add.sources.Others = append(add.sources.Others, stock.Sources(b.plan, b.Jobs), vaults, b.session.Runner.KernelSources(b.distro, job.Values))
 
@@ -107,7 +98,7 @@ func (b *imageBuild) node(ctx context.Context, base *container.System, _ string,
 	// The repository has these two once for each kernel and driver of their tag.
 	add.packages = slices.DeleteFunc(add.packages, func(name string) bool { return name == b.Name })
 	add.packages = append(add.packages, atVersion(format, b.plan.DriverPackage(n), n), atVersion(format, b.Name, n))
-	add.lines = []string{job.Shell(root.Prepare), job.Shell(file.Configure), root.FindBootFiles(job, shell.Quote(b.Axes[spec.KernelAxis]))}
+	add.lines = []string{job.Shell(root.Prepare), job.Shell(nodeSpec.Configure), root.FindBootFiles(job, shell.Quote(b.Axes[spec.KernelAxis]))}
 	return add, job.Err()
 }
 
@@ -142,12 +133,12 @@ func atVersion(format pkgfmt.Format, name string, n *plan.Node) string {
 func WrittenNodes(p *plan.Plan, out string) map[spec.Axes]string {
 	written := map[spec.Axes]string{}
 	for _, set := range nodeSets(p) {
-		stem := filepath.Join(out, "images", p.Stack.Name.Value+"-"+Request{Kind: spec.NodeImage, Set: set}.Tag())
-		archive, archiveErr := os.Stat(stem + ".tar")
+		stem := Request{Kind: spec.NodeImage, Set: set, plan: p}.stem(out)
+		archive, archiveErr := os.Stat(stem + archiveSuffix)
 		if layout, err := os.Stat(stem); err == nil && (archiveErr != nil || layout.ModTime().After(archive.ModTime())) {
 			written[set.Axes] = stem
 		} else if archiveErr == nil {
-			written[set.Axes] = stem + ".tar"
+			written[set.Axes] = stem + archiveSuffix
 		}
 	}
 	return written

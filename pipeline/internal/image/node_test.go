@@ -57,8 +57,6 @@ func TestWhichNodesGetAnImage(t *testing.T) {
 func TestEachFamilyOfDistrosGetsANetworkAndSoundShell(t *testing.T) {
 	root, err := bootable.ReadRoot()
 	testenv.Must(t, err)
-	file, err := readNodeFile()
-	testenv.Must(t, err)
 	for matrix, wanted := range map[string][]string{
 		debianNode: {"ifupdown", "openssh-client", "rdma-core"},
 		rockyNode:  {"NetworkManager", "openssh-clients", "rdma-core"},
@@ -66,11 +64,11 @@ func TestEachFamilyOfDistrosGetsANetworkAndSoundShell(t *testing.T) {
 	} {
 		p := planNode(t, matrix, ownDriver)
 		job := bootable.Job(p, p.Nodes()[0].Axes)
-		names := job.Packages(file.Packages)
+		names := job.Packages(nodeSpec.Packages)
 		if slices.ContainsFunc(wanted, func(name string) bool { return !slices.Contains(names, name) }) {
 			t.Errorf("%s gets %q, want %q among them", matrix, names, wanted)
 		}
-		testenv.Run(t, "bash", "-nc", strings.Join([]string{job.Shell(root.Prepare), job.Shell(file.Configure), root.FindBootFiles(job, "")}, "\n"))
+		testenv.Run(t, "bash", "-nc", strings.Join([]string{job.Shell(root.Prepare), job.Shell(nodeSpec.Configure), root.FindBootFiles(job, "")}, "\n"))
 		testenv.Must(t, job.Err())
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/specs"
 )
 
 // operatorFile is specs/node/operator.yaml, whose comments describe each key.
@@ -21,21 +20,7 @@ type operatorFile struct {
 	Env           []string   `yaml:"env"`
 }
 
-var operatorSpec = func() (file operatorFile) {
-	if err := spec.ReadNodeFile("operator.yaml", &file); err != nil {
-		panic(err)
-	}
-	return file
-}()
-
-// embeddedSpec reads a file that is compiled in, so only a fault of ours can make it fail.
-func embeddedSpec(name string) []byte {
-	data, err := specs.FS.ReadFile(name)
-	if err != nil {
-		panic(err)
-	}
-	return data
-}
+var operatorSpec = embeddedNodeFile[operatorFile]("operator.yaml")
 
 // operatorScript returns a script of specs/node/operator, with the variables that it reads.
 func operatorScript(name string, variables map[string]string) string {
