@@ -56,7 +56,7 @@ func newDaemon(ctx context.Context, dir, runcPath string) (*daemon, error) {
 	if d.emulation, err = newEmulation(options.Executor, options.Root, runcPath); err != nil {
 		return nil, err
 	}
-	d.logs.Executor, options.Executor = d.emulation, &d.logs
+	d.logs.Executor, options.Executor = fileBinder{d.emulation}, &d.logs
 	if userns.Inside() {
 		options.Executor = withSys{options.Executor}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -91,5 +92,22 @@ func TestTheEngineDoesNotHoldALog(t *testing.T) {
 	testenv.Must(t, subject.Run(t.Context(), step, "", &log))
 	if !strings.HasPrefix(log.start, "setup\nmain\n") || log.held == 0 || log.held > before.held+size/2 {
 		t.Errorf("the log starts with %.30q, and memory went from %d to %d bytes", log.start, before.held, log.held)
+	}
+}
+
+func TestAStepLeavesNothingInTheTemporaryDirectory(t *testing.T) {
+	root := enginetest.Root(t)
+	testenv.Need(t, "runc")
+	state, inputs, temporary := t.TempDir(), t.TempDir(), t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	testenv.WriteFile(t, filepath.Join(inputs, "one"), "text\n")
+	run := enginetest.Shell(`grep -x text /file && grep -x text /dir/one && test -s /secret && ! echo more >>/file`)
+	run.Mounts = []engine.Mount{{Source: filepath.Join(inputs, "one"), Target: "/file"}, {Source: inputs, Target: "/dir"}}
+	run.Secrets = []engine.Secret{{Target: "/secret", Data: []byte("x")}}
+	subject := embed(t, state)
+	testenv.Must(t, subject.Run(t.Context(), engine.Step{Root: root, Run: run}, "", nil))
+	testenv.Must(t, subject.Close())
+	if left, err := os.ReadDir(temporary); err != nil || len(left) > 0 {
+		t.Errorf("it left %v: %v", left, err)
 	}
 }
