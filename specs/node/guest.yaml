@@ -21,6 +21,16 @@ quiet:
   when: node_driver != stack
   then: for unit in persistenced powerd fabricmanager; do ln -sf /dev/null "/etc/systemd/system/nvidia-$unit.service"; done
 
+# Runs on an image's root, in place of the site's provisioner. The guest has no network, so its key need be no secret.
+provision: |
+  if [ -x /usr/sbin/munged ]; then
+    printf '%064d' 0 >/etc/munge/munge.key
+    chown munge: /etc/munge/munge.key
+    chmod 400 /etc/munge/munge.key
+  fi
+  # It needs the site's settings and its controller.
+  [ ! -x /usr/sbin/slurmd ] || ln -sf /dev/null /etc/systemd/system/slurmd.service
+
 # What puts an image on a disk.
 disk_tools: [e2fsprogs, tar, gzip, findutils]
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gdrstack/pipeline/internal/base/buildinfo"
+	"gdrstack/pipeline/internal/input/bootable"
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/sbom"
 	"gdrstack/pipeline/internal/plan"
@@ -42,7 +43,25 @@ func (b *imageBuild) labels(root *installedRoot) map[string]string {
 		slices.SortFunc(list, vers.Compare)
 		labels[ours+"component."+component] = strings.Join(slices.Compact(list), ",")
 	}
+	if b.kind.labelsPackages {
+		for _, pkg := range b.stackPackagesIn(root) {
+			labels[bootable.PackageLabel+pkg.Name] = pkg.SHA256
+		}
+	}
 	return labels
+}
+
+// stackPackagesIn returns the image's packages, and the build's others that were installed with them, such as the driver package.
+func (b *imageBuild) stackPackagesIn(root *installedRoot) []builtPackage {
+	packages := slices.Clone(b.packages)
+	for _, installed := range root.packages {
+		built := b.built[installed.name]
+		i := slices.IndexFunc(built, func(pkg builtPackage) bool { return pkg.Version+"-"+pkg.Release == installed.version })
+		if i >= 0 && !slices.ContainsFunc(packages, func(pkg builtPackage) bool { return pkg.Name == installed.name }) {
+			packages = append(packages, built[i])
+		}
+	}
+	return packages
 }
 
 // billOfMaterials lists every package in the image. The stack's own have a sha256, which identifies their SBOMs.
@@ -52,13 +71,14 @@ func (b *imageBuild) billOfMaterials(root *installedRoot, digest string) ([]byte
 		Name: stack, Version: b.Tag(), Image: true, SHA256: digest, Supplier: b.stack.Maintainer.Value,
 		Time: imageTime, ToolVersion: buildinfo.Version,
 	}
-	for _, pkg := range b.packages {
+	own := b.stackPackagesIn(root)
+	for _, pkg := range own {
 		version := pkg.Version + "-" + pkg.Release
 		purl := sbom.PURL(format, stack, pkg.Name, version, pkgfmt.ArchName(pkg.Arch, format))
 		subject.Dependencies = append(subject.Dependencies, sbom.Input{Name: pkg.Name, Version: version, PURL: purl, SHA256: pkg.SHA256})
 	}
 	for _, pkg := range root.packages {
-		if !slices.ContainsFunc(b.packages, func(ours builtPackage) bool { return ours.Name == pkg.name }) {
+		if !slices.ContainsFunc(own, func(ours builtPackage) bool { return ours.Name == pkg.name }) {
 			purl := sbom.PURL(format, root.vendor, pkg.name, pkg.version, pkg.arch)
 			subject.Dependencies = append(subject.Dependencies, sbom.Input{Name: pkg.name, Version: pkg.version, PURL: purl})
 		}

@@ -32,6 +32,8 @@ type kind struct {
 	roles []report.Role
 	// unpacked says that their files go in without the package manager.
 	unpacked bool
+	// labelsPackages says that each gets a label, by which verify tells the build that they are from.
+	labelsPackages bool
 	// contents may keep files in the directory scratch.
 	contents func(b *imageBuild, ctx context.Context, base *container.System, scratch string, log io.Writer) (contents, error)
 	// inspect, if set, returns what is wrong with the installed root, beside the banned files.

@@ -23,7 +23,7 @@ import (
 
 var nodeKind = kind{
 	holds: "node package", lackFix: "list a component with kernel modules, and give kernel and driver in the matrix",
-	sets: nodeSets, spansCells: true, refuse: refuseNode, withMeta: true, env: []string{defaultPath},
+	sets: nodeSets, spansCells: true, refuse: refuseNode, withMeta: true, labelsPackages: true, env: []string{defaultPath},
 	roles:    []report.Role{report.Runtime, report.Devel, report.Module},
 	contents: (*imageBuild).node, inspect: (*imageBuild).inspectNode,
 }

@@ -2,6 +2,8 @@ package image
 
 import (
 	"archive/tar"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,9 +14,11 @@ import (
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/digest"
 	"gdrstack/pipeline/internal/input/bootable"
+	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/input/settings"
 	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 
@@ -130,5 +134,33 @@ func TestANodesInspection(t *testing.T) {
 		if c.want == "" && len(problems) > 0 || c.want != "" && (len(problems) != 1 || !strings.Contains(problems[0], c.want)) {
 			t.Errorf("%s: got %q, want %q", c.file, problems, c.want)
 		}
+	}
+}
+
+func TestANodeImageRecordsEachOfTheStacksPackages(t *testing.T) {
+	p := planNode(t, debianNode, ownDriver)
+	requests, err := Choose(p, Choice{Kinds: []string{"node"}})
+	testenv.Must(t, err)
+	sum := func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+	built := func(name, version string) builtPackage {
+		return builtPackage{Package: report.Package{Name: name, Version: version, Release: "1", Arch: "amd64", SHA256: sum(name + version)}}
+	}
+	b := &imageBuild{
+		Request: requests[0], kind: nodeKind, stack: p.Stack, distro: p.Jobs[0].Distro, packages: []builtPackage{built("node", "2")},
+		built: map[string][]builtPackage{"node": {built("node", "2")}, "driver": {built("driver", "1"), built("driver", "2")}, "ucx": {built("ucx", "2")}},
+	}
+	// This ucx is the distro's, whose name an alias of the stack also has.
+	root := &installedRoot{base: &baseRoot{System: &container.System{}}, vendor: "debian",
+		packages: []systemPackage{{"driver", "2-1", "amd64"}, {"libc6", "2-1", "amd64"}, {"node", "2-1", "amd64"}, {"ucx", "1-1", "amd64"}}}
+
+	labels := b.labels(root)
+	maps.DeleteFunc(labels, func(name, _ string) bool { return !strings.HasPrefix(name, "gdrstack.package.") })
+	if want := map[string]string{"gdrstack.package.node": sum("node2"), "gdrstack.package.driver": sum("driver2")}; !maps.Equal(labels, want) {
+		t.Errorf("the labels are %v, want %v", labels, want)
+	}
+	bill, err := b.billOfMaterials(root, sum("image"))
+	testenv.Must(t, err)
+	if !strings.Contains(string(bill), "pkg:deb/site/driver@") || !strings.Contains(string(bill), "pkg:deb/debian/ucx@") {
+		t.Errorf("the SBOM mistakes whose a package is:\n%s", bill)
 	}
 }

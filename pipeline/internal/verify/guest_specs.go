@@ -36,6 +36,7 @@ type guestFile struct {
 	Unbootable   spec.Words    `yaml:"unbootable"`
 	Prepare      spec.Script   `yaml:"prepare,required"`
 	Quiet        spec.Script   `yaml:"quiet"`
+	Provision    spec.Script   `yaml:"provision"`
 	DiskTools    spec.Words    `yaml:"disk_tools,required"`
 	Versions     spec.Script   `yaml:"versions,required"`
 	Upgrade      upgradeSpec   `yaml:"upgrade,required"`

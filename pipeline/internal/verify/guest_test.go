@@ -91,7 +91,7 @@ func TestTheGuestsFilesAreValidShellOnEveryDistro(t *testing.T) {
 		testenv.Must(t, err)
 		n := &node{verifier: &verifier{plan: p}, group: []builtJob{{Job: p.Jobs[0]}}}
 		job, how, cluster := n.renderFor(p.Nodes()[0].Axes), guests.Upgrade, guests.cluster
-		scripts := []spec.Script{guests.Prepare, guests.root.BootFiles, guests.root.Prepare, guests.Quiet, guests.Versions, how.Command, how.KeepFiles, how.KeepSources, how.Offline,
+		scripts := []spec.Script{guests.Prepare, guests.root.BootFiles, guests.root.Prepare, guests.Quiet, guests.Provision, guests.Versions, how.Command, how.KeepFiles, how.KeepSources, how.Offline,
 			cluster.Prepare, cluster.Join, cluster.NoAdapter, guests.Fake.Without, cluster.Counter}
 		checks := slices.Concat(guests.Installed, guests.Booted, guests.WithDriver, guests.Image, guests.NextBoot)
 		for _, group := range cluster.Groups {

@@ -9,7 +9,10 @@ import (
 	"gdrstack/pipeline/internal/report"
 )
 
-// checkVersions catches an upgrade that ends well and leaves packages behind, and an image of an earlier build.
+// hasThisBuild names a check of both an upgraded node and an image.
+const hasThisBuild = "the node has this build's packages"
+
+// checkVersions catches an upgrade that ends well and leaves packages behind.
 func (g guest) checkVersions() error {
 	listed, err := g.read(g.shell(g.guests.Versions))
 	if err != nil {
@@ -23,7 +26,7 @@ func (g guest) checkVersions() error {
 	}
 	wanted = slices.DeleteFunc(wanted, func(pkg report.Package) bool { return pkg.Format != g.format })
 	behind := leftBehind(wanted, g.offered.Driver, splitLines(listed))
-	g.record(Result{Check: "the node has this build's packages", Passed: len(behind) == 0, Output: diag.Some(behind, 15)})
+	g.record(Result{Check: hasThisBuild, Passed: len(behind) == 0, Output: diag.Some(behind, 15)})
 	return nil
 }
 

@@ -2,18 +2,11 @@ package verify
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
-	"github.com/google/go-containerregistry/pkg/v1/partial"
-
-	"gdrstack/pipeline/internal/base/archive"
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
@@ -55,24 +48,25 @@ func (v *verifier) bootImages(ctx context.Context, built []builtJob) error {
 
 // testImage boots an image's own kernel and initramfs, and checks it as it would an installed node.
 func (b bootedNode) testImage(ctx context.Context, path string) error {
-	withDisk := func(use func(boot.Disk) error) error { return b.withImageDisk(ctx, path, use) }
-	return b.bootOnce(ctx, withDisk, func(g guest) error {
-		g.lateTools = true
-		return inTurn(g.checkVersions, func() error { return g.runProbes(probesOf(g.job, g.guests.Image)...) }, g.checkWhole)
-	})
-}
-
-// withImageDisk calls use with a disk that has the image's files and the harness.
-func (b bootedNode) withImageDisk(ctx context.Context, path string, use func(boot.Disk) error) error {
 	scratch, err := b.session.Cache.TempDir()
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	dir, layers, err := openImage(path, scratch)
+	image, err := openImage(path, scratch)
 	if err != nil {
 		return fmt.Errorf("cannot read the image %s: %w", path, err)
 	}
+	withDisk := func(use func(boot.Disk) error) error { return b.withImageDisk(ctx, image, use) }
+	return b.bootOnce(ctx, withDisk, func(g guest) error {
+		g.lateTools = true
+		g.record(image.compareWith(g.report.Packages()))
+		return inTurn(func() error { return g.runProbes(probesOf(g.job, g.guests.Image)...) }, g.checkWhole)
+	})
+}
+
+// withImageDisk calls use with a disk that has the image's files and the harness.
+func (b bootedNode) withImageDisk(ctx context.Context, image nodeImage, use func(boot.Disk) error) error {
 	runner, tools := b.session.Runner, b.checkTools()
 	system, err := runner.Base(ctx, b.axes(), b.log)
 	if err == nil {
@@ -82,42 +76,16 @@ func (b bootedNode) withImageDisk(ctx context.Context, path string, use func(boo
 	if err != nil {
 		return err
 	}
-	lines := []string{boot.UnpackImage(imageMount, layers), boot.InRoot(b.shell(b.guests.Quiet))}
+	lines := []string{boot.UnpackImage(imageMount, image.layers), boot.InRoot(b.shell(b.guests.Quiet) + "\n" + b.shell(b.guests.Provision))}
 	if len(tools) > 0 {
 		lines = append(lines, boot.SetToolsAside)
 	}
 	lines = append(lines, boot.BootFilesOfRoot(b.guests.root.FindBootFiles(b.job, "")), boot.MakeDisk(render.OutDir))
 	command := container.Shell(b.job.Script(lines...))
-	command.Mounts = []engine.Mount{{Source: dir, Target: imageMount}}
-	name := "put " + filepath.Base(path) + " on a disk"
+	command.Mounts = []engine.Mount{{Source: image.dir, Target: imageMount}}
+	name := "put " + image.name + " on a disk"
 	fmt.Fprintln(b.log, render.PhaseMark+name)
 	return runner.RunInTemp(ctx, system, name, command, b.log, func(out *os.Root) error {
 		return use(boot.Disk{Dir: out.Name(), Arch: b.axes()[spec.ArchAxis]})
 	})
-}
-
-// openImage returns the directory of an image's OCI layout, and the paths of its layers in it. It unpacks a tar into scratch.
-func openImage(path, scratch string) (dir string, layers []string, err error) {
-	if dir, err = filepath.Abs(path); err == nil && strings.HasSuffix(path, ".tar") {
-		dir, err = scratch, archive.Unpack(path, filepath.Base(path), scratch, archive.Options{})
-	}
-	if err != nil {
-		return "", nil, err
-	}
-	index, err := layout.ImageIndexFromPath(dir)
-	if err != nil {
-		return "", nil, err
-	}
-	images, err := partial.FindImages(index, func(v1.Descriptor) bool { return true })
-	if err != nil || len(images) != 1 {
-		return "", nil, errors.Join(err, fmt.Errorf("it holds %d images", len(images)))
-	}
-	manifest, err := images[0].Manifest()
-	if err != nil {
-		return "", nil, err
-	}
-	for _, layer := range manifest.Layers {
-		layers = append(layers, "blobs/"+layer.Digest.Algorithm+"/"+layer.Digest.Hex)
-	}
-	return dir, layers, nil
 }

@@ -15,14 +15,14 @@ func TestANodeImageOfStandInsBoots(t *testing.T) {
 	s.build()
 	s.exits(2, "verify", "--node-image").says("has no node image", "gdrstack image --kind node")
 	made := s.images(1)[0]
-	result{t: t, stdout: s.read(made.SBOM)}.says("pkg:deb/debian/numactl@", "/site-node-nv550-")
+	result{t: t, stdout: s.read(made.SBOM)}.says("pkg:deb/debian/numactl@", "/site-node-nv550-", "pkg:deb/site/site-driver-nv550-")
 	s.wantStandInsBooted(s.verifies(0, "--node-image").has(ownIdentity...))
 }
 
 func TestANodeImageIsReproducibleAndInspected(t *testing.T) {
 	testenv.NeedFull(t)
 	s := standInNode(t)
-	// munge makes a key as it installs.
+	// munge makes a key as it installs, and its unit fails with none.
 	s.edit("stack.yaml", "components:", "images: {kinds: node, node_packages: munge}\ncomponents:")
 	s.build()
 	first := s.images(1)[0]
@@ -40,9 +40,10 @@ lsinitramfs /boot/initrd.img-* | grep -E '/(nvme|mlx5_core|nvidia)\.ko' | sed 's
 	s.edit("stack.yaml", "node_packages: munge", "node_packages: [dropbear, linux-image-"+olderKernel+"]")
 	s.exits(1, "image").says("it holds an ssh host key (/etc/dropbear/", "it must hold the kernel")
 
+	// With no lock, the driver package keeps its version.
 	s.edit("stack.yaml", "NVreg_EnableStreamMemOPs=1", "NVreg_EnableStreamMemOPs=0")
 	s.build()
-	s.verifies(1, "--node-image").has("FAIL the node has this build's packages.*site-driver-", "FAIL the option NVreg_EnableStreamMemOPs=0")
+	s.verifies(1, "--node-image").has("FAIL the node has this build's packages.*site-driver-", "FAIL the option NVreg_EnableStreamMemOPs=0", "ok no unit failed")
 }
 
 func TestTheRealNodeImageBoots(t *testing.T) {

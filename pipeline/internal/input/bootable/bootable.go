@@ -8,6 +8,9 @@ import (
 	"gdrstack/pipeline/internal/spec"
 )
 
+// PackageLabel starts the name of a node image's label for each of the stack's packages in it. The value is the package's sha256.
+const PackageLabel = "gdrstack.package."
+
 // Root is specs/node/root.yaml, whose comments describe each key.
 type Root struct {
 	Format    int         `yaml:"format,required"`
