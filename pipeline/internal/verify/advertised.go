@@ -88,17 +88,13 @@ func (v *verifier) advertised(ctx context.Context, built []builtJob) error {
 	if err != nil {
 		return err
 	}
-	if err := v.examples(ctx, setup, built); err != nil {
-		return err
-	}
+	v.examples(ctx, setup, built)
 	offered, err := v.offeredNodes(setup, built)
 	if err != nil {
 		return err
 	}
 	for _, o := range offered {
-		if err := v.offer(ctx, o); err != nil {
-			return err
-		}
+		v.offer(ctx, o)
 	}
 	return v.bootNodes(ctx, offered)
 }
@@ -116,7 +112,7 @@ func among(built []builtJob, jobs []*plan.Job) (group []builtJob) {
 }
 
 // examples installs those for one target, OFED and kernel on one node, one after another.
-func (v *verifier) examples(ctx context.Context, setup repo.Setup, built []builtJob) error {
+func (v *verifier) examples(ctx context.Context, setup repo.Setup, built []builtJob) {
 	var kinds []spec.Axes
 	names, jobs := map[spec.Axes][]string{}, map[spec.Axes][]*plan.Job{}
 	shown := Examples(v.report, setup, v.metas)
@@ -138,7 +134,7 @@ func (v *verifier) examples(ctx context.Context, setup repo.Setup, built []built
 	}
 	for _, kind := range kinds {
 		purpose := strings.TrimSuffix("examples-"+kind[spec.KernelAxis], "-")
-		err := v.onEachNode(among(built, jobs[kind]), purpose, func(n *node) error {
+		v.onEachNode(among(built, jobs[kind]), purpose, func(n *node) error {
 			guide, err := n.guideIn(setup)
 			if err != nil {
 				return err
@@ -150,11 +146,7 @@ func (v *verifier) examples(ctx context.Context, setup repo.Setup, built []built
 			name := "the printed lines install " + strings.Join(names[kind], ", ")
 			return n.follow(ctx, setup, jobs[kind], step{name: name, lines: lines, read: func(string) error { return nil }})
 		})
-		if err != nil {
-			return err
-		}
 	}
-	return nil
 }
 
 // kindOfNode returns the axes that decide which sources and which kernel a node for some jobs has.

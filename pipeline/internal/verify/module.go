@@ -32,15 +32,14 @@ func (v *verifier) modules(ctx context.Context, built []builtJob) error {
 			// The formats hold the same modules, so only the first is compiled or booted.
 			test := moduleTest{moduleSet: set, hasModules: set.role == report.Module || nth == 0 && set.compiles}
 			test.boots = nth == 0 && v.opt.Boot && test.hasModules
-			on := v.onNode
-			if test.boots {
-				on = v.onGuestNode
-			}
-			err := on(set.built, format, fmt.Sprintf("%s-%d-%s", set.role, i+1, set.kernel()), func(n *node) error {
+			purpose := fmt.Sprintf("%s-%d-%s", set.role, i+1, set.kernel())
+			check := func(n *node) error {
 				test.node = n
 				return test.run(ctx)
-			})
-			if err != nil {
+			}
+			if !test.boots {
+				v.onNode(set.built, format, purpose, check)
+			} else if err := v.onGuestNode(set.built, format, purpose, check); err != nil {
 				return err
 			}
 		}

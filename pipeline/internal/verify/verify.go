@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -92,7 +93,7 @@ type verifier struct {
 	// metas are those that the plan calls for.
 	metas []*meta.Package
 
-	// nodes are in the order in which they were started, which is that of the results.
+	// nodes are in the order of the results, which is not that in which they run.
 	nodes      []*node
 	containers pool
 
@@ -122,7 +123,7 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 	if err := v.checkQEMU(built); err != nil {
 		return nil, err
 	}
-	err = v.containers.run(ctx, opt.Jobs, func(ctx context.Context) error { return v.start(ctx, built) })
+	err = v.containers.run(ctx, containersFor(opt.Jobs, runtime.GOMAXPROCS(0)), func(ctx context.Context) error { return v.schedule(ctx, built) })
 	var results []Result
 	for _, n := range v.nodes {
 		results = append(results, n.results...)
@@ -139,8 +140,8 @@ func Run(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 	return results, nil
 }
 
-// start starts every test. Those in containers may still run when it returns.
-func (v *verifier) start(ctx context.Context, built []builtJob) error {
+// schedule runs the tests in guests, and gives the pool those in containers.
+func (v *verifier) schedule(ctx context.Context, built []builtJob) error {
 	var userSpace, modules []builtJob
 	for _, b := range built {
 		if b.Spec.Module != nil {
@@ -151,9 +152,7 @@ func (v *verifier) start(ctx context.Context, built []builtJob) error {
 	}
 	// Two OFEDs cannot be on one node; all else for a target is installed side by side.
 	for _, group := range groupBy(userSpace, spec.TargetAxes.With(spec.OFEDAxis)) {
-		if err := v.onEachNode(group, "user-space", func(n *node) error { return v.userSpace(ctx, n) }); err != nil {
-			return err
-		}
+		v.onEachNode(group, "user-space", func(n *node) error { return v.userSpace(ctx, n) })
 	}
 	if err := v.modules(ctx, modules); err != nil || len(v.nodes) == 0 {
 		return err

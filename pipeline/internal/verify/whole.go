@@ -51,8 +51,9 @@ func (v *verifier) offeredNodes(setup repo.Setup, built []builtJob) (offered []o
 func (o offeredNode) printed() []string { return slices.Concat(o.guide.Add, o.guide.Install(o.Offer)) }
 
 // offer installs a node package by the printed lines on a node of its own, checks that node, and removes the packages.
-func (v *verifier) offer(ctx context.Context, o offeredNode) error {
-	return v.onNode(o.group, o.guide.Format, o.Package, func(n *node) error {
+func (v *verifier) offer(ctx context.Context, o offeredNode) {
+	n := v.newNode(o.group, o.guide.Format, o.Package)
+	check := func(n *node) error {
 		w := wholeNode{node: n, planned: o.planned}
 		do, err := w.step(ctx, o.printed())
 		if err != nil {
@@ -63,7 +64,9 @@ func (v *verifier) offer(ctx context.Context, o offeredNode) error {
 			do.tools = append(do.tools, w.systemPackages(o.Offer)...)
 		}
 		return n.follow(ctx, o.setup, o.jobs, do)
-	})
+	}
+	// No other test installs as much.
+	v.containers.addLong(func() error { return n.run(o.Package, check) })
 }
 
 // A wholeNode is a node that installs a node package or a driver package.
