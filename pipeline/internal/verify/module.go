@@ -82,6 +82,9 @@ func (m moduleTest) prepare() (tools, late []string, err error) {
 	headers := append(packagesOf(spec.KernelAxis.String()), m.plan.Catalog.Relations(spec.KernelImageInput, forDKMSList).Expand(vars, &errs)...)
 	if compiles {
 		tools = append(tools, headers...)
+	} else if m.role == report.DKMS && !m.rpmOnDebian() {
+		// dkms depends on a compiler, which this test never runs. dkms itself must still come with the packages.
+		tools = append(tools, m.group[0].Distro.PackageNames([]string{"c-compiler"}, vars, &errs)...)
 	}
 	// A node's own OFED and driver may be DKMS packages, which need headers to build their modules.
 	for _, input := range m.nodeInputs(&errs) {
