@@ -13,3 +13,13 @@ func BenchmarkNothingChanged(b *testing.B) {
 	}
 	wantCompiled(b, s.report())
 }
+
+// The first verify downloads and installs the tools of the checks, so the timed one finds them in the cache.
+func BenchmarkVerify(b *testing.B) {
+	s := newSite(b, readFile(b, repoPath(b, "specs/stacks/reference.yaml")))
+	s.build()
+	s.run("verify")
+	for b.Loop() {
+		s.run("verify").says("ok   the printed lines install demo-node")
+	}
+}
