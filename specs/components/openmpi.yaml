@@ -110,7 +110,7 @@ jobs:
       - {with: lustre, when: opt_lustre}
       - {when: not opt_romio, then: --disable-io-romio}
       - {when: opt_romio and opt_lustre, then: --with-io-romio-flags=--with-file-system=ufs+nfs+lustre}
-    varying_macros: ["*_CONFIGURE_CLI", OMPI_WRAPPER_*, OSHMEM_WRAPPER_*]
+    shared_core: not ucx_needs_driver
     license_files: LICENSE
     finish:
       # The wrappers fill this in as they run, so it is right in a moved tree too.

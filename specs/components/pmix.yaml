@@ -58,7 +58,6 @@ jobs:
       - [--with-hwloc, --with-libevent, --without-libev, --with-zlib, {with: munge, when: opt_munge}]
       - {when: version >= 4.2.3, then: --disable-sphinx}
       - {when: version >= 5.0.5, then: --without-zlibng, else: [--without-curl, --without-jansson]}
-    varying_macros: [PMIX_CONFIGURE_CLI, PMIX_WRAPPER_*]
     license_files: LICENSE
 
     features:

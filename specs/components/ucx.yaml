@@ -77,7 +77,7 @@ jobs:
       - {with: verbs}
       - {with: rdmacm}
       - {when: version >= 1.18, then: {with: mlx5}, else: {with: mlx5-dv, when: mlx5}}
-    varying_macros: [UCX_CONFIGURE_FLAGS, HAVE_CU*, HAVE_DECL_CU*, HAVE_NVML*, HAVE_DECL_NVML*]
+    shared_core: has_plugins
     license_files: LICENSE
     finish: '[ ! -d "$destdir$prefix/lib/ucx" ] || find "$destdir$prefix/lib/ucx" -type l -name "*.so" -delete'
 

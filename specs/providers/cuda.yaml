@@ -31,6 +31,7 @@ providers:
           - cuda-nvml-devel-${cuda_major}-${cuda_minor}
       - {when: cuda < 11, then: "cuda-misc-headers-${cuda_major}-${cuda_minor}"}
       - {when: cuda >= 11.4 and cuda < 13, then: "cuda-cccl-${cuda_major}-${cuda_minor}"}
+    toolkit_packages: ["*-${cuda_major}-${cuda_minor}", cuda-toolkit*-config-common]
     vars: &paths
       cuda_home: /usr/local/cuda-${cuda_release}
       cuda_stubs: /usr/local/cuda-${cuda_release}/lib64/stubs

@@ -123,7 +123,7 @@ func ShowScript(ctx context.Context, env Env, id string) (ShownScript, error) {
 	if spec.IsLatest(job.Axes[spec.KernelAxis]) {
 		env.noticef("kernel: latest stays a word here, until gdrstack lock pins it")
 	}
-	shown := ShownScript{Job: job.ID, Choices: []InputChoice{}, Script: in.CompileScript()}
+	shown := ShownScript{Job: job.ID, Choices: []InputChoice{}, Script: in.Compile(in.Given())}
 	choose := func(input, name string) {
 		locked := slices.ContainsFunc(in.Pins, func(pin lock.Pin) bool { return pin.Input == input && pin.Provider == name })
 		shown.Choices = append(shown.Choices, InputChoice{input, name, locked})

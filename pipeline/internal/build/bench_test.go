@@ -16,14 +16,17 @@ import (
 	"testing"
 	"time"
 
+	"gdrstack/pipeline/internal/build/output"
 	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/cache"
+	"gdrstack/pipeline/internal/cache/transfer"
 	"gdrstack/pipeline/internal/engine/connect"
 	"gdrstack/pipeline/internal/input/container"
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/input/provision"
 	"gdrstack/pipeline/internal/input/settings"
 	"gdrstack/pipeline/internal/plan/render"
+	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/testkit/repotest"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
@@ -37,6 +40,7 @@ var (
 	twoKernels = benchMatrix{"[latest, 6.1.0-50-amd64]", "12.2"}
 	twoCUDAs   = benchMatrix{"latest", "[12.2, 12.8]"}
 	secondCUDA = benchMatrix{"latest", "12.8"}
+	twoByTwo   = benchMatrix{twoKernels.kernels, twoCUDAs.cudas}
 )
 
 // A benchSite starts with an empty cache, and measures each thing once.
@@ -44,9 +48,16 @@ type benchSite struct {
 	dir, components string
 	builds          map[benchMatrix]float64
 	script          *scriptSeconds
+	// exported is the cache of the one cell's results, as --cache-to writes it.
+	exported string
 }
 
-type scriptSeconds struct{ userSpace, modules float64 }
+// scriptSeconds has the script's parts. perKernel is the share of modules that each kernel needs again.
+type scriptSeconds struct{ userSpace, modules, perKernel float64 }
+
+func newBenchSite(b *testing.B, components string) *benchSite {
+	return &benchSite{dir: b.TempDir(), components: components, builds: map[benchMatrix]float64{}, exported: b.TempDir()}
+}
 
 // prepare pins the stack and downloads its inputs, which neither side is timed for.
 func (s *benchSite) prepare(b *testing.B, matrix benchMatrix, use func(*Build) error) {
@@ -80,27 +91,62 @@ components: {%s}
 	testenv.Must(b, use(prepared))
 }
 
-// build returns the seconds of a whole build: containers, compiles, inspection,
-// packages and repository. Any other matrix is built after the one cell.
+// run does a whole build: containers, compiles, inspection, packages and repository.
+func run(b *testing.B, prepared *Build, start time.Time) error {
+	prepared.opt.Events = func(event Event) {
+		if event.Ended == nil {
+			fmt.Printf("%6.0f s  %s: %s\n", time.Since(start).Seconds(), event.Job, event.Phase)
+		}
+	}
+	_, err := prepared.Run(b.Context())
+	return err
+}
+
+// build returns the seconds of a build on what the site has built so far.
 func (s *benchSite) build(b *testing.B, matrix benchMatrix) float64 {
 	if seconds, measured := s.builds[matrix]; measured {
 		return seconds
 	}
-	if matrix != oneCell {
-		s.build(b, oneCell)
-	}
 	s.prepare(b, matrix, func(prepared *Build) error {
 		start := time.Now()
-		prepared.opt.Events = func(event Event) {
-			if event.Ended == nil {
-				fmt.Printf("%6.0f s  %s: %s\n", time.Since(start).Seconds(), event.Job, event.Phase)
-			}
-		}
-		_, err := prepared.Run(b.Context())
+		err := run(b, prepared, start)
 		s.builds[matrix] = time.Since(start).Seconds()
+		if err == nil && matrix == oneCell {
+			_, err = transfer.Export(b.Context(), prepared.session.Cache, prepared.Results(), s.exported, prepared.session.Fetcher)
+		}
 		return err
 	})
 	return s.builds[matrix]
+}
+
+// add returns the seconds of a build after that of the one cell.
+func (s *benchSite) add(b *testing.B, matrix benchMatrix) float64 {
+	s.build(b, oneCell)
+	return s.build(b, matrix)
+}
+
+// addOnFreshRunner is add for a machine that has only the downloads. It imports the one cell's results, builds and publishes.
+func (s *benchSite) addOnFreshRunner(b *testing.B, matrix benchMatrix) float64 {
+	s.build(b, oneCell)
+	fresh, engineDir := newBenchSite(b, s.components), ""
+	fresh.prepare(b, matrix, func(prepared *Build) error {
+		engineDir = prepared.session.Cache.EngineDir()
+		return nil
+	})
+	testenv.Must(b, os.RemoveAll(engineDir))
+	start := time.Now()
+	fresh.prepare(b, matrix, func(prepared *Build) error {
+		if _, err := transfer.Import(b.Context(), prepared.session.Cache, s.exported, prepared.session.Fetcher); err != nil {
+			return err
+		}
+		if err := run(b, prepared, start); err != nil {
+			return err
+		}
+		built := repo.InDir(filepath.Join(prepared.opt.Out, output.RepoDir))
+		_, err := repo.InDir(b.TempDir()).Publish(b.Context(), built, false, repo.Options{Key: prepared.opt.Key})
+		return err
+	})
+	return time.Since(start).Seconds()
 }
 
 // baseline is the plain script for one cell: each job's commands alone on all
@@ -135,6 +181,9 @@ trap 'echo $(($(date +%s%3N) - began)) >` + render.OutDir + `/milliseconds' EXIT
 			testenv.Must(b, err)
 			fmt.Printf("%6.0f s  the script for %s\n", milliseconds/1000, t.job.ID)
 			wantSameFiles(b, t.job.ID, out, t.job.CompiledDir)
+			if t.job.Inputs.ForKernel() {
+				sum.perKernel += milliseconds / 1000
+			}
 			if t.job.Spec.Module != nil {
 				sum.modules += milliseconds / 1000
 			} else {
@@ -149,8 +198,8 @@ trap 'echo $(($(date +%s%3N) - began)) >` + render.OutDir + `/milliseconds' EXIT
 
 func wantSameFiles(b *testing.B, job, script, ours string) {
 	diff := exec.CommandContext(b.Context(), "diff", "-rq", "--no-dereference", filepath.Join(script, render.RootDir), filepath.Join(ours, render.RootDir))
-	if output, err := diff.CombinedOutput(); err != nil {
-		b.Errorf("the script for %s installs other files: %v\n%s", job, err, output)
+	if printed, err := diff.CombinedOutput(); err != nil {
+		b.Errorf("the script for %s installs other files: %v\n%s", job, err, printed)
 	}
 }
 
@@ -171,8 +220,8 @@ func BenchmarkQuickstart(b *testing.B) { benchmarkStack(b, "ucx: 1.13.1") }
 func benchmarkStack(b *testing.B, components string) {
 	testenv.NeedRoot(b)
 	testenv.Need(b, "runc", "mmdebstrap", "micromamba")
-	s := &benchSite{dir: b.TempDir(), components: components, builds: map[benchMatrix]float64{}}
-	b.Run("second-cuda", func(b *testing.B) { reportRatio(b, s.build(b, twoCUDAs), s.baseline(b).userSpace) })
+	s := newBenchSite(b, components)
+	b.Run("second-cuda", func(b *testing.B) { reportRatio(b, s.add(b, twoCUDAs), s.baseline(b).userSpace) })
 	b.Run("cold-cell", func(b *testing.B) {
 		script := s.baseline(b)
 		reportRatio(b, s.build(b, oneCell), script.userSpace+script.modules)
@@ -180,12 +229,11 @@ func benchmarkStack(b *testing.B, components string) {
 	if !strings.Contains(components, "nvidia-open") {
 		return
 	}
-	b.Run("second-kernel", func(b *testing.B) { reportRatio(b, s.build(b, twoKernels), s.baseline(b).modules) })
-	// No job has both axes, so these three builds make every job of the four cells.
+	b.Run("second-kernel", func(b *testing.B) { reportRatio(b, s.add(b, twoKernels), s.baseline(b).modules) })
+	b.Run("fresh-kernel", func(b *testing.B) { reportRatio(b, s.addOnFreshRunner(b, twoKernels), s.baseline(b).perKernel) })
+	b.Run("fresh-cuda", func(b *testing.B) { reportRatio(b, s.addOnFreshRunner(b, twoCUDAs), s.add(b, twoCUDAs)) })
 	b.Run("two-by-two", func(b *testing.B) {
-		ours, script := s.build(b, oneCell)+s.build(b, twoKernels)+s.build(b, twoCUDAs), s.baseline(b)
-		cell := script.userSpace + script.modules
-		reportRatio(b, ours, 4*cell)
-		b.ReportMetric(ours/(2*cell), "ratio-without-repeats")
+		script := s.baseline(b)
+		reportRatio(b, newBenchSite(b, components).build(b, twoByTwo), 4*(script.userSpace+script.modules))
 	})
 }

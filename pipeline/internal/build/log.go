@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"gdrstack/pipeline/internal/build/packaging"
 	"gdrstack/pipeline/internal/input/settings"
 	"gdrstack/pipeline/internal/plan/render"
 )
@@ -92,22 +93,12 @@ func (l *jobLog) String() string {
 
 func (l *jobLog) saveTo(resultDir string) error {
 	l.saved = true
-	root, err := os.OpenRoot(resultDir)
-	if err != nil {
+	return packaging.WriteOutput(resultDir, savedLog, func(to io.Writer) (err error) {
+		if l.file != nil {
+			_, err = io.Copy(to, io.NewSectionReader(l.file, 0, l.size))
+		}
 		return err
-	}
-	defer root.Close()
-	if err := root.RemoveAll(savedLog); err != nil {
-		return err
-	}
-	saved, err := root.OpenFile(savedLog, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	if l.file != nil {
-		_, err = io.Copy(saved, io.NewSectionReader(l.file, 0, l.size))
-	}
-	return errors.Join(err, saved.Close())
+	})
 }
 
 // finish ends the log with the job's error, after the cached compile's lines if it has none of its own.

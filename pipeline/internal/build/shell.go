@@ -139,7 +139,7 @@ func (s *Shell) readyTree(ctx context.Context, fresh bool) error {
 }
 
 func writePrograms(session *provision.Session, job *packaging.Job) (dir string, err error) {
-	files, err := job.Inputs.ShellPrograms(treeInputs(job))
+	files, err := job.Inputs.ShellFiles(job.Inputs.Given(), treeInputs(job))
 	if err != nil {
 		return "", err
 	}

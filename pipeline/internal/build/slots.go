@@ -50,7 +50,8 @@ type sameSource struct {
 
 // waitForCompilerCache lets the first job of a source fill the compiler cache before the
 // others start, since side by side they would all miss it. Call done when the compile ends.
-func (s *slots) waitForCompilerCache(ctx context.Context, job *plan.Job, runner engine.Info) (done func()) {
+func (s *slots) waitForCompilerCache(ctx context.Context, t *task, runner engine.Info) (done func()) {
+	job := t.job
 	// The cache holds no device code, no kernel module, and only one worker's work.
 	if s.cores > fewCores || runner.Workers > 1 || job.Spec.Module != nil || !job.Spec.Compiler.IsZero() {
 		return func() {}
@@ -58,6 +59,7 @@ func (s *slots) waitForCompilerCache(ctx context.Context, job *plan.Job, runner 
 	own := make(chan struct{})
 	first, later := s.firstCompiles.LoadOrStore(sameSource{job.Spec, job.Version, plan.Target(job.Axes)}, own)
 	if later {
+		t.enter(waitPhase)
 		select {
 		case <-first.(chan struct{}):
 		case <-ctx.Done():

@@ -96,6 +96,9 @@ func (t *task) compileOrReuse(ctx context.Context) {
 	}
 	t.started = time.Now()
 	job.CompiledDir, job.Err = t.steps.InContainer(ctx, job.CompileKey, func(dir string) error { return t.compile(ctx, dir) })
+	if job.Err == nil && !t.compiled {
+		t.keepCore()
+	}
 }
 
 func (t *task) waitForUsed() error {
@@ -128,48 +131,68 @@ func (t *task) inspect(ctx context.Context) error {
 }
 
 func (t *task) compile(ctx context.Context, dir string) error {
-	b := t.build
-	b.warnOfLowSpace()
+	t.build.warnOfLowSpace()
 	// Fetching overlaps other jobs' compiles, so it comes before the wait for a slot.
 	t.enter("fetch")
 	mounts, err := t.compileMounts(ctx)
 	if err != nil {
 		return err
 	}
+	if t.job.Core != nil {
+		err = t.compileOverCore(ctx, mounts, dir)
+	} else {
+		err = t.compileWhole(ctx, mounts, dir)
+	}
+	if err != nil {
+		return err
+	}
+	return t.log.saveTo(dir)
+}
+
+func (t *task) compileWhole(ctx context.Context, mounts []engine.Mount, dir string) error {
+	b, command := t.build, engine.Command{Mounts: mounts}
+	if b.opt.Fresh == nil {
+		runner, err := b.session.Engine.Open(ctx)
+		if err != nil {
+			return err
+		}
+		defer b.slots.waitForCompilerCache(ctx, t, runner.Info())()
+		command.Caches = []engine.Cache{{Key: "compiler " + plan.Target(t.job.Axes), Target: render.CacheMount}}
+	}
+	return t.runScript(ctx, "compile", t.job.Script, command, dir)
+}
+
+const waitPhase = "wait for a free core"
+
+// runScript waits for its share of the machine, and runs a step of the compile with what command holds.
+func (t *task) runScript(ctx context.Context, name, script string, command engine.Command, dir string) error {
+	b := t.build
 	runner, err := b.session.Engine.Open(ctx)
 	if err != nil {
 		return err
 	}
-	t.enter("wait for a free core")
-	if b.opt.Fresh == nil {
-		defer b.slots.waitForCompilerCache(ctx, t.job.Job, runner.Info())()
-	}
+	t.enter(waitPhase)
 	jobs, done, err := b.slots.acquire(ctx, t, runner.Info())
 	if err != nil {
 		return err
 	}
 	defer done()
-	t.started, t.compiled = time.Now(), true
+	if !t.compiled {
+		t.started, t.compiled = time.Now(), true
+	}
 	t.enter("set up")
 
 	count := "$(nproc)" // only a remote worker knows its cores
 	if jobs > 0 {
 		count = strconv.Itoa(jobs)
 	}
-	command := engine.Command{Mounts: mounts}
-	if command.Args, err = render.KeepingLogs(b.session.Project.Catalog, "export "+render.JobsVariable+"="+count+"\n"+t.job.Script); err != nil {
+	if command.Args, err = render.KeepingLogs(b.session.Project.Catalog, "export "+render.JobsVariable+"="+count+"\n"+script); err != nil {
 		return err
 	}
-	if b.opt.Fresh == nil {
-		command.Caches = []engine.Cache{{Key: "compiler " + plan.Target(t.job.Axes), Target: render.CacheMount}}
-	}
-	if err := t.steps.Run(ctx, "compile", command, dir); err != nil {
+	if err := t.steps.Run(ctx, name, command, dir); err != nil {
 		return err
 	}
-	if err := t.compileFailure(dir); err != nil {
-		return err
-	}
-	return t.log.saveTo(dir)
+	return t.compileFailure(dir)
 }
 
 func (t *task) compileMounts(ctx context.Context) ([]engine.Mount, error) {

@@ -76,8 +76,9 @@ type Provider struct {
 	Proof   Proof     `yaml:"proof"`
 	When    cond.Expr `yaml:"when" help:"Where it has the input at all"`
 
-	Repos    []Repo `yaml:"repos"`
-	Packages Words  `yaml:"packages"`
+	Repos           []Repo `yaml:"repos"`
+	Packages        Words  `yaml:"packages"`
+	ToolkitPackages Words  `yaml:"toolkit_packages" help:"Globs of the installed packages that only hold the CUDA toolkit, on which a shared core does not depend"`
 
 	Archives []Origin                    `yaml:"archives" help:"Unpacked into one tree"`
 	Strip    int                         `yaml:"strip" help:"Leading directories to leave off the archives' paths"`

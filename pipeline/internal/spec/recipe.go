@@ -133,7 +133,8 @@ type JobRecipe struct {
 	Prepare         Script    `yaml:"prepare,script" help:"Shell, in the source directory, after the patches"`
 	Style           string    `yaml:"style" enum:"autotools cmake make"`
 	Configure       Flags     `yaml:"configure" help:"Arguments for configure or cmake"`
-	VaryingMacros   Words     `yaml:"varying_macros" help:"Macros in headers that differ between builds of one source; files that do not name them share the compiler cache"`
+	SharedCore      cond.Expr `yaml:"shared_core" help:"When what compiles without CUDA is built once for all CUDA releases; for the style autotools"`
+	VaryingMacros   Words     `yaml:"varying_macros" help:"Has no effect; shared_core saves that work"`
 	Make            Words     `yaml:"make" help:"Targets and variables for make"`
 	Install         Words     `yaml:"install" help:"Targets and variables for the make that installs"`
 	Script          Script    `yaml:"script,script" help:"Shell, after the style's commands; it installs into $destdir and leaves files for later jobs in $keep"`

@@ -105,7 +105,7 @@ func TestEachDistroPlansTheReadmesStack(t *testing.T) {
 			for _, planned := range p.Jobs {
 				job, addresses := rendered(p, planned)
 				asked = slices.Concat(asked, addresses, job.Toolchain(), job.Tools())
-				scripts[job.Compile(!job.Spec.NoSource, nil)], scripts[job.Script(job.Distro.Prepare.Select(job.Values)...)] = true, true
+				scripts[job.Compile(render.Source{IsTree: !job.Spec.NoSource})], scripts[job.Script(job.Distro.Prepare.Select(job.Values)...)] = true, true
 				if job.ForDKMS() {
 					scripts[job.DKMSBuild()] = true
 				}

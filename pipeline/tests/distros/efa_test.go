@@ -62,7 +62,7 @@ func TestWhatAnEFAStackCompiles(t *testing.T) {
 		for _, planned := range p.Jobs {
 			if planned.Recipe.Name == test.component {
 				job, _ := rendered(p, planned)
-				scripts = append(scripts, job.Compile(true, nil))
+				scripts = append(scripts, job.Compile(render.Source{IsTree: true}))
 				testenv.Must(t, job.Err())
 			}
 		}

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"regexp"
 	"runtime"
@@ -66,51 +65,18 @@ func TestReuseCompilesOnlyWhatChanged(t *testing.T) {
 	}
 }
 
-// wantRunsForTwoCUDAs builds libgreet for two releases, and holds each against a build with no cache.
-func (s *site) wantRunsForTwoCUDAs(first, second int) {
-	s.t.Helper()
+func TestASecondCUDARunsNoCompiler(t *testing.T) {
+	s := countingSite(t)
 	s.edit("specs/components/libgreet.yaml", "    seconds: 2\n", "    seconds: 2\n    axes: cuda\n")
 	s.edit("stack.yaml", "distro: debian12", "distro: debian12, cuda: [12.2, 12.8]")
 	var runs []int
 	for _, job := range s.build("--jobs", "2", "--only", "libgreet").Jobs {
 		runs = append(runs, s.compilerRuns(job.ID))
 	}
-	if slices.Sort(runs); !slices.Equal(runs, []int{second, first}) {
-		s.t.Errorf("the compiler's runs for the two releases are %v, want %d and %d", runs, second, first)
+	if slices.Sort(runs); !slices.Equal(runs, []int{0, 1}) {
+		t.Errorf("the compiler's runs for the two releases are %v, want 0 and 1", runs)
 	}
 	s.run("verify", "--reproduce", "--only", "libgreet").says("ok   tiny-libgreet-1.0-cuda12.2_", "ok   tiny-libgreet-1.0-cuda12.8_")
-}
-
-func TestASecondCUDARunsNoCompiler(t *testing.T) { countingSite(t).wantRunsForTwoCUDAs(1, 0) }
-
-func TestASecondCUDACompilesOnlyWhatNamesAVaryingMacro(t *testing.T) {
-	s := countingSite(t)
-	s.edit("specs/components/libgreet.yaml", "    style: make\n",
-		"    style: autotools\n    prepare: chmod +x configure\n    configure: CUDA=${cuda}\n    varying_macros: [CONFIGURED_*, NEW_CUDA]\n")
-	s.write("libgreet/configure", `#!/bin/sh
-case $* in *CUDA=12.8*) new='#define NEW_CUDA 1' ;; *) new='/* #undef NEW_CUDA */' ;; esac
-printf '#define CONFIGURED_WITH "%s"\n%s\n' "$*" "$new" >config.h
-echo "#define RELEASE \"${4#CUDA=}\"" >release.h
-sleep 1 # ccache distrusts a header as new as the compile
-`)
-	s.write("libgreet/indirect.h", "#define INDIRECT CONFIGURED_WITH\n")
-	sources := map[string]string{
-		"shared":   `const char shared[] = "names none";`,
-		"direct":   "const char direct[] = CONFIGURED_WITH;",
-		"indirect": "#include \"indirect.h\"\nconst char indirect[] = INDIRECT;",
-		"tested":   "#ifdef NEW_CUDA\nint new_cuda = 1;\n#endif",
-		"unlisted": "#include \"release.h\"\nconst char unlisted[] = RELEASE;",
-		"g3":       "int all_macros_are_recorded;",
-		"flag":     "const char flag[] = FROM_FLAG;",
-		"embedded": `__asm__(".section .rodata; .incbin \"release.h\"; .text");`,
-	}
-	for name, text := range sources {
-		s.write("libgreet/"+name+".c", fmt.Sprintf("#include \"config.h\"\n%s\nconst char unique_%s[] = %q;\n", text, name, s.dir))
-		s.write("libgreet/Makefile", s.read("libgreet/Makefile")+"libgreet.so.1: "+name+".o\n")
-	}
-	s.write("libgreet/Makefile", s.read("libgreet/Makefile")+"CC = gcc\nCFLAGS = -g -fPIC\ng3.o: CFLAGS += -g3\nflag.o: CFLAGS += -DFROM_FLAG=CONFIGURED_WITH\n")
-	// Only greet.c and shared.c are the same for both. embedded.c passes the cache by, and is not counted.
-	s.wantRunsForTwoCUDAs(len(sources), len(sources)-2)
 }
 
 func TestASecondKernelCompilesOnlyItsHalf(t *testing.T) {

@@ -44,7 +44,9 @@ type Job struct {
 	// These are set when it is pinned.
 	Inputs   *provision.Inputs
 	Packager Packager
-	Script   string
+	// Script compiles it in one step. A job that has a Core runs that instead.
+	Script string
+	Core   *render.Core
 	// CompileKey covers all that the compiler sees, and Digest all that reaches a package.
 	CompileKey, Digest string
 	Release            int

@@ -1,7 +1,9 @@
 package packaging
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"os"
@@ -90,4 +92,22 @@ func ReadOutput(dir, name string) ([]byte, error) {
 	}
 	defer file.Close()
 	return io.ReadAll(file)
+}
+
+// WriteOutput puts a file into a step's output, in place of whatever the step left under that name.
+func WriteOutput(dir, name string, write func(io.Writer) error) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.RemoveAll(name); err != nil {
+		return err
+	}
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(file, 1<<20)
+	return errors.Join(write(buffered), buffered.Flush(), file.Close())
 }

@@ -20,6 +20,7 @@ import (
 	"gdrstack/pipeline/internal/build/meta"
 	"gdrstack/pipeline/internal/build/modules"
 	"gdrstack/pipeline/internal/build/packaging"
+	"gdrstack/pipeline/internal/build/relocate"
 	"gdrstack/pipeline/internal/build/userspace"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
@@ -227,8 +228,11 @@ func count(releases counter, job *packaging.Job) error {
 	for _, input := range slices.Sorted(maps.Keys(in.Trees)) {
 		compile.Trees = append(compile.Trees, in.Trees[input].Mount, in.Trees[input].Key())
 	}
-	job.Script = in.CompileScript()
+	job.Script, job.Core = in.Compile(in.Given()), in.Core(in.Given())
 	compile.System, compile.Source, compile.Script = in.System.Key(), in.Source.Digest, job.Script
+	if job.Core != nil {
+		compile.Script = job.Core.Configure + job.Core.Make + job.Core.Rest + relocate.Version
+	}
 	job.CompileKey = compile.Key()
 	if err := in.Err(); err != nil {
 		return err

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"slices"
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
@@ -36,6 +38,22 @@ type System struct {
 // Key is a digest of all that is in the system.
 func (y *System) Key() string {
 	return digest.System(y.rootKey(), digest.Map(y.Layers, Layer.lines))
+}
+
+// KeyWithout is Key for the system less the packages whose names match some globs.
+func (y *System) KeyWithout(globs []string) string {
+	rest := *y
+	rest.Layers = nil
+	for _, layer := range y.Layers {
+		layer.Packages = slices.DeleteFunc(slices.Clone(layer.Packages), func(pkg lock.Package) bool {
+			return slices.ContainsFunc(globs, func(glob string) bool {
+				matched, _ := path.Match(glob, pkg.Name) // a bad glob leaves the package in the key
+				return matched
+			})
+		})
+		rest.Layers = append(rest.Layers, layer)
+	}
+	return rest.Key()
 }
 
 func (y *System) rootKey() string { return digest.Root(y.target(), y.Root.Value, y.Root.Bootstrap) }

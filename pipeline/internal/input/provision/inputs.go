@@ -36,21 +36,13 @@ type Inputs struct {
 	failed []string
 }
 
-// CompileScript returns the shell that builds and installs the job.
-func (in *Inputs) CompileScript() string { return in.Compile(in.hasTree(), in.patchNames()) }
-
-// ShellPrograms returns the files with which a shell runs that script step by step.
-func (in *Inputs) ShellPrograms(treeInputs string) (map[string]string, error) {
-	return in.ShellFiles(in.hasTree(), in.patchNames(), treeInputs)
-}
-
-func (in *Inputs) hasTree() bool { return in.Source.Digest != "" && !in.Source.Raw }
-
-func (in *Inputs) patchNames() (names []render.Patch) {
+// Given describes the source and the patches for the job's scripts.
+func (in *Inputs) Given() render.Source {
+	given := render.Source{IsTree: in.Source.Digest != "" && !in.Source.Raw}
 	for _, patch := range in.Patches {
-		names = append(names, patch.Patch)
+		given.Patches = append(given.Patches, patch.Patch)
 	}
-	return names
+	return given
 }
 
 // Inputs pins a job's inputs.

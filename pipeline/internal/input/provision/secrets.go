@@ -39,7 +39,7 @@ func (s *Session) refuseSecrets(ctx context.Context, in *Inputs) error {
 		}
 		return err
 	}
-	err := check(in.Spec.Pos, secret.Search(strings.NewReader(in.CompileScript()), "the build script of "+in.ID, secret.Any), "")
+	err := check(in.Spec.Pos, secret.Search(strings.NewReader(in.Compile(in.Given())), "the build script of "+in.ID, secret.Any), "")
 	for _, patch := range in.Patches {
 		err = errors.Join(err, check(patch.pos, secret.Search(bytes.NewReader(patch.Data), "the patch "+patch.Name, secret.Any), ""))
 	}

@@ -272,7 +272,7 @@ func (s survey) collectScripts(job *render.Job) {
 		testenv.Must(s, err)
 		patches = append(patches, render.Patch{Name: name, Optional: i >= len(required)})
 	}
-	add(job.Compile(!job.Spec.NoSource, patches))
+	add(job.Compile(render.Source{IsTree: !job.Spec.NoSource, Patches: patches}))
 	add(job.Script(job.Spec.Finish.Select(job.Values)...))
 	add(job.Script(job.Distro.Prepare.Select(job.Values)...))
 	if job.ForDKMS() {

@@ -34,7 +34,7 @@ func lastScript(t *testing.T, cell, components string) string {
 	p := planStack(t, builtIn(t), "stack.yaml", "{format: 1, name: site, matrix: {"+cell+"}, components: {"+components+"}}")
 	job := render.New(p.Jobs[len(p.Jobs)-1], p.Catalog)
 	job.Use("cuda", p.Catalog.Providers["cuda"][0])
-	return job.Compile(true, nil)
+	return job.Compile(render.Source{IsTree: true})
 }
 
 func TestUCCHasNVLSOnlyForTheGPUsThatItsKernelsAreFor(t *testing.T) {

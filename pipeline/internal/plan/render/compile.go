@@ -27,24 +27,39 @@ func Phase(line string) (string, bool) {
 	return strings.TrimSpace(name), marked && name != "" && name[0] >= 'a' && name[0] <= 'z'
 }
 
-// Compile returns the script that builds and installs the job. The source is a
-// directory at SourceMount, or a file there when raw, and each patch a file in PatchesMount.
-func (j *Job) Compile(hasTree bool, patches []Patch) string {
-	lines := j.setUp()
-	if hasTree {
-		lines = append(lines, phase("unpack"), unpack)
+// A Source tells what a job is given: a directory at SourceMount, or a file there when raw, and each patch as a file in PatchesMount.
+type Source struct {
+	IsTree  bool
+	Patches []Patch
+}
+
+// Compile returns the script that builds and installs the job.
+func (j *Job) Compile(source Source) string {
+	return j.Script(slices.Concat(j.setUp(), source.unpacking(), source.patching(), j.exports(j.Spec.Env), linesOf(j.steps()...))...)
+}
+
+func (s Source) unpacking() []string {
+	if !s.IsTree {
+		return nil
 	}
-	for _, patch := range patches {
+	return []string{phase("unpack"), unpack}
+}
+
+func (s Source) patching() (lines []string) {
+	for _, patch := range s.Patches {
 		lines = append(lines, phase("patch "+patch.Name), patch.command())
 	}
-	lines = append(lines, j.exports(j.Spec.Env)...)
-	for _, s := range j.steps() {
-		if s.name != "" && !s.silent {
+	return lines
+}
+
+func linesOf(steps ...step) (lines []string) {
+	for _, s := range steps {
+		if !s.silent {
 			lines = append(lines, phase(s.name))
 		}
 		lines = append(lines, s.lines...)
 	}
-	return j.Script(lines...)
+	return lines
 }
 
 // unpack keeps times, or make would run the autotools again.
@@ -65,11 +80,13 @@ func (p Patch) command() string {
 	return "if " + apply + " --dry-run >/dev/null; then " + apply + "; else echo " + shell.Quote(p.Name+" does not apply to this source, and is left out") + "; fi"
 }
 
+const setJobs = `jobs=${` + JobsVariable + `:-1}`
+
 func (j *Job) setUp() []string {
-	return append(j.environment(), `jobs=${`+JobsVariable+`:-1}`, `mkdir -p `+SourceDir+` "$destdir" "$keep"`, "cd "+SourceDir)
+	return append(j.environment(), setJobs, `mkdir -p `+SourceDir+` "$destdir" "$keep"`, "cd "+SourceDir)
 }
 
-// A step is a part of the compile that a shell can run alone. One with no name only serves the compiler cache.
+// A step is a part of the compile that a shell can run alone.
 type step struct {
 	name  string
 	lines []string
@@ -77,7 +94,12 @@ type step struct {
 	silent bool
 }
 
-const prepareStep = "prepare"
+const (
+	prepareStep   = "prepare"
+	configureStep = "configure"
+	makeStep      = "make"
+	installStep   = "install"
+)
 
 // steps returns all that follows the patches.
 func (j *Job) steps() []step {
@@ -101,7 +123,7 @@ func (j *Job) environment() []string {
 	if suffix := j.Compiler.Suffix; suffix != "" {
 		lines = append(lines, "export "+shell.Join("CC=gcc"+suffix, "CXX=g++"+suffix, "FC=gfortran"+suffix))
 	}
-	lines = append(append(lines, j.cacheFromStart()...), "PATH=/build/bin:$PATH")
+	lines = append(append(lines, j.compilerCache()...), "PATH=/build/bin:$PATH")
 	for _, job := range plan.Closure(j.Job) {
 		if job != j.Job && job.Spec.Module == nil {
 			prefix := shell.Quote(job.Prefix)
@@ -115,6 +137,20 @@ func (j *Job) environment() []string {
 		lines = append(lines, input.Setup.Select(j.Values)...)
 	}
 	return lines
+}
+
+// compilerCache returns the lines that put ccache before the compilers. It would only slow
+// down modules, since no two kernels or drivers share an object, and a core, which is kept whole.
+func (j *Job) compilerCache() []string {
+	if j.Spec.Module != nil || j.SharesCore() {
+		return nil
+	}
+	return []string{
+		"if ccache=$(command -v ccache); then",
+		`  for tool in "$cc" "$cxx"; do ln -sf "$ccache" "/build/bin/$tool"; done`,
+		"  export CCACHE_DIR=" + CacheMount + " CCACHE_COMPILERCHECK=content",
+		"fi",
+	}
 }
 
 func (j *Job) compilerOnPath() []string {
@@ -171,15 +207,14 @@ func (j *Job) styleSteps() []step {
 		return nil
 	}
 	steps := []step{
-		{name: "configure", lines: lines},
-		{lines: j.cacheAfterConfigure()},
-		{name: "make", lines: []string{`make -j"$jobs" ` + shell.Join(targets...)}},
+		{name: configureStep, lines: lines},
+		{name: makeStep, lines: []string{`make -j"$jobs" ` + shell.Join(targets...)}},
 	}
 	if len(install) == 0 && j.Spec.Style != "make" {
 		install = []string{"install", "DESTDIR=" + j.Values.Get("destdir")}
 	}
 	if len(install) > 0 {
-		steps = append(steps, step{name: "install", lines: []string{"make " + shell.Join(install...)}})
+		steps = append(steps, step{name: installStep, lines: []string{"make " + shell.Join(install...)}})
 	}
 	return steps
 }

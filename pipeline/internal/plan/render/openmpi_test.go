@@ -10,7 +10,7 @@ import (
 func openMPI(t *testing.T, distro, request, others string) string {
 	t.Helper()
 	job := builtInJob(t, "distro: "+distro, "openmpi", request+others, "library")
-	return job.Compile(true, nil) + " " + strings.Join(job.Tools(), " ") + " "
+	return job.Compile(render.Source{IsTree: true}) + " " + strings.Join(job.Tools(), " ") + " "
 }
 
 func TestOpenMPITakesWhatTheStackListsAndNothingElse(t *testing.T) {

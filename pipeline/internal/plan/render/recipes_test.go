@@ -75,7 +75,7 @@ func TestNVSHMEMScriptsSuitTheRelease(t *testing.T) {
 		{"distro: rocky8, cuda: 12.9", "3.7.2", "standard=c++17\n"},
 	} {
 		job := builtInJob(t, c.cell, "nvshmem", c.version, "library")
-		scripts := job.Compile(true, nil)
+		scripts := job.Compile(render.Source{IsTree: true})
 		for _, check := range job.Checks() {
 			scripts += "check: " + check.Script
 		}
@@ -100,7 +100,7 @@ func TestTheSelfTestNamesAStandardForNVSHMEM(t *testing.T) {
 		p := planStack(t, builtIn(t), "stack.yaml", "{format: 1, name: site, matrix: {distro: "+distro+", cuda: 12.4}, components: {selftest: 1.0, nvshmem: 3.4.5}}")
 		job := render.New(p.Jobs[len(p.Jobs)-1], p.Catalog)
 		job.Use("cuda", p.Catalog.Providers["cuda"][0])
-		script := job.Compile(true, nil)
+		script := job.Compile(render.Source{IsTree: true})
 		if !strings.Contains(script, "standard="+want+"\n") || !strings.Contains(script, "-std=$standard nvshmem.cc") {
 			t.Errorf("on %s, want nvshmem.cc compiled as %s in:\n%s", distro, want, script)
 		}
@@ -125,7 +125,7 @@ func TestNVSHMEMIsCompiledFromItsTagUnlessBinariesAreAskedFor(t *testing.T) {
 
 func TestOpenMPIInsistsOnEveryFortranModuleOnlyWhereGfortranCanBuildThem(t *testing.T) {
 	for distro, want := range map[string]string{"centos7": "yes", "rocky8": "all", "debian12": "all"} {
-		script := builtInJob(t, "distro: "+distro, "openmpi", "4.1.8", "library").Compile(true, nil)
+		script := builtInJob(t, "distro: "+distro, "openmpi", "4.1.8", "library").Compile(render.Source{IsTree: true})
 		if !strings.Contains(script, " --enable-mpi-fortran="+want+" ") {
 			t.Errorf("on %s, want --enable-mpi-fortran=%s in:\n%s", distro, want, script)
 		}

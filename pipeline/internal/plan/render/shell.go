@@ -31,9 +31,9 @@ const (
 //go:embed shellfiles
 var shellFiles embed.FS
 
-// ShellFiles returns the programs to put in ShellMount, by their paths there. Its first arguments are
-// those of Compile. A kept tree serves as long as inputs, and the steps that cannot run twice, stay the same.
-func (j *Job) ShellFiles(hasTree bool, patches []Patch, inputs string) (map[string]string, error) {
+// ShellFiles returns the programs to put in ShellMount, by their paths there.
+// A kept tree serves as long as inputs, and the steps that cannot run twice, stay the same.
+func (j *Job) ShellFiles(source Source, inputs string) (map[string]string, error) {
 	files := map[string]string{}
 	const dir = "shellfiles"
 	err := fs.WalkDir(shellFiles, dir, func(name string, entry fs.DirEntry, err error) error {
@@ -45,25 +45,23 @@ func (j *Job) ShellFiles(hasTree bool, patches []Patch, inputs string) (map[stri
 		return err
 	})
 
-	var source, names []string
-	if hasTree {
-		source = append(source, unpack)
+	var unpacking, names []string
+	if source.IsTree {
+		unpacking = append(unpacking, unpack)
 	}
-	for _, patch := range patches {
-		source = append(source, patch.command()+" || _rejected "+shell.Quote(patch.Name))
+	for _, patch := range source.Patches {
+		unpacking = append(unpacking, patch.command()+" || _rejected "+shell.Quote(patch.Name))
 	}
-	files["unpack"] = strings.Join(source, "\n") + "\n"
+	files["unpack"] = strings.Join(unpacking, "\n") + "\n"
 
 	setUp := append(j.setUp(), j.exports(j.Spec.Env)...)
 	// Script sets only the values that its text mentions.
 	mentions := []string{"$prefix"}
 	for _, s := range j.steps() {
-		if s.name != "" {
-			text := strings.Join(s.lines, "\n") + "\n"
-			files["steps/"+s.name], names = text, append(names, s.name)
-			for _, match := range shellVariable.FindAllStringSubmatch(text, -1) {
-				mentions = append(mentions, "$"+match[1])
-			}
+		text := strings.Join(s.lines, "\n") + "\n"
+		files["steps/"+s.name], names = text, append(names, s.name)
+		for _, match := range shellVariable.FindAllStringSubmatch(text, -1) {
+			mentions = append(mentions, "$"+match[1])
 		}
 	}
 	files["setup"] = j.Script(append(slices.Clone(setUp), "# "+strings.Join(sorted(mentions), " "))...)

@@ -1,0 +1,3 @@
+bin_PROGRAMS = greeter
+AM_CPPFLAGS = -I$(GREET)/include
+LDADD = -L$(GREET)/lib -lgreet
