@@ -8,6 +8,7 @@ import (
 
 	"gdrstack/pipeline/internal/input/project"
 	"gdrstack/pipeline/internal/plan"
+	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/testkit/testenv"
 )
 

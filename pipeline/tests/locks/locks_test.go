@@ -120,6 +120,10 @@ func TestReleasesRiseOnlyForTheNewVersion(t *testing.T) {
 					release.Inputs["uses"] = got.Inputs["uses"]
 				}
 			}
+			// The scripts of these two held the compiler wrappers of varying_macros.
+			if strings.HasPrefix(id, "ucx-") || strings.HasPrefix(id, "openmpi-") {
+				release.Inputs["recipe"] = got.Inputs["recipe"]
+			}
 			if got.Release != release.Release || !maps.Equal(got.Inputs, release.Inputs) {
 				t.Errorf("%s is %v, want %v:\n%s", id, got, release, output)
 			}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"gdrstack/pipeline/internal/plan/render"
 )
 
 // openMPI returns the compile script and the tools of an Open MPI whose stack also lists some other components.
