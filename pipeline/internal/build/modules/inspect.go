@@ -68,9 +68,9 @@ func (p *packager) inspectSources() error {
 
 // walkInstalled visits what the job left in $destdir, which holds no links.
 func (p *packager) walkInstalled(visit func(name string, entry fs.DirEntry) error) error {
-	dir, ok := packaging.Subdirectory(p.job.CompiledDir, render.RootDir)
-	if !ok {
-		return errors.New("the build left no $destdir")
+	dir, err := p.job.Destdir()
+	if err != nil {
+		return err
 	}
 	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {

@@ -14,6 +14,14 @@ import (
 	"gdrstack/pipeline/internal/spec"
 )
 
+// Declared returns the relations that the recipe gives the package.
+func (p *packager) Declared() pkgfmt.Package {
+	if len(p.shipped.Modules) == 0 {
+		return pkgfmt.Package{}
+	}
+	return p.shipped.Relations
+}
+
 // relations returns a package with only its relations set.
 func (p *packager) relations(job *render.Job) pkgfmt.Package {
 	recipe := job.Spec.Module

@@ -104,7 +104,7 @@ func (d *Dir) refuseForeign(ctx context.Context, isOutput bool) error {
 		foreign = append(foreign, filepath.Join(d.Path, RepoDir, file))
 	}
 	if !isOutput && !ours {
-		foreign = append(foreign, d.strangers()...)
+		foreign = append(foreign, d.foreignFiles()...)
 	}
 	if len(foreign) > 0 {
 		return diag.Usage("%s holds files that no build made, and that a build would delete, replace or publish:%s",
@@ -115,8 +115,8 @@ func (d *Dir) refuseForeign(ctx context.Context, isOutput bool) error {
 
 var reportStart = regexp.MustCompile(`^\s*(\{\s*"format": \d+,\s*"(stack|j)|$)`)
 
-// strangers lists what is in the way in a directory that is not known as an output.
-func (d *Dir) strangers() (files []string) {
+// foreignFiles lists what is in the way in a directory that is not known as an output.
+func (d *Dir) foreignFiles() (files []string) {
 	// A report that is cut short still tells whose it is.
 	if text, err := os.ReadFile(filepath.Join(d.Path, report.File)); err == nil && !json.Valid(text) && reportStart.Match(text) {
 		return nil

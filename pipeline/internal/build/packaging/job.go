@@ -70,6 +70,8 @@ type Packager interface {
 	Output() string
 	// Parts returns the suffix of each package that the job's files may go to. It is nil if there is only ever one.
 	Parts() []string
+	// Declared returns a package with only the relations that are known before the job is built.
+	Declared() pkgfmt.Package
 	// InspectionKey covers all else that decides the inspection.
 	InspectionKey() string
 	Inspect(ctx context.Context, steps *Steps) (Inspection, error)
@@ -143,6 +145,15 @@ func (j *Job) Base() pkgfmt.Package {
 	base := j.UnreleasedBase()
 	base.Release = Release(j.Release, j.Distro)
 	return base
+}
+
+// Destdir returns the directory that the job's compile installed into.
+func (j *Job) Destdir() (string, error) {
+	dir, ok := Subdirectory(j.CompiledDir, render.RootDir)
+	if !ok {
+		return "", errors.New("the build left no $destdir")
+	}
+	return dir, nil
 }
 
 // LicenseFiles returns the source's licence files, to be installed in dir.

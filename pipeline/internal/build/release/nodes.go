@@ -20,12 +20,12 @@ import (
 	"gdrstack/pipeline/internal/spec/cond"
 )
 
-// declaredBy returns a package with those of a job's relations that are known before it is built.
+// declaredBy returns no relations for a job that could not be pinned.
 func declaredBy(job *packaging.Job) pkgfmt.Package {
-	if packager, ok := job.Packager.(interface{ Declared() pkgfmt.Package }); ok {
-		return packager.Declared()
+	if job.Packager == nil {
+		return pkgfmt.Package{}
 	}
-	return pkgfmt.Package{}
+	return job.Packager.Declared()
 }
 
 // An install is some of the stack's packages on one node, and what they need of the node's sources.
@@ -51,6 +51,7 @@ type questions struct {
 	about []about
 }
 
+// An about says how to report a need that cannot be met.
 type about struct {
 	// what completes "nodes cannot install".
 	what   string
@@ -66,14 +67,14 @@ func (q *questions) add(a about, need container.Need) {
 		return
 	}
 	for _, relation := range need.Depends {
-		if !slices.ContainsFunc(q.Needs[i].Depends, func(known pkgfmt.Relation) bool { return written(known) == written(relation) }) {
+		if !slices.ContainsFunc(q.Needs[i].Depends, func(known pkgfmt.Relation) bool { return formatRelation(known) == formatRelation(relation) }) {
 			q.Needs[i].Depends = append(q.Needs[i].Depends, relation)
 		}
 	}
 }
 
-// written spells a relation as a recipe does.
-func written(relation pkgfmt.Relation) string {
+// formatRelation spells a relation as a recipe does.
+func formatRelation(relation pkgfmt.Relation) string {
 	return strings.Join(digest.Map(relation.Choices(), func(r pkgfmt.Relation) string {
 		return strings.TrimSuffix(fmt.Sprintf("%s (%s %s)", r.Name, r.Op, r.Version), " ( )")
 	}), " | ")
@@ -117,6 +118,9 @@ func (s *survey) installs() (all []*install) {
 }
 
 func (in *install) format() pkgfmt.Format { return pkgfmt.Format(in.jobs[0].Distro.NativeFormat()) }
+
+// driverAxes returns the node's target and driver.
+func (in *install) driverAxes() spec.Axes { return in.cell.Only(spec.TargetAxes.With(spec.DriverAxis)) }
 
 func (s *survey) findMeta(kind meta.Kind, axes spec.Axes) *meta.Package {
 	for _, m := range s.Metas {
@@ -179,6 +183,7 @@ func (in *install) prepare() {
 	for _, job := range in.jobs {
 		declared[job] = declaredBy(job)
 	}
+	// A nil job stands for the driver package.
 	jobs := in.jobs
 	if in.driver != nil {
 		declared[nil], jobs = in.driver.Package.Package, append([]*packaging.Job{nil}, jobs...)
@@ -186,11 +191,10 @@ func (in *install) prepare() {
 	for _, job := range jobs {
 		setup.Provides, setup.Conflicts = append(setup.Provides, declared[job].Provides...), append(setup.Conflicts, declared[job].Conflicts...)
 	}
-	ofDriver := in.cell.Only(spec.TargetAxes.With(spec.DriverAxis))
-	if pin := in.findMeta(meta.Pin, ofDriver); pin != nil {
+	if pin := in.findMeta(meta.Pin, in.driverAxes()); pin != nil {
 		setup.Files = pin.Files
 	}
-	if !in.refusedDrivers[ofDriver] {
+	if !in.refusedDrivers[in.driverAxes()] {
 		setup.Streams = stock.Streams(in.Plan, digest.Map(in.jobs, func(job *packaging.Job) *plan.Job { return job.Job }))
 		in.required.Setup, in.wanted.Setup = setup, setup
 	}
@@ -227,7 +231,7 @@ func (in *install) ask(q *questions, job *packaging.Job, relation pkgfmt.Relatio
 	if in.isOurs(relation, setup) {
 		return
 	}
-	remedies, text, file := in.session.Remedies(in.cell), written(relation), in.session.Project.Lock
+	remedies, text, file := in.session.Remedies(in.cell), formatRelation(relation), in.session.Project.Lock
 	kernel, driver := in.cell[spec.KernelAxis], in.cell[spec.DriverAxis]
 	need, a := container.Need{Depends: []pkgfmt.Relation{relation}, WithSetup: q.Minor}, about{what: text, remedy: remedies.Distro()}
 	switch input := in.inputOf(job, relation); {
@@ -236,7 +240,7 @@ func (in *install) ask(q *questions, job *packaging.Job, relation pkgfmt.Relatio
 		a.remedy = remedies.Input(spec.KernelImageInput)
 		a.locked = placed || stock.Has(file, in.cell, "k"+strings.ReplaceAll(regexp.QuoteMeta(kernel), "_", "[._]"))
 	case driver != "" && strings.Contains(text, driver):
-		if in.refusedDrivers[in.cell.Only(spec.TargetAxes.With(spec.DriverAxis))] {
+		if in.refusedDrivers[in.driverAxes()] {
 			return
 		}
 		need.WithSetup, a = true, about{"the packages of driver " + driver, remedies.Input(spec.NodeDriverInput), stock.HasDriver(file, in.cell)}

@@ -85,7 +85,7 @@ func Pin(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 	if opt.Survey != NoSurvey {
 		choosing.Go(func() { driverFaults, s.refusedDrivers = stock.ChooseDrivers(ctx, session, p, opt.Jobs) })
 	}
-	r.eachSound(func(job *packaging.Job) (faults []error) {
+	r.eachFaultless(func(job *packaging.Job) (faults []error) {
 		job.Inputs, faults = session.Gather(ctx, job.Job, r.logs[job])
 		return faults
 	})
@@ -112,7 +112,7 @@ func Pin(ctx context.Context, session *provision.Session, p *plan.Plan, opt Opti
 		session.Fetcher.Noticef("%v\nthe jobs that need none of that go on", early)
 	}
 
-	r.eachSound(func(job *packaging.Job) []error { return session.PinPackages(ctx, job.Inputs, r.logs[job]) })
+	r.eachFaultless(func(job *packaging.Job) []error { return session.PinPackages(ctx, job.Inputs, r.logs[job]) })
 	releases := newCounter(session.Ledger, opt.After)
 	for _, job := range r.Jobs {
 		if len(r.jobFaults[job]) == 0 {
@@ -153,8 +153,8 @@ func newRelease(p *plan.Plan, opt Options) *Release {
 	return r
 }
 
-// eachSound takes each job that has no fault yet through a step, side by side.
-func (r *Release) eachSound(step func(*packaging.Job) []error) {
+// eachFaultless takes each job that has no fault yet through a step, side by side.
+func (r *Release) eachFaultless(step func(*packaging.Job) []error) {
 	var group errgroup.Group
 	group.SetLimit(container.AtOnce)
 	faults := make([][]error, len(r.Jobs))
@@ -176,6 +176,19 @@ func (r *Release) fail(job *packaging.Job, err error) {
 	if err != nil {
 		r.jobFaults[job] = append(r.jobFaults[job], err)
 	}
+}
+
+// faults returns those of the jobs.
+func (r *Release) faults() *faultList {
+	faults := new(faultList)
+	for _, job := range r.Jobs {
+		for _, err := range r.jobFaults[job] {
+			if !errors.Is(err, ErrSkipped) {
+				faults.add(err, job.ID, r.logs[job])
+			}
+		}
+	}
+	return faults
 }
 
 // fatal returns the faults that leave no job worth building: those in the user's files, and a missing engine.

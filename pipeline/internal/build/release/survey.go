@@ -2,7 +2,6 @@ package release
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"gdrstack/pipeline/internal/build/packaging"
@@ -32,12 +31,12 @@ type survey struct {
 	mode    Survey
 	// refusedDrivers holds, by target and driver, those that no vendor was found to offer.
 	refusedDrivers map[spec.Axes]bool
-	nodeFaults     []found
+	nodeFaults     []nodeFault
 	warnings       faultList
 }
 
-// A found is a fault, and the package that meets it.
-type found struct {
+// A nodeFault is something that nodes lack, and the package that needs it.
+type nodeFault struct {
 	err      error
 	neededBy string
 }
@@ -83,7 +82,7 @@ func (s *survey) nodesLack(fault error, neededBy string, minor bool) {
 	if minor || s.mode != StopAtAny {
 		s.warnings.add(fault, neededBy, nil)
 	} else {
-		s.nodeFaults = append(s.nodeFaults, found{fault, neededBy})
+		s.nodeFaults = append(s.nodeFaults, nodeFault{fault, neededBy})
 	}
 }
 
@@ -104,17 +103,4 @@ func (s *survey) report() error {
 	}
 	s.warnings = faultList{}
 	return faults.Err()
-}
-
-// faults returns those of the jobs.
-func (r *Release) faults() *faultList {
-	faults := new(faultList)
-	for _, job := range r.Jobs {
-		for _, err := range r.jobFaults[job] {
-			if !errors.Is(err, ErrSkipped) {
-				faults.add(err, job.ID, r.logs[job])
-			}
-		}
-	}
-	return faults
 }

@@ -2,7 +2,6 @@ package userspace
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -131,9 +130,9 @@ func (p *packager) finishScript(job layout.Job, tree *inspect.Tree) string {
 // finishTree strips the compiled tree and sets its run paths. It is a step of
 // its own, so that a change in packaging compiles nothing.
 func (p *packager) finishTree(ctx context.Context, steps *packaging.Steps, job layout.Job, result *packaging.Inspection) (string, error) {
-	compiled, ok := packaging.Subdirectory(p.job.CompiledDir, render.RootDir)
-	if !ok {
-		return "", errors.New("the build left no $destdir")
+	compiled, err := p.job.Destdir()
+	if err != nil {
+		return "", err
 	}
 	tree, err := inspect.Scan(compiled)
 	if err != nil {

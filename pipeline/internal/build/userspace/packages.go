@@ -51,6 +51,14 @@ func renderParts(in *provision.Inputs) []part {
 	return parts
 }
 
+// Declared returns the relations that the recipe gives all of its parts.
+func (p *packager) Declared() (all pkgfmt.Package) {
+	for _, part := range p.parts {
+		all.Depends, all.Recommends = append(all.Depends, part.Depends...), append(all.Recommends, part.Recommends...)
+	}
+	return all
+}
+
 // usedPackage returns the package that a needs_used entry means, if that job made it.
 func (p *packager) usedPackage(need string) []pkgfmt.Relation {
 	alias, suffix, _ := strings.Cut(need, "/")

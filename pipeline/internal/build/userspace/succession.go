@@ -22,11 +22,11 @@ func (p *packager) succeed(packages []packaging.Package, format pkgfmt.Format) [
 	}
 	// The main package is the one that every node has.
 	main := max(0, slices.IndexFunc(packages, func(pkg packaging.Package) bool { return pkg.Name == p.job.Package }))
-	switch heir := &packages[main]; format {
+	switch successor := &packages[main]; format {
 	case pkgfmt.RPM:
 		// rpm moves files within a transaction by itself.
 		for _, name := range gone {
-			heir.Obsoletes = append(heir.Obsoletes, pkgfmt.Relation{Name: name, Op: "<", Version: heir.FullVersion()})
+			successor.Obsoletes = append(successor.Obsoletes, pkgfmt.Relation{Name: name, Op: "<", Version: successor.FullVersion()})
 		}
 	case pkgfmt.Deb:
 		// With only earlier releases named, dpkg would lose a moved file in a downgrade.
@@ -35,7 +35,7 @@ func (p *packager) succeed(packages []packaging.Package, format pkgfmt.Format) [
 			packages[i].Replaces = append(pkg.Replaces, packaging.Relations(others...)...)
 		}
 		for _, name := range gone {
-			packages = append(packages, p.emptied(name, heir.Name))
+			packages = append(packages, p.emptied(name, successor.Name))
 		}
 	}
 	return packages
@@ -43,10 +43,10 @@ func (p *packager) succeed(packages []packaging.Package, format pkgfmt.Format) [
 
 // emptied returns the deb of a part that has no files now. A plain upgrade removes no
 // package, so without it the old one would hold the whole job at its release.
-func (p *packager) emptied(name, heir string) packaging.Package {
+func (p *packager) emptied(name, successor string) packaging.Package {
 	pkg := p.job.Base()
 	pkg.Name, pkg.Summary = name, pkg.Summary+": an empty part"
 	pkg.Description = "This release has no files for this part. The package can be removed."
-	pkg.Depends = []pkgfmt.Relation{{Name: heir, Op: ">=", Version: pkg.FullVersion()}}
+	pkg.Depends = []pkgfmt.Relation{{Name: successor, Op: ">=", Version: pkg.FullVersion()}}
 	return packaging.Package{Package: pkg, Role: report.Empty}
 }

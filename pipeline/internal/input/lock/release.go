@@ -100,6 +100,16 @@ func (l *Ledger) Release(s Subject) Release {
 	return next
 }
 
+// Count adds up the release counters. None is ever dropped, so it rises with each change to the stack.
+func (l *Ledger) Count() (sum int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, release := range l.releases {
+		sum += release.Release
+	}
+	return sum
+}
+
 // entry returns the subject's entry with the old one's number and reason.
 func (l *Ledger) entry(s Subject, old Release) Release {
 	next := Release{

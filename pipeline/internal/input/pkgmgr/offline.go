@@ -18,15 +18,20 @@ func ConfigureLocal(manager Manager, repos []Repo) (prelude string, files []engi
 // aptExtraConfig is read before the root's own configuration, which sets none of its keys.
 const aptExtraConfig = "/tmp/apt.conf"
 
+// addAptConfig returns shell that gives the commands after it more configuration.
+func addAptConfig(config string) string {
+	return "echo " + shell.Quote(config) + " >>" + aptExtraConfig + "\nexport APT_CONFIG=" + aptExtraConfig
+}
+
 func (apt) onlyConfigured() string {
 	config := fmt.Sprintf("Dir::Etc::SourceList %q;\nDir::Etc::SourceParts \"/dev/null\";", sourcesFile)
-	return "echo " + shell.Quote(config) + " >>" + aptExtraConfig + "\nexport APT_CONFIG=" + aptExtraConfig
+	return addAptConfig(config)
 }
 
 // KeepDocs counts on the last pattern that matches deciding, and on dpkg reading its command line last.
 func (apt) KeepDocs() (start, end string) {
 	config := `DPkg::Options { "--path-include=/usr/share/doc/*"; "--path-include=/usr/share/licenses/*"; "--path-include=/usr/share/common-licenses/*"; };`
-	return "echo " + shell.Quote(config) + " >>" + aptExtraConfig + "\nexport APT_CONFIG=" + aptExtraConfig, ""
+	return addAptConfig(config), ""
 }
 
 func (d dnf) onlyConfigured() string {

@@ -95,6 +95,7 @@ func (s *Session) Gather(ctx context.Context, planned *plan.Job, log io.Writer) 
 	return in, faults
 }
 
+// inLog notes on a Fault that the job's log has its details.
 func inLog(err error) error {
 	if fault := new(Fault); errors.As(err, &fault) {
 		fault.InLog = true

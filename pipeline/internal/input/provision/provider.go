@@ -137,6 +137,7 @@ func (in *Inputs) axesOf(providers []spec.Provider) spec.AxisSet {
 	return vars.set
 }
 
+// An axesRead notes the axes whose values are read through it.
 type axesRead struct {
 	cond.Lookup
 	set spec.AxisSet

@@ -93,6 +93,7 @@ func (s *Session) notSource(dir string) archive.Skip {
 	}
 }
 
+// holds reports whether a file lies anywhere below dir.
 func holds(dir, file string) bool {
 	outer, err := os.Stat(dir)
 	if err != nil {

@@ -26,6 +26,11 @@ func Load(configDir string, getenv func(string) string) (Settings, error) {
 	return loadSome(configDir, getenv, false)
 }
 
+// LoadNetwork is Load for the proxy and the CA alone. It serves commands that run without the other settings' secrets.
+func LoadNetwork(configDir string, getenv func(string) string) (Settings, error) {
+	return loadSome(configDir, getenv, true)
+}
+
 func loadSome(configDir string, getenv func(string) string, networkOnly bool) (Settings, error) {
 	l := &loader{networkOnly: networkOnly, Settings: Settings{Mirrors: map[string]string{}, Rewrites: map[string]string{}, getenv: getenv}}
 	if configDir != "" {

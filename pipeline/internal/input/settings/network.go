@@ -9,11 +9,6 @@ import (
 	"golang.org/x/net/http/httpproxy"
 )
 
-// LoadNetwork is Load for the proxy and the CA alone. It serves commands that run without the other settings' secrets.
-func LoadNetwork(configDir string, getenv func(string) string) (Settings, error) {
-	return loadSome(configDir, getenv, true)
-}
-
 // Configure makes a transport use the proxy, and trust the private CA beside the host's.
 func (s Settings) Configure(transport *http.Transport) {
 	proxy := (&httpproxy.Config{HTTPProxy: s.Proxy.HTTP, HTTPSProxy: s.Proxy.HTTPS, NoProxy: s.Proxy.NoProxy}).ProxyFunc()

@@ -23,6 +23,12 @@ var (
 	tokenInPath = regexp.MustCompile(`(://[^/\s]+/t/)[\w-]{16,}`)
 )
 
+// Passwords returns the passwords of the logins and the proxy, in each form in which programs print one.
+func (s Settings) Passwords() []string {
+	s.Certificates = nil
+	return s.secrets()
+}
+
 // secrets returns each password in the forms in which programs print one, and the lines of each client certificate.
 func (s Settings) secrets() []string {
 	logins := slices.Clone(s.Credentials)

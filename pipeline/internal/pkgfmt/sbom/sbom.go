@@ -103,7 +103,7 @@ type Subject struct {
 // ForPackage describes a written package: its identity, its files and its
 // dependencies. vendor is the namespace of its purl, such as the stack's name.
 func ForPackage(pkg pkgfmt.Package, format pkgfmt.Format, written pkgfmt.Written, vendor string) (Subject, error) {
-	version := pkg.Version + "-" + pkg.Release
+	version := pkg.FullVersion()
 	subject := Subject{
 		Name: pkg.Name, Version: version, SHA256: written.SHA256, License: pkg.License, Supplier: pkg.Maintainer,
 		PURL: PURL(format, vendor, pkg.Name, version, pkgfmt.ArchName(pkg.Arch, format)),

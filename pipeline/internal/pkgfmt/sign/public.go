@@ -2,6 +2,7 @@ package sign
 
 import (
 	"bytes"
+	"crypto/rsa"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -67,6 +68,9 @@ func newPublicKey(entity *openpgp.Entity) (*PublicKey, error) {
 
 // Fingerprint returns 40 upper-case hexadecimal digits.
 func (k *PublicKey) Fingerprint() string { return fmt.Sprintf("%X", k.primary.Fingerprint) }
+
+// Modulus returns the key's RSA modulus, by which a copy of its private half can be recognised.
+func (k *PublicKey) Modulus() []byte { return k.primary.PublicKey.(*rsa.PublicKey).N.Bytes() }
 
 // Name returns the user id.
 func (k *PublicKey) Name() string { return k.name }
