@@ -53,6 +53,26 @@ func (r *Repo) CopyForNodes(ctx context.Context, dir, address string, managers M
 	return setup, os.Chmod(dir, 0o755)
 }
 
+// ChangedInPlace returns the packages that r offers to the nodes of a guide and an architecture, and that next
+// lists under the same name and version with other contents. An rpm's signature does not count.
+func (r *Repo) ChangedInPlace(ctx context.Context, next *Repo, like Guide, arch string) (changed []Package, err error) {
+	before, err := r.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	after, err := next.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a, byID := area{like.Format, like.Distro}, before.byID()
+	for _, now := range after.packagesIn(a, a.archName(arch)) {
+		if old := findVersion(byID[now.packageID()], now.Package); old != nil && old.listed() && old.content() != now.content() {
+			changed = append(changed, old.Package)
+		}
+	}
+	return changed, nil
+}
+
 func writeIn(root *os.Root, name string, content io.Reader) error {
 	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err

@@ -82,9 +82,13 @@ func example(r *report.Report, setup repo.Setup, metas []*meta.Package, pkg repo
 // repoMount is where a node that follows the printed lines sees the build's repository.
 const repoMount = "/inputs/repo"
 
+func (v *verifier) builtRepo() *repo.Repo {
+	return repo.InDir(filepath.Join(v.opt.Out, output.RepoDir))
+}
+
 // advertised follows the lines that build prints, for each package that it advertises and whose jobs are all in built.
 func (v *verifier) advertised(ctx context.Context, built []builtJob) error {
-	setup, err := repo.InDir(filepath.Join(v.opt.Out, output.RepoDir)).SetupOfCopy(ctx, "file://"+repoMount, Managers(v.plan.Catalog))
+	setup, err := v.builtRepo().SetupOfCopy(ctx, "file://"+repoMount, Managers(v.plan.Catalog))
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package verify
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"gdrstack/pipeline/internal/input/project"
@@ -10,6 +11,7 @@ import (
 	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
+	"gdrstack/pipeline/internal/testkit/repotest"
 	"gdrstack/pipeline/internal/testkit/testenv"
 	"gdrstack/pipeline/internal/verify/boot"
 )
@@ -74,6 +76,36 @@ func TestAnUpgradeThatLeavesPackagesBehindIsNoticed(t *testing.T) {
 	for installed, faults := range map[string]int{"driver 2-1\nucx 1-2": 0, "driver 2-1\nucx 1-1": 1, "driver 2-11\nucx 1-2": 1, "driver-old 1-1": 1} {
 		if got := leftBehind(wanted, "driver", splitLines(installed)); len(got) != faults {
 			t.Errorf("%q: %q", installed, got)
+		}
+	}
+}
+
+func TestAnUpgradeToOtherContentsOfTheSameVersionFails(t *testing.T) {
+	write := func(key string, packages ...pkgfmt.Package) *repo.Repo {
+		var inputs []repo.Input
+		for _, pkg := range packages {
+			for _, path := range repotest.Write(t, pkg) {
+				inputs = append(inputs, repo.Input{Path: path, Distro: "os1"})
+			}
+		}
+		r := repo.InDir(filepath.Join(t.TempDir(), "repo"))
+		_, err := r.Add(t.Context(), inputs, repo.Options{Key: repotest.Key(t, key), Name: "site", Time: repotest.Time})
+		testenv.Must(t, err)
+		return r
+	}
+	same := repotest.Package("same", "1", "old")
+	published := write("main", same, repotest.Package("patched", "1", "old"), repotest.Package("raised", "1", "old"))
+	built := write("other", same, repotest.Package("patched", "1", "new"), repotest.Package("raised", "2", "new"))
+	for _, format := range []pkgfmt.Format{pkgfmt.Deb, pkgfmt.RPM} {
+		changed, err := published.ChangedInPlace(t.Context(), built, repo.Guide{Distro: "os1", Format: format}, "amd64")
+		testenv.Must(t, err)
+		installed := []string{"same 1-1", "raised 2-1"}
+		if got := upgradeResult(nil, changed, installed, "www"); !got.Passed || got.Detail != "" {
+			t.Errorf("%s, with no changed package on the node: %+v", format, got)
+		}
+		got := upgradeResult(nil, changed, append(installed, "patched 1-1"), "www")
+		if got.Passed || !slices.Equal(got.Output, []string{"patched 1-1 is published with other contents"}) || !strings.Contains(got.Detail, "lock --after www") {
+			t.Errorf("%s: %+v", format, got)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/repo"
 	"gdrstack/pipeline/internal/report"
 )
 
@@ -13,7 +14,7 @@ import (
 const hasThisBuild = "the node has this build's packages"
 
 // checkVersions catches an upgrade that ends well and leaves packages behind.
-func (g guest) checkVersions() error {
+func (g guest) checkVersions(changed []repo.Package) error {
 	listed, err := g.read(g.shell(g.guests.Versions))
 	if err != nil {
 		return err
@@ -25,9 +26,23 @@ func (g guest) checkVersions() error {
 		wanted = append(wanted, b.packages...)
 	}
 	wanted = slices.DeleteFunc(wanted, func(pkg report.Package) bool { return pkg.Format != g.format })
-	behind := leftBehind(wanted, g.offered.Driver, splitLines(listed))
-	g.record(Result{Check: hasThisBuild, Passed: len(behind) == 0, Output: diag.Some(behind, 15)})
+	installed := splitLines(listed)
+	g.record(upgradeResult(leftBehind(wanted, g.offered.Driver, installed), changed, installed, g.opt.UpgradeFrom.String()))
 	return nil
+}
+
+// upgradeResult adds to the faults each installed package whose contents changed while its version did not,
+// as happens with no lock. from is where it was published.
+func upgradeResult(faults []string, changed []repo.Package, installed []string, from string) Result {
+	result := Result{Check: hasThisBuild}
+	for _, pkg := range changed {
+		if line := pkg.Name + " " + pkg.Version; slices.Contains(installed, line) {
+			faults = append(faults, line+" is published with other contents")
+			result.Detail = "nodes keep a package whose version does not rise; run `gdrstack lock --after " + from + "`, and build again"
+		}
+	}
+	result.Passed, result.Output = len(faults) == 0, diag.Some(faults, 15)
+	return result
 }
 
 // leftBehind compares lines of name and version with the packages wanted. Of those, only the one required must be there.

@@ -38,6 +38,8 @@ type upgrade struct {
 	guide repo.Guide
 	// commands are what the admin types.
 	commands []string
+	// changed are the published packages whose names and versions this build has with other contents.
+	changed []repo.Package
 }
 
 // testUpgrade boots a node with the published packages, upgrades it, and reboots it into each kernel.
@@ -80,6 +82,9 @@ func (b bootedNode) upgradePublished(ctx context.Context) error {
 	u := upgrade{bootedNode: b, from: from, guide: guide, commands: to.guide.Install(to.Offer)}
 	if from.Driver == to.Driver && from.Pin == to.Pin {
 		u.commands = b.guests.Upgrade.Command.Select(b.job.Values)
+	}
+	if u.changed, err = b.opt.UpgradeFrom.ChangedInPlace(ctx, b.builtRepo(), to.guide, to.Arch); err != nil {
+		return err
 	}
 	opt, err := b.systemOptions(ctx, 1)
 	if err != nil {
@@ -175,7 +180,7 @@ func (u upgrade) run(ctx context.Context, disk boot.Disk, opt boot.SystemOptions
 			return err
 		}
 		return inTurn(
-			g.checkVersions,
+			func() error { return g.checkVersions(u.changed) },
 			func() error { return u.checkOldDriver(g, old) },
 			func() error { return g.runProbes(probesOf(u.job, u.guests.NextBoot)...) },
 			g.checkLog,
