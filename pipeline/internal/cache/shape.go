@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 )
 
-// shapePath names the file with a digest of a tree's names and sizes. That notices a file
-// that was emptied, cut or deleted, at a cost that a build with nothing to do can bear.
+// shapePath names the file with a digest of a tree's names and sizes. It shows a file that
+// was emptied, cut or deleted, and is cheap enough to check even in a build with nothing to do.
 func (s *Store) shapePath(key string) string {
 	return s.stampPath(entryID{dir: treesDir, key: key}) + ".shape"
 }

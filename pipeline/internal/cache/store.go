@@ -50,7 +50,8 @@ type Store struct {
 	// session is this process's directory under tmp, locked while it lives.
 	session *os.File
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// verified has the blobs, by sum, and the trees, by shapePath, that were found whole.
 	verified map[string]bool
 	used     map[entryID]bool
 }

@@ -48,7 +48,7 @@ func (b *imageBuild) check(root *installedRoot) error {
 	maps.DeleteFunc(added.entries, func(name string, _ *entry) bool { return root.base.files.entries[name] != nil })
 	problems := append(banned(b.Kind, added), b.missingLicenses(root)...)
 	for _, pkg := range b.packages {
-		version := pkg.Version + "-" + pkg.Release
+		version := pkg.fullVersion()
 		has := slices.ContainsFunc(root.packages, func(found systemPackage) bool { return found.name == pkg.Name && found.version == version })
 		if !has && !b.kind.unpacked {
 			problems = append(problems, fmt.Sprintf("it lacks %s %s, for which the package manager took another package", pkg.Name, version))

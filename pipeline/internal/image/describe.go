@@ -56,7 +56,7 @@ func (b *imageBuild) stackPackagesIn(root *installedRoot) []builtPackage {
 	packages := slices.Clone(b.packages)
 	for _, installed := range root.packages {
 		built := b.built[installed.name]
-		i := slices.IndexFunc(built, func(pkg builtPackage) bool { return pkg.Version+"-"+pkg.Release == installed.version })
+		i := slices.IndexFunc(built, func(pkg builtPackage) bool { return pkg.fullVersion() == installed.version })
 		if i >= 0 && !slices.ContainsFunc(packages, func(pkg builtPackage) bool { return pkg.Name == installed.name }) {
 			packages = append(packages, built[i])
 		}
@@ -73,7 +73,7 @@ func (b *imageBuild) billOfMaterials(root *installedRoot, digest string) ([]byte
 	}
 	own := b.stackPackagesIn(root)
 	for _, pkg := range own {
-		version := pkg.Version + "-" + pkg.Release
+		version := pkg.fullVersion()
 		purl := sbom.PURL(format, stack, pkg.Name, version, pkgfmt.ArchName(pkg.Arch, format))
 		subject.Dependencies = append(subject.Dependencies, sbom.Input{Name: pkg.Name, Version: version, PURL: purl, SHA256: pkg.SHA256})
 	}

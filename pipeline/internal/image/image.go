@@ -85,6 +85,11 @@ type builtPackage struct {
 	outDir string
 }
 
+func (pkg builtPackage) file() string { return filepath.Join(pkg.outDir, pkg.Path) }
+
+// fullVersion is the version as a package manager prints it.
+func (pkg builtPackage) fullVersion() string { return pkg.Version + "-" + pkg.Release }
+
 // NewMaker checks all that it can without a container, so that a mistake shows before any image is made.
 func NewMaker(session *provision.Session, requests []Request, opt Options) (*Maker, error) {
 	stack := session.Project.Stack

@@ -32,11 +32,7 @@ const (
 func (b *imageBuild) modules(_ context.Context, _ *container.System, scratch string, _ io.Writer) (contents, error) {
 	dir := filepath.Join(scratch, "modules")
 	for _, pkg := range b.packages {
-		file := filepath.Join(pkg.outDir, pkg.Path)
-		if err := checkSum(file, pkg.SHA256); err != nil {
-			return contents{}, err
-		}
-		if err := pkgfmt.Extract(file, dir); err != nil {
+		if err := pkg.extract(dir); err != nil {
 			return contents{}, err
 		}
 	}
@@ -62,15 +58,18 @@ func (b *imageBuild) modules(_ context.Context, _ *container.System, scratch str
 	}, errs.Err()
 }
 
-func checkSum(path, sum string) error {
-	file, err := os.Open(path)
+// extract puts the package's files in dir, once it has found the package to be the one that was built.
+func (pkg builtPackage) extract(dir string) error {
+	file, err := os.Open(pkg.file())
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	_, err = io.Copy(io.Discard, cache.CheckedReader(file, sum))
+	_, err = io.Copy(io.Discard, cache.CheckedReader(file, pkg.SHA256))
 	if wrong := new(cache.WrongSumError); errors.As(err, &wrong) {
-		return diag.WithFix(fmt.Errorf("%s is not the file that was built", path), "remove it, and run gdrstack build")
+		return diag.WithFix(fmt.Errorf("%s is not the file that was built", pkg.file()), "remove it, and run gdrstack build")
+	} else if err != nil {
+		return err
 	}
-	return err
+	return pkgfmt.Extract(pkg.file(), dir)
 }

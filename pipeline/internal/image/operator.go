@@ -14,7 +14,6 @@ import (
 	"gdrstack/pipeline/internal/build/node"
 	"gdrstack/pipeline/internal/engine"
 	"gdrstack/pipeline/internal/input/container"
-	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
@@ -77,11 +76,7 @@ func (b *imageBuild) operator(ctx context.Context, base *container.System, scrat
 			userSpace.packages = append(userSpace.packages, pkg)
 			continue
 		}
-		file := filepath.Join(pkg.outDir, pkg.Path)
-		if err := checkSum(file, pkg.SHA256); err != nil {
-			return contents{}, err
-		}
-		if err := pkgfmt.Extract(file, filepath.Join(dir, string(pkg.Role))); err != nil {
+		if err := pkg.extract(filepath.Join(dir, string(pkg.Role))); err != nil {
 			return contents{}, err
 		}
 	}

@@ -2,7 +2,6 @@ package image
 
 import (
 	"io"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +31,7 @@ func readOwners(lines []string, files *fileSystem) (owned []ownedFile) {
 // unpackedOwners lists the files of packages that no package database knows.
 func (b *imageBuild) unpackedOwners(files *fileSystem) (owned []ownedFile, err error) {
 	for _, pkg := range b.packages {
-		err := pkgfmt.ReadBack(filepath.Join(pkg.outDir, pkg.Path), func(file pkgfmt.File, _ io.Reader) error {
+		err := pkgfmt.ReadBack(pkg.file(), func(file pkgfmt.File, _ io.Reader) error {
 			owned = append(owned, ownedFile{pkg.Name, files.resolve(file.Path)})
 			return nil
 		})

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -128,7 +127,7 @@ func (b *imageBuild) systemNeeds(names []string) ([]string, error) {
 		}
 		seen[names[0]] = true
 		for _, pkg := range b.built[names[0]] {
-			requires, provides, err := relations(filepath.Join(pkg.outDir, pkg.Path))
+			requires, provides, err := relations(pkg.file())
 			if err != nil {
 				return nil, err
 			}

@@ -153,11 +153,7 @@ func (c *checker) run(ctx context.Context) (err error) {
 		if !c.interrupted {
 			c.expect(s.Top...)
 		}
-		if s.Format == pkgfmt.Deb {
-			c.followApt(ctx, s)
-		} else {
-			c.followYum(ctx, s)
-		}
+		c.follow(ctx, s)
 	}
 	for _, r := range c.listed() {
 		for _, name := range c.paths(r) {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 
+	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/repo/index"
 )
 
@@ -28,6 +29,15 @@ func (c *checker) readIndex(ctx context.Context, want index.Blob) ([]byte, bool)
 	}
 	text, err := index.Decompress(compressed)
 	return text, c.ok(want.Path, err)
+}
+
+// follow verifies a suite's top file and indexes, and expects the packages that they list.
+func (c *checker) follow(ctx context.Context, s suite) {
+	if s.Format == pkgfmt.Deb {
+		c.followApt(ctx, s)
+	} else {
+		c.followYum(ctx, s)
+	}
 }
 
 // followApt goes from InRelease to the packages, as apt does.

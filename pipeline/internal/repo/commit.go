@@ -11,7 +11,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"gdrstack/pipeline/internal/base/diag"
@@ -118,7 +117,7 @@ func (tx *transaction) write(ctx context.Context, stale []*suite, rootFiles []ba
 	if err == nil {
 		err = tx.repo.switchTo(ctx, groups...)
 	}
-	if isFull(err) {
+	if backend.IsFull(err) {
 		tx.removeUnfinished(ctx, before)
 		return diag.WithFix(err, "free some space and run the command again; nodes still see a whole repository")
 	} else if err != nil {
@@ -179,8 +178,6 @@ func (tx *transaction) packageTransfers(before map[string]bool) []transfer {
 func (s *state) fileRef(r *record) fileRef {
 	return fileRef{repo: s.repo, name: append(s.paths(r), r.File)[0]}
 }
-
-func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 func isPackageFile(name string) bool { return path.Ext(name) == ".deb" || path.Ext(name) == ".rpm" }
 

@@ -39,22 +39,13 @@ func Diff(ctx context.Context, from *Repo, fromPoint Point, to *Repo, toPoint Po
 	}
 	diff := Difference{Changed: []Replacement{}}
 	diff.Added, diff.Removed = difference(before, after)
-	was, is, known := newestOf(before), newestOf(after), holder.byID()
+	was, is, known := newestBy(before, Package.packageID), newestBy(after, Package.packageID), holder.byID()
 	for _, r := range after {
 		if old := was[r.packageID()]; is[r.packageID()] == r && old != nil && old.content() != r.content() {
 			diff.Changed = append(diff.Changed, Replacement{old.Package, r.Package, reasonsBetween(old, r, known[r.packageID()])})
 		}
 	}
 	return diff, nil
-}
-
-// newestOf takes records in the catalog's order.
-func newestOf(records []*record) map[packageID]*record {
-	newest := map[packageID]*record{}
-	for _, r := range records {
-		newest[r.packageID()] = r
-	}
-	return newest
 }
 
 func reasonsBetween(old, newest *record, versions []*record) []string {

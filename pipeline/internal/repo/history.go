@@ -61,10 +61,7 @@ func packagesOf(records []*record) []Package {
 
 func difference(before, after []*record) (added, removed []Package) {
 	without := func(records, others []*record) []Package {
-		gone := make(map[digestKey]bool, len(others))
-		for _, r := range others {
-			gone[r.contentKey()] = true
-		}
+		gone := contentsOf(others)
 		return packagesOf(slices.DeleteFunc(slices.Clone(records), func(r *record) bool { return gone[r.contentKey()] }))
 	}
 	return without(after, before), without(before, after)

@@ -24,7 +24,7 @@ func ownNames(a area, catalogs ...*catalog) own {
 		o.prefixes = append(o.prefixes, c.Name+"-")
 		for _, r := range c.Packages {
 			if r.area() == a && r.Arch != rpm.SourceArch {
-				name := (&unit{record: r}).key()
+				name := r.key()
 				o.packages[name] = o.packages[name] || r.listed() || strings.HasSuffix(r.Version, "."+r.Distro)
 			}
 		}

@@ -27,12 +27,12 @@ type Policy struct {
 // indexes for the grace period. Snapshots have their own files, and keep them.
 func (r *Repo) Prune(ctx context.Context, policy Policy, opt Options) (Change, error) {
 	change, freed, err := r.prune(ctx, policy, opt, false)
-	if isFull(err) && policy.Grace == 0 && policy.Keep > 0 {
+	if backend.IsFull(err) && policy.Grace == 0 && policy.Keep > 0 {
 		var more []string
 		change, more, err = r.prune(ctx, policy, opt, true)
 		freed = append(freed, more...)
 	}
-	if isFull(err) {
+	if backend.IsFull(err) {
 		return change, fmt.Errorf("%w\n  prune deleted %d files; a lower --keep and --grace 0 delete more", err, len(freed))
 	}
 	change.Deleted = append(change.Deleted, freed...)

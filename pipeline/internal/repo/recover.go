@@ -118,11 +118,7 @@ func (tx *transaction) follow(ctx context.Context, top foundTop) (s suite, packa
 	s = top.suite
 	c := &checker{state: &state{catalog: &catalog{}, repo: tx.repo, keys: sign.Keyring{tx.key.PublicKey}},
 		found: &findings{}, expected: map[index.Blob]bool{}, anyDate: true}
-	if s.Format == pkgfmt.Deb {
-		c.followApt(ctx, s)
-	} else {
-		c.followYum(ctx, s)
-	}
+	c.follow(ctx, s)
 	if len(c.found.Problems) > 0 {
 		problem := c.found.Problems[0]
 		return s, nil, diag.At(diag.Pos{File: tx.repo.String() + "/" + problem.Path}, "%s", problem.Message).

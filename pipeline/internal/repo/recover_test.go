@@ -15,6 +15,7 @@ import (
 
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/pkgfmt/sign"
+	"gdrstack/pipeline/internal/repo/backend"
 	"gdrstack/pipeline/internal/repo/index"
 	"gdrstack/pipeline/internal/testkit/repotest"
 	"gdrstack/pipeline/internal/testkit/testenv"
@@ -123,7 +124,7 @@ func TestPruneFreesAFullDisk(t *testing.T) {
 
 	// The write that met the full disk must not make the old files look new.
 	fill("first")
-	if _, err := s.Add(ctx, both(t, fat("4")), s.opt); !isFull(err) {
+	if _, err := s.Add(ctx, both(t, fat("4")), s.opt); !backend.IsFull(err) {
 		t.Fatal(err)
 	}
 	if change := s.must(s.Prune(ctx, Policy{Grace: time.Nanosecond}, s.opt)); !slices.Contains(change.Deleted, "apt/pool/os1/tool_1-1_all.deb") {

@@ -36,11 +36,11 @@ func (u *unit) is(relation pkgfmt.Relation) bool {
 }
 
 // key is the name as relations spell it.
-func (u *unit) key() string {
-	if u.Format == pkgfmt.Deb {
-		return strings.ToLower(u.Name)
+func (r *record) key() string {
+	if r.Format == pkgfmt.Deb {
+		return strings.ToLower(r.Name)
 	}
-	return u.Name
+	return r.Name
 }
 
 // meets reports whether a relation means the package, by its own name or by one that it provides.

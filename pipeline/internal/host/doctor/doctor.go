@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/docker/go-units"
-
 	"gdrstack/pipeline/internal/host/node"
 )
 
@@ -97,8 +95,4 @@ func Host(n *node.Node, engines, tools []Tool) []Finding {
 		}
 	}
 	return f
-}
-
-func formatSize(bytes int64) string {
-	return units.CustomSize("%.4g %s", float64(bytes), 1024, []string{"B", "KiB", "MiB", "GiB", "TiB"})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/host/node"
 )
 
@@ -16,7 +17,7 @@ func (c *checker) checkBAR1() {
 			least = gpu
 		}
 	}
-	switch size := formatSize(int64(least.BAR1)); {
+	switch size := disk.FormatSize(int64(least.BAR1)); {
 	case least.BAR1 == 0:
 		c.add(check, Skipped, "sysfs does not give its size")
 	case least.BAR1 <= small:

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/host/node"
 )
 
@@ -105,7 +106,7 @@ func (c *checker) checkMemlock() {
 	} else if limit, err := strconv.ParseInt(match[1], 10, 64); err != nil {
 		c.add(check, OK, "%s for this process", match[1])
 	} else {
-		c.add(check, Warning, "this process may lock only %s, and RDMA locks every buffer", formatSize(limit)).
+		c.add(check, Warning, "this process may lock only %s, and RDMA locks every buffer", disk.FormatSize(limit)).
 			fix("put '* - memlock unlimited' in /etc/security/limits.d, and LimitMEMLOCK=infinity in the unit of the batch system")
 	}
 }

@@ -3,10 +3,12 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"io"
 	"path"
 	"regexp"
 	"strings"
+	"syscall"
 
 	"gdrstack/pipeline/internal/base/diag"
 )
@@ -73,6 +75,9 @@ type File struct {
 
 // LockFile is what writers lock.
 const LockFile = ".lock"
+
+// IsFull reports whether an error means a full disk or quota.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 var checksumName = regexp.MustCompile(`^[0-9a-f]{64}(-|$)`)
 

@@ -53,7 +53,7 @@ func (d *Dir) takeTurn(ctx context.Context, waiting func()) (context.Context, fu
 		return nil, nil, err
 	}
 	switch err := t.take(ctx, waiting); {
-	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
+	case IsFull(err):
 		// Prune must work on a full disk, where no writer over SFTP can start.
 		_ = t.clear(ctx)
 		return ctx, func() { _ = t.clear(context.WithoutCancel(ctx)) }, nil
