@@ -82,7 +82,7 @@ func Prepare(ctx context.Context, session *provision.Session, p *plan.Plan, opt 
 	if opt.Shard.Count > 0 && !opt.KeyConfigured && opt.Fresh == nil {
 		return nil, diag.Usage("shards must all sign with one key, and none is configured").WithFix("make one with gdrstack keygen, and give it with --key")
 	}
-	if err := checkDates(opt.Key, time.Now()); err != nil && opt.Fresh == nil && !slices.Equal(yamlfile.Values(p.Stack.Formats), []string{"tar"}) {
+	if err := opt.Key.Usable(time.Now()); err != nil && opt.Fresh == nil && !slices.Equal(yamlfile.Values(p.Stack.Formats), []string{"tar"}) {
 		return nil, err
 	}
 	if opt.Events == nil {
@@ -138,20 +138,6 @@ func (b *Build) pin(ctx context.Context, p *plan.Plan, pinning release.Options) 
 	for _, job := range b.release.Jobs {
 		t := tasks[job.ID]
 		t.job, t.steps = job, &packaging.Steps{Session: b.session, Results: b.packer.Results, Job: job, Log: t.log}
-	}
-	return nil
-}
-
-// checkDates refuses a key whose signatures nodes would reject today.
-func checkDates(key *sign.Key, now time.Time) error {
-	const skew = 10 * time.Minute
-	switch expires := key.Expires(); {
-	case !expires.IsZero() && now.After(expires):
-		return diag.Usage("the signing key %s expired on %s, so nodes would refuse the repository", key.Fingerprint(), expires.Format(time.DateOnly)).
-			WithFix("extend it with gpg --quick-set-expire, or give another with --key; see gdrstack repo key --help")
-	case key.Created().After(now.Add(skew)):
-		return diag.Usage("the signing key %s is dated %s, in the future, so nodes would refuse the repository", key.Fingerprint(), key.Created().Format(time.DateTime)).
-			WithFix("check this machine's clock, or give another key with --key")
 	}
 	return nil
 }

@@ -48,6 +48,8 @@ func (l *Lazy) Started() (Info, bool) {
 
 // Close stops the engine.
 func (l *Lazy) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if l.engine == nil {
 		return nil
 	}
