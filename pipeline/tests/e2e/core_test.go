@@ -133,6 +133,23 @@ func TestACoreServesOnlyWhereItIsRight(t *testing.T) {
 	}
 }
 
+// Open MPI's hwloc is laid out like this, and all the rest is linked against it.
+func TestAPluginBesideALibraryLeavesItsUsersInTheCore(t *testing.T) {
+	testenv.NeedFull(t)
+	s := coreSite(t, "12.2")
+	s.edit("automake/configure.ac", "AC_PROG_CC", "LT_INIT([disable-static])")
+	s.edit(greeterRecipe, "files: bin/*", "files: [bin/*, lib/*]")
+	s.write("automake/plugin/base.c", "int base(void) { return 1; }\n")
+	s.write("automake/plugin/Makefile.am", s.read("automake/plugin/Makefile.am")+"lib_LTLIBRARIES = libbase.la\nlibbase_la_SOURCES = base.c\n")
+	s.write("automake/core/user.c", "int base(void);\nint user(void) { return base(); }\n")
+	s.write("automake/core/Makefile.am", s.read("automake/core/Makefile.am")+"lib_LTLIBRARIES = libuser.la\nlibuser_la_SOURCES = user.c\nlibuser_la_LIBADD = ../plugin/libbase.la\n")
+	built := s.build()
+	if _, rest, found := strings.Cut(s.logsOf(built, "greeter"), "==> make\n"); !found || strings.Contains(rest, "libuser") {
+		t.Errorf("the last step works on a library that needs no CUDA:\n%s", rest)
+	}
+	s.wantFilesOfAWholeCompile(built, "greeter", s.turnCoreOff)
+}
+
 func TestAnErrorInTheCoreFailsTheJobWithItsLine(t *testing.T) {
 	testenv.NeedFull(t)
 	s := coreSite(t, "12.2")

@@ -53,13 +53,21 @@ const (
 echo "_time=$((_time + 1))" >>` + environment
 	loadExports = ". " + environment + `; cd "$PWD"`
 
-	// Automake enters each directory through $(MAKE), so these two see every one.
-	// The first keeps the errors of what lacks CUDA out of the log. A true one comes again in the last step.
-	// The second repeats all of a directory above one that failed, since its hooks may read what that makes.
+	// Automake enters each directory through $(MAKE), so noteMakes and skipMakes see every one.
+	//
+	// noteMakes keeps the errors of what lacks CUDA out of the log. A true one comes again in the last step.
+	// Where a plugin stops an install, it still installs the libraries beside it, which libtool links later ones against.
 	noteMakes = `errors=$(mktemp)
-make "$@" 2>"$errors" || { echo "$PWD" >>` + coreDir + `/failed; exit 2; }
-echo "$PWD $*" >>` + coreDir + `/made
-cat "$errors" >&9`
+if make "$@" 2>"$errors"; then
+  echo "$PWD $*" >>` + coreDir + `/made
+  exec cat "$errors" >&9
+fi
+echo "$PWD" >>` + coreDir + `/failed
+case $* in
+install | install-am) grep -qsxF "$PWD install-am" ` + coreDir + `/made || make install-libLTLIBRARIES ;;
+esac
+exit 2`
+	// skipMakes repeats all of a directory above one that failed, since its hooks may read what that makes.
 	skipMakes = `grep -qsxF "$PWD $*" ` + coreDir + `/made && ! grep -qsxF "$PWD" ` + coreDir + `/failed || exec make "$@"`
 )
 
