@@ -9,6 +9,7 @@ linters:
         - (*gdrstack/pipeline/internal/base/diag.List).Add
         - (*gdrstack/pipeline/internal/base/diag.Error).WithFix
         - (*gdrstack/pipeline/internal/base/diag.Error).Suggest
+        - (*gdrstack/pipeline/internal/base/diag.Error).SuggestAmong
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -2,7 +2,7 @@ format: 1
 name: debian12
 aliases: [bookworm]
 summary: Debian 12
-proof: {level: real, note: "amd64, from a bootstrapped root"}
+proof: {level: real, note: "from a bootstrapped root; arm64 under emulation"}
 facts:
   family: debian
   release: 12
