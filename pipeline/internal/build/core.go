@@ -52,7 +52,7 @@ func coreViewOf(job *packaging.Job) coreView {
 		}
 	}
 	for _, used := range job.Below() {
-		if used.Axes[spec.CUDAAxis] == "" {
+		if !used.DependsOnCUDA() {
 			view.paths.Fixed, view.keys = append(view.paths.Fixed, used.Prefix), append(view.keys, used.CompileKey)
 		} else if i := slices.Index(job.Used, used); i >= 0 {
 			view.hidden = append(view.hidden, render.UsedMount+"/"+job.Uses[i].Alias)

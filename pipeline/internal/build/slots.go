@@ -52,8 +52,8 @@ type sameSource struct {
 // others start, since side by side they would all miss it. Call done when the compile ends.
 func (s *slots) waitForCompilerCache(ctx context.Context, t *task, runner engine.Info) (done func()) {
 	job := t.job
-	// The cache holds no device code, no kernel module, and only one worker's work.
-	if s.cores > fewCores || runner.Workers > 1 || job.Spec.Module != nil || !job.Spec.Compiler.IsZero() {
+	// The cache holds no device code, and only one worker's work.
+	if s.cores > fewCores || runner.Workers > 1 || !job.Spec.Compiler.IsZero() {
 		return func() {}
 	}
 	own := make(chan struct{})

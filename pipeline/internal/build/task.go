@@ -151,7 +151,7 @@ func (t *task) compile(ctx context.Context, dir string) error {
 
 func (t *task) compileWhole(ctx context.Context, mounts []engine.Mount, dir string) error {
 	b, command := t.build, engine.Command{Mounts: mounts}
-	if b.opt.Fresh == nil {
+	if b.opt.Fresh == nil && t.job.Inputs.UsesCompilerCache() {
 		runner, err := b.session.Engine.Open(ctx)
 		if err != nil {
 			return err

@@ -56,7 +56,7 @@ func (b *imageBuild) components() (names []string) {
 	jobs := plan.Closure(b.Jobs...)
 	for _, vendors := range []bool{true, false} {
 		for _, job := range jobs {
-			prebuilt := !job.Spec.Prebuilt.IsZero() && job.Spec.Prebuilt.Holds(job.Vars)
+			prebuilt := job.Spec.Prebuilt.IsGivenAndHolds(job.Vars)
 			if prebuilt == vendors && !slices.Contains(names, job.Recipe.Name) {
 				names = append(names, job.Recipe.Name)
 			}

@@ -157,9 +157,12 @@ func Newer(a, b *Job) bool {
 // IsUserSpace reports whether the job makes packages that install under its prefix.
 func (j *Job) IsUserSpace() bool { return j.Spec.Module == nil && len(j.Spec.Packages) > 0 }
 
+// DependsOnCUDA reports whether the job is built for one CUDA release.
+func (j *Job) DependsOnCUDA() bool { return j.Axes[spec.CUDAAxis] != "" }
+
 // LimitsRedistribution reports whether the job's licence limits who may be given its packages.
 func (j *Job) LimitsRedistribution() bool {
-	return !j.Recipe.LimitsRedistribution.IsZero() && j.Recipe.LimitsRedistribution.Holds(j.Vars)
+	return j.Recipe.LimitsRedistribution.IsGivenAndHolds(j.Vars)
 }
 
 // SeriesPackage is a prebuilt module's name with the kernel's series in place of its release.

@@ -139,10 +139,13 @@ func (j *Job) environment() []string {
 	return lines
 }
 
-// compilerCache returns the lines that put ccache before the compilers. It would only slow
-// down modules, since no two kernels or drivers share an object, and a core, which is kept whole.
+// UsesCompilerCache reports whether the job compiles through ccache. That would only slow down
+// modules, since no two kernels or drivers share an object, and a core, which is kept whole.
+func (j *Job) UsesCompilerCache() bool { return j.Spec.Module == nil && !j.SharesCore() }
+
+// compilerCache returns the lines that put ccache before the compilers.
 func (j *Job) compilerCache() []string {
-	if j.Spec.Module != nil || j.SharesCore() {
+	if !j.UsesCompilerCache() {
 		return nil
 	}
 	return []string{
@@ -184,7 +187,7 @@ func (j *Job) exports(words spec.Words) []string {
 }
 
 // Prebuilt reports whether the job repackages a vendor's binaries.
-func (j *Job) Prebuilt() bool { return !j.Spec.Prebuilt.IsZero() && j.Spec.Prebuilt.Holds(j.Values) }
+func (j *Job) Prebuilt() bool { return j.Spec.Prebuilt.IsGivenAndHolds(j.Values) }
 
 func (j *Job) styleSteps() []step {
 	if j.Prebuilt() {

@@ -5,7 +5,6 @@ import (
 
 	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/plan"
-	"gdrstack/pipeline/internal/spec"
 )
 
 // The tars that pass between the steps of a Core. A step writes one to OutDir, and later ones find it in CoreMount.
@@ -36,8 +35,7 @@ type Core struct {
 func (j *Job) SharesCore() bool {
 	// A script may read any variable that prepare has set.
 	oneShell := len(j.Spec.Prepare.Select(j.Values)) > 0 && len(j.Spec.Script.Select(j.Values)) > 0
-	return j.Spec.Style == "autotools" && !j.Prebuilt() && !oneShell && j.Axes[spec.CUDAAxis] != "" &&
-		!j.Spec.SharedCore.IsZero() && j.Spec.SharedCore.Holds(j.Values)
+	return j.Spec.Style == "autotools" && !j.Prebuilt() && !oneShell && j.DependsOnCUDA() && j.Spec.SharedCore.IsGivenAndHolds(j.Values)
 }
 
 const (
@@ -76,13 +74,23 @@ func (j *Job) Core(source Source) *Core {
 	if !j.SharesCore() {
 		return nil
 	}
-	steps := j.steps()
-	at := slices.IndexFunc(steps, func(s step) bool { return s.name == makeStep })
-	prepare, configure, making, later := steps[:at-1], steps[at-1], steps[at:at+2], steps[at+2:]
+	var prepare, configure, making, later []step
+	for _, s := range j.steps() {
+		switch s.name {
+		case prepareStep:
+			prepare = append(prepare, s)
+		case configureStep:
+			configure = append(configure, s)
+		case makeStep, installStep:
+			making = append(making, s)
+		default:
+			later = append(later, s)
+		}
+	}
 	return &Core{
 		Configure: j.Script(slices.Concat(
 			[]string{noteExports, settle, ": >/started"}, j.setUp(), source.unpacking(), []string{startTime},
-			source.patching(), []string{"_settle"}, j.exports(j.Spec.Env), linesOf(prepare...), []string{"_settle"}, linesOf(configure),
+			source.patching(), []string{"_settle"}, j.exports(j.Spec.Env), linesOf(prepare...), []string{"_settle"}, linesOf(configure...),
 			[]string{"mkdir " + coreDir, saveExports, "_settle", j.findUnfit(), "tar -C / -cf " + OutDir + "/" + ConfiguredTar + " ." + BuildDir},
 		)...),
 		Make: j.Script(slices.Concat(
@@ -91,7 +99,7 @@ func (j *Job) Core(source Source) *Core {
 				`rm -rf "$` + ToolkitVariable + `"`, "unset " + ToolkitVariable, setJobs, untar(ConfiguredTar), loadExports,
 				`mkdir -p "$destdir"`, ": >/unpacked", useAsMake(noteMakes), `export MAKEFLAGS="${MAKEFLAGS-} -k"`, "exec 9>&1 2>/dev/null", "set +e",
 			},
-			making[0].lines, making[1].lines,
+			commandsOf(making),
 			[]string{
 				// A copy can keep an old time, which the time of its inode gives away.
 				"set -e", "exec 2>&1", "cd /", `{ find .` + BuildDir + ` \( -newermt "@$_time" -o -cnewer /unpacked \) -print0; find ".$destdir" -print0; } |`,
@@ -105,13 +113,21 @@ func (j *Job) Core(source Source) *Core {
 	}
 }
 
+// commandsOf is linesOf without the phases.
+func commandsOf(steps []step) (lines []string) {
+	for _, s := range steps {
+		lines = append(lines, s.lines...)
+	}
+	return lines
+}
+
 // ReleaseDirs returns the directories of the job's inputs that depend on the CUDA release.
 func (j *Job) ReleaseDirs() (dirs []string) {
 	if home := j.Values.Get("cuda_home"); home != "" {
 		dirs = append(dirs, home)
 	}
 	for _, job := range plan.Closure(j.Job) {
-		if job != j.Job && job.Axes[spec.CUDAAxis] != "" {
+		if job != j.Job && job.DependsOnCUDA() {
 			dirs = append(dirs, job.Prefix)
 		}
 	}

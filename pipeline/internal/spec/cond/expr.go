@@ -46,6 +46,9 @@ type Expr struct {
 // Holds evaluates the condition.
 func (e Expr) Holds(vars Lookup) bool { return e.root == nil || e.root.holds(vars) }
 
+// IsGivenAndHolds is Holds for a setting that is off unless it has a condition.
+func (e Expr) IsGivenAndHolds(vars Lookup) bool { return !e.IsZero() && e.Holds(vars) }
+
 // IsZero reports whether no condition was given.
 func (e Expr) IsZero() bool { return e.root == nil }
 
