@@ -67,6 +67,16 @@ func TestNoOtherMetaPackageBringsAKernel(t *testing.T) {
 	}
 }
 
+func TestTheHoldOutlastsAnUnfinishedDpkgRun(t *testing.T) {
+	t.Parallel()
+	n := node{upgradetest.Stock(t, upgradetest.Debian), t}
+	n.install(upgradetest.Stack{})
+	n.Run("dpkg --unpack /srv/bookworm/linux-image-amd64.deb")
+	n.ReleaseKernel(n.Kernels[1])
+	n.wantIn(n.upgrade(), "kernel "+n.Kernels[1]+" waits")
+	n.wantState(upgradetest.Whole(n.Kernels[0], oldDriver))
+}
+
 func TestABootWithoutThePrefixKeepsTheLinks(t *testing.T) {
 	t.Parallel()
 	n := node{upgradetest.Stock(t, upgradetest.Debian), t}

@@ -5,10 +5,11 @@
 #        apt incoming   before dpkg runs, with the package files on standard input
 
 # kernel_of reads packages' paragraphs, and prints name, version and kernel of each that depends on one.
+# A package that a failed dpkg run left unconfigured counts as installed, or it would lose its hold.
 kernel_of() {
 	awk '
 		/^Package:/ { package = $2 }
-		/^Status:/ && $4 != "installed" { package = "" }
+		/^Status:/ && $4 ~ /^(not-installed|config-files)$/ { package = "" }
 		/^Version:/ { version = $2 }
 		/^Depends:/ && match($0, /[ ,]linux-(image|headers)-[0-9][^ ,]*/) {
 			kernel = substr($0, RSTART, RLENGTH)
