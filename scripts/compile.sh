@@ -9,7 +9,8 @@ export CGO_ENABLED=0
 buildinfo=gdrstack/pipeline/internal/base/buildinfo
 
 source=$(scripts/commit.sh)
-# Cache keys hold the program's identity. Go's own ID for it changes with the commit, so this is one of the compiled packages alone.
+# Cache keys hold the program's identity. Go's own build ID changes with every commit,
+# so this one is a hash of the compiled packages alone.
 packages=$(go list -buildvcs=false "$@" -deps -export -f '{{.BuildID}}' ./cmd/gdrstack)
 code=$(echo "$packages" | if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi)
 

@@ -19,7 +19,7 @@ kernel_of() {
 }
 
 # metas lists the installed packages that follow the distro's newest kernel, and so have none in their name.
-# Those of the headers count, since newer headers depend on their kernel.
+# The headers' packages count too, since newer headers depend on their kernel.
 metas() {
 	dpkg-query -W -f 'Package: ${Package}\nStatus: ${Status}\nVersion: ${Version}\nDepends: ${Depends}\n\n' 'linux-image-*' 'linux-headers-*' 2>/dev/null |
 		kernel_of | grep -v '^[^ ]*[0-9]\.[0-9]*\.[0-9]'
@@ -45,7 +45,7 @@ hold_kernel() {
 preferences() {
 	echo "# Written by $0. Kernels wait for their modules, and no upgrade brings another driver."
 	[ "$(field hold "$wanted")" != yes ] || hold_kernel
-	# Or full-upgrade would remove the node's driver for a package that wants a newer one.
+	# Without this pin, full-upgrade would remove the node's driver for a package that wants a newer one.
 	replaced=$(field replaces "$wanted" | xargs)
 	[ -z "$replaced" ] || pin "$replaced" '*' -1
 }
@@ -58,7 +58,7 @@ kept_kernels() {
 	{ apt-mark showmanual; apt-mark showhold; } | sed -n 's/^linux-image-//p'
 }
 
-# origins prints those of the repositories that offer the driver package.
+# origins prints the Origin of each repository that offers the driver package.
 origins() {
 	offering=$(apt-cache madison "$package" | sed 's/.*| //')
 	# shellcheck disable=SC2016
@@ -103,7 +103,7 @@ waiting_kernels() {
 	done | awk '!named[$2]++'
 }
 
-# releases PACKAGE... prints those of the driver that are on offer, the newest first.
+# releases PACKAGE... prints the driver releases in which those packages are on offer, the newest first.
 releases() { apt-cache madison "$@" 2>/dev/null | awk '{ sub(/^[0-9]*:/, "", $3); sub(/[-+].*/, "", $3); print $3 }' | sort -ruV; }
 
 # The vendor's packages change only by an install command, which may remove what is in its way.

@@ -6,20 +6,20 @@ umask 022
 wanted=/usr/share/$name/set
 state=/var/lib/$name
 
-# Programs read a package manager's standard output.
+# Messages go to standard error, because programs parse a package manager's standard output.
 say() { echo "$name: $*" >&2; }
 
 # field KEY SET
 field() { sed -n "s/^$1 //p" "$2"; }
 
-# update FILE gives a file the text on standard input, and fails if it had that already.
+# update FILE gives a file the text on standard input. It writes only if that is a change.
 update() {
 	text=$(cat)
-	[ ! -f "$1" ] || [ "$text" != "$(cat "$1")" ] || return 1
+	[ ! -f "$1" ] || [ "$text" != "$(cat "$1")" ] || return 0
 	mkdir -p "${1%/*}" && printf '%s\n' "$text" >"$1.$$~" && mv -f "$1.$$~" "$1"
 }
 
-# sets lists those that are installed whole, the one that was wanted last first.
+# sets lists the sets whose directories are all there, the most recently installed first.
 sets() {
 	[ ! -f "$state/order" ] || while read -r id; do
 		for dir in $(field dir "$state/sets/$id"); do
@@ -32,7 +32,7 @@ sets() {
 # set_with KEY VALUE prints the first set that has it.
 set_with() { sets | xargs -r grep -lxF "$1 $2" | sed q | grep .; }
 
-# kernels lists those that are installed, the newest first.
+# kernels lists the installed kernels, the newest first.
 kernels() {
 	for index in /lib/modules/*/modules.order; do
 		[ ! -f "$index" ] || basename "${index%/*}"

@@ -127,7 +127,7 @@ class Driver(dnf.Plugin):
                 subprocess.call([SELECT, "check"])
 
     def sets(self):
-        """Returns those that are installed whole, the one that was wanted last first."""
+        """Returns the sets whose packages are all there, the most recently installed first."""
         installed = self.query().installed()
         sets = [read_set("%s/sets/%s" % (STATE, name)) for name in read(STATE + "/order").split()]
         return [one for one in sets if all(installed.filter(name=name) for name in one["needs"])]

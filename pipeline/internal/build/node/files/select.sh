@@ -98,7 +98,7 @@ link_user_space() {
 start() {
 	systemctl daemon-reload
 	release=$(field release "$wanted") kernel=$(field kernel "$wanted")
-	# DKMS has built for the running kernel.
+	# A set of DKMS modules names no kernel, and has been built for the running one.
 	kernel=${kernel:-$(uname -r)}
 	if [ "$kernel" = "$(uname -r)" ]; then
 		[ -n "$(loaded)" ] || for module in $(field load "$wanted"); do

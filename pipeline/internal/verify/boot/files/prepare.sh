@@ -21,7 +21,7 @@ enforce_signatures() {
 		case $rest in *" .secondary_trusted_keys:"*) serial=$((0x$id)) ;; esac
 	done </proc/keys
 	[ -n "$serial" ] || { echo "the kernel has no keyring for a site's certificate"; return 1; }
-	# Others signed these, or nobody did.
+	# These dependencies are not under test and may be unsigned, so they load before the kernel would refuse them.
 	for module in $foreign; do modprobe "$module"; done
 	load_helper open_keyring "serial=$serial" &&
 		keyctl padd asymmetric '' "$serial" <"$certificate" &&
