@@ -15,6 +15,8 @@ save() {
 		done
 		# A vendor's package stays installed, and looks after its own modules.
 		for dir in /var/lib/dkms/*/"kernel-$kernel-"*/module; do
+			# Only the architecture may follow, since another kernel has the same name with -64k after it.
+			case ${dir##*/"kernel-$kernel-"} in *-*) continue ;; esac
 			set -- "${dir%/kernel-*}"/*/source/"$build_script"
 			[ ! -e "$1" ] || save_from "$dir"
 		done
