@@ -9,7 +9,7 @@ var Outputs = map[string]int{
 	// What goes into a job's packages.
 	"userspace": 2,
 	"module":    2,
-	"dkms":      2,
+	"dkms":      3,
 
 	// How a package is written, by format and compression.
 	"deb-gzip": 1,
