@@ -77,6 +77,21 @@ func TestTheHoldOutlastsAnUnfinishedDpkgRun(t *testing.T) {
 	n.wantState(upgradetest.Whole(n.Kernels[0], oldDriver))
 }
 
+// A repository drops a point release's packages when the next one comes, and gcc needs kernel-headers.
+func TestTheOnlyKernelHeadersInstallWhileTheirKernelWaits(t *testing.T) {
+	t.Parallel()
+	n := node{upgradetest.Stock(t, upgradetest.EL), t}
+	n.install(upgradetest.Stack{})
+	n.Run("rm /srv/baseos/x86_64/kernel*")
+	n.ReleaseKernel(n.Kernels[1])
+	n.wantIn(n.upgrade(), "kernel "+n.Kernels[1]+" waits")
+	n.Run("dnf -y install kernel-headers")
+	if output, err := n.Try("dnf -y install kernel-devel"); err == nil {
+		t.Errorf("the node took the build tree of a kernel that it lacks:\n%s", output)
+	}
+	n.wantState(upgradetest.Whole(n.Kernels[0], oldDriver))
+}
+
 func TestABootWithoutThePrefixKeepsTheLinks(t *testing.T) {
 	t.Parallel()
 	n := node{upgradetest.Stock(t, upgradetest.Debian), t}

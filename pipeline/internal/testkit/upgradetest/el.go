@@ -54,7 +54,9 @@ func (e el) kernel(n *Node, release string) {
 		rpm{name: fill("kernel"), tags: fill("Provides: installonlypkg(kernel)\nRequires: kernel-core-uname-r = UNAME, kernel-modules-uname-r = UNAME")},
 		rpm{name: fill("kernel-core"), files: kernelFiles(release), scripts: fill("%posttrans -n kernel-core\n") + installed + fill("%postun -n kernel-core\n") + removed,
 			tags: fill("Provides: installonlypkg(kernel), kernel = " + version + ", kernel-uname-r = UNAME, kernel-core-uname-r = UNAME")},
-		rpm{name: fill("kernel-modules"), tags: fill("Provides: installonlypkg(kernel-module), kernel-modules-uname-r = UNAME\nRequires: kernel-uname-r = UNAME")})
+		rpm{name: fill("kernel-modules"), tags: fill("Provides: installonlypkg(kernel-module), kernel-modules-uname-r = UNAME\nRequires: kernel-uname-r = UNAME")},
+		rpm{name: fill("kernel-devel"), tags: fill("Provides: installonlypkg(kernel), kernel-devel-uname-r = UNAME")},
+		rpm{name: fill("kernel-headers")})
 	// As kmod-kvdo does, this follows the kernel from a source of its own.
 	e.add(n, version, rpm{name: "kmod-other", tags: fill("Requires: kernel-core-uname-r >= UNAME")})
 	e.index(n)

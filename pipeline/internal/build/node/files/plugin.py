@@ -182,7 +182,7 @@ class Driver(dnf.Plugin):
         return None
 
     def hold_kernels(self):
-        """Hides each newer kernel that has no modules, with all that is built from its source."""
+        """Hides each newer kernel that has no modules, with what is built from its source."""
         covered = [first(one, "kernel") for one in self.sets()] + [self.upgrade and kernel_of(self.upgrade.requires)]
         kernels = self.query().upgrades().filter(provides=KERNEL)
         fine = {package.sourcerpm for package in kernels if kernel_of(package.provides) in covered}
@@ -195,7 +195,21 @@ class Driver(dnf.Plugin):
                 WAITS % ("kernel", kernel_of(newest.provides))
                 + "until its modules are published. To take it without them: dnf install %s-%s-%s"
                 % (newest.source_name, newest.version, newest.release))
-        self.hide(self.query().available().filter(sourcerpm=list({package.sourcerpm for package in held})))
+        self.hide(self.built_with(held))
+
+    def built_with(self, kernels):
+        """Returns the packages of the kernels' sources, but for those that fit any kernel and have no other version.
+
+        A repository may offer only the newest kernel-headers, and no compiler installs without one.
+        """
+        packages = set(self.query().available().filter(sourcerpm=list({kernel.sourcerpm for kernel in kernels})))
+        others = {other.name for other in self.query().filter(name=[package.name for package in packages]) if other not in packages}
+        releases = {kernel_of(kernel.provides) for kernel in kernels}
+
+        def names_a_kernel(package):
+            return any(release in str(relation) for relation in list(package.provides) + list(package.requires) for release in releases)
+
+        return [package for package in packages if package.name in others or names_a_kernel(package)]
 
     def release_hold(self, pkg_spec, *args, **options):
         """Holds nothing from a command that names a package of the stack, or the very version that waits."""
