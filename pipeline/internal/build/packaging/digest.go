@@ -9,7 +9,8 @@ var fileKinds = map[pkgfmt.FileKind]digest.FileKind{
 	pkgfmt.Regular: digest.Regular, pkgfmt.Config: digest.Config, pkgfmt.Symlink: digest.Symlink, pkgfmt.Dir: digest.Dir,
 }
 
-// HashedPackage returns the frozen form of a package.
+// HashedPackage returns the frozen form of a package. It has no Suggests or Obsoletes, so p must have none:
+// only gdrstack's own packages suggest any, and a job's get their Obsoletes once the release is counted.
 func HashedPackage(p pkgfmt.Package) digest.Package {
 	return digest.Package{
 		Name: p.Name, Version: p.Version, Release: p.Release, Arch: p.Arch,
