@@ -1,4 +1,4 @@
-// Package disk replaces files in one step, waits for file locks, and measures and formats sizes.
+// Package disk replaces files in one step, waits for file locks, stops long copies, and measures and formats sizes.
 package disk
 
 import (

@@ -140,7 +140,7 @@ func (s *bundleSource) check(ctx context.Context) error {
 	}
 	if bodySize := info.Size() - trailerSize; bodySize > 0 && info.Mode().IsRegular() {
 		hash := sha256.New()
-		if _, err := io.Copy(hash, cancelReader{ctx, s.section(extent{0, bodySize})}); err != nil {
+		if _, err := io.Copy(hash, disk.CancelReader(ctx, s.section(extent{0, bodySize}))); err != nil {
 			return err
 		}
 		var expected bytes.Buffer

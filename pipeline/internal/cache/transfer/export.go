@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"gdrstack/pipeline/internal/base/archive"
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/cache"
 )
 
@@ -109,6 +110,6 @@ func (o object) copyTo(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	defer file.Close()
-	_, err = io.Copy(w, cancelReader{ctx, file})
+	_, err = io.Copy(w, disk.CancelReader(ctx, file))
 	return err
 }

@@ -13,6 +13,7 @@ import (
 
 	"gdrstack/pipeline/internal/base/archive"
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/disk"
 	"gdrstack/pipeline/internal/cache"
 )
 
@@ -116,7 +117,7 @@ func readObject(ctx context.Context, from source, sum string, consume func(io.Re
 		return err
 	}
 	defer content.Close()
-	err = consume(cache.CheckedReader(cancelReader{ctx, content}, sum))
+	err = consume(cache.CheckedReader(disk.CancelReader(ctx, content), sum))
 	var wrong *cache.WrongSumError
 	if errors.As(err, &wrong) {
 		return fmt.Errorf("the object with sha256 %s is %w: it has %s", sum, ErrDamaged, wrong.Actual)

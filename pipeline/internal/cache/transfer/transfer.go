@@ -130,16 +130,3 @@ func decode(data []byte, into any) error {
 	}
 	return nil
 }
-
-// A cancelReader lets Ctrl-C stop a long local copy.
-type cancelReader struct {
-	ctx context.Context
-	io.Reader
-}
-
-func (r cancelReader) Read(data []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return r.Reader.Read(data)
-}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/pkg/sftp"
+
+	"gdrstack/pipeline/internal/base/disk"
 )
 
 // Every change is a rename into or out of the turn's directory, so a writer that has lost its turn changes nothing.
@@ -195,7 +197,7 @@ func (s *session) upload(ctx context.Context, to string, content io.Reader) erro
 	if err != nil {
 		return s.explain(err)
 	}
-	if _, err = file.ReadFromWithConcurrency(cancellable{ctx, content}, 0); err == nil {
+	if _, err = file.ReadFromWithConcurrency(disk.CancelReader(ctx, content), 0); err == nil {
 		err = file.Chmod(0o644)
 	}
 	if _, can := s.HasExtension("fsync@openssh.com"); can && err == nil {
@@ -234,21 +236,8 @@ func (s *session) explain(err error) error {
 		return err
 	}
 	const nearlyNothing = 1 << 20 // Uploads that failed beside this one have freed theirs.
-	if disk, unknown := s.StatVFS(s.root); unknown == nil && disk.Bavail*disk.Frsize < nearlyNothing {
+	if space, unknown := s.StatVFS(s.root); unknown == nil && space.Bavail*space.Frsize < nearlyNothing {
 		return syscall.ENOSPC
 	}
 	return fmt.Errorf("%w, as with a full disk or quota", err)
-}
-
-// A cancellable reader ends with its context.
-type cancellable struct {
-	ctx     context.Context
-	content io.Reader
-}
-
-func (c cancellable) Read(buffer []byte) (int, error) {
-	if err := context.Cause(c.ctx); err != nil {
-		return 0, err
-	}
-	return c.content.Read(buffer)
 }
