@@ -21,14 +21,16 @@ var (
 	originNames   = []string{"origin", "source_file"}
 
 	builtinNames = slices.Concat(cellNames, stackNames, gpuNames, versionNames, compilerNames, packageNames, outputNames, originNames,
-		[]string{deviceCodeName, formatName, lockedAtName})
+		[]string{deviceCodeName, FormatName, lockedAtName})
 )
 
 const (
 	deviceCodeName = "device_code"
-	formatName     = "format"
 	lockedAtName   = "locked_at"
 )
+
+// FormatName is the value that holds a package format, such as deb.
+const FormatName = "format"
 
 // ModuleOptionsName is the value that lists the stack's module options, each as module.option=value.
 const ModuleOptionsName = "module_options"

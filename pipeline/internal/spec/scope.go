@@ -143,7 +143,7 @@ func (c *Catalog) addJobNames(names nameSet, j recipeJob, sees view) {
 		names.add("", originNames...)
 	}
 	if sees&seesFormat != 0 {
-		names.add("", formatName)
+		names.add("", FormatName)
 	}
 	if sees&seesNode != 0 {
 		names.addInput(c, NodeDriverInput)
@@ -188,7 +188,7 @@ func mayList(words Words, word string) bool {
 // whyAbsent explains a name that visible lacks.
 func (c *Catalog) whyAbsent(name string, jobs []recipeJob, sees view) (why, fix string) {
 	switch {
-	case name == formatName:
+	case name == FormatName:
 		return "only set, prepend, aliases and a module's checks are read for each package format", "use distro_format, which is deb or rpm"
 	case name == lockedAtName:
 		return "only a distro's vaults have it", "remove it"

@@ -144,7 +144,7 @@ func (w *warner) checkRuleNames() {
 func (w *warner) checkSharedNames(root any) {
 	visit(root, func(value any, at place) {
 		for _, name := range namesIn(value) {
-			if name == formatName || name == lockedAtName && !at.under("vaults") {
+			if name == FormatName || name == lockedAtName && !at.under("vaults") {
 				why, fix := w.whyAbsent(name, nil, 0)
 				w.add(name, value, at, why, fix)
 			}

@@ -16,7 +16,6 @@ import (
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/report"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/spec/cond"
 	"gdrstack/pipeline/internal/spec/vers"
 	"gdrstack/pipeline/internal/verify/boot"
 )
@@ -132,7 +131,7 @@ func (m moduleTest) run(ctx context.Context) error {
 	for _, b := range m.built {
 		jobs, packages = append(jobs, b.Job), append(packages, b.names(m.format, m.role)...)
 		job := b.inputs.OnNode(m.plan.Stack)
-		job.Values = render.Layered(cond.Vars{"format": m.format}, job.Values)
+		job.Values = render.WithFormat(m.format, job.Values)
 		installed = append(installed, m.installedProbe(job))
 		for _, check := range job.Checks() {
 			installed, tools = append(installed, jobProbe{job: b.ID, probe: check.Probe}), append(tools, check.Tools...)
@@ -207,7 +206,7 @@ func (m moduleTest) metaNames() []string {
 			continue
 		}
 		for _, alias := range job.Spec.Aliases {
-			if alias.When.Holds(render.Layered(cond.Vars{"format": m.format}, job.Vars)) {
+			if alias.When.Holds(render.WithFormat(m.format, job.Vars)) {
 				names = append(names, alias.Name)
 			}
 		}

@@ -48,7 +48,7 @@ func (l lister) aliases(format pkgfmt.Format, errs *diag.List) []*Package {
 		if !job.Aliased || !slices.Contains(packaging.Formats(l.plan.Stack, job.Distro), format) {
 			continue
 		}
-		vars := render.Layered(cond.Vars{"format": string(format)}, job.Vars)
+		vars := render.WithFormat(string(format), job.Vars)
 		for _, alias := range job.Spec.Aliases {
 			if alias.When.Holds(vars) {
 				m := l.alias(job, alias, vars, errs)

@@ -84,7 +84,7 @@ func vendorList(p *plan.Plan, n *plan.Node, key string, errs *diag.List) []spec.
 }
 
 func (d driver) valuesOf(job *plan.Job) cond.Lookup {
-	return render.Layered(cond.Vars{"format": string(d.format)}, job.Vars)
+	return render.WithFormat(string(d.format), job.Vars)
 }
 
 func (d driver) isPrebuilt() bool {

@@ -307,7 +307,7 @@ func (in *install) askForTools() {
 		checked := new(*job.Inputs.Job)
 		if checked.Errs = nil; job.Spec.Module != nil {
 			checked = checked.OnNode(in.Plan.Stack)
-			checked.Values = render.Layered(cond.Vars{"format": string(in.format())}, checked.Values)
+			checked.Values = render.WithFormat(string(in.format()), checked.Values)
 		}
 		for _, check := range checked.Checks() {
 			add(remedies.Component(job.Job), check.Tools)

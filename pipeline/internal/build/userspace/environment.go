@@ -12,7 +12,6 @@ import (
 	"gdrstack/pipeline/internal/pkgfmt"
 	"gdrstack/pipeline/internal/plan/render"
 	"gdrstack/pipeline/internal/spec"
-	"gdrstack/pipeline/internal/spec/cond"
 )
 
 const scriptName = "env.sh"
@@ -22,7 +21,7 @@ type environment struct{ Prepend, Set []envfile.Var }
 
 func renderEnvironment(in *provision.Inputs, format pkgfmt.Format) environment {
 	job := *in.Job
-	job.Values = render.Layered(cond.Vars{"format": string(format)}, in.Values)
+	job.Values = render.WithFormat(string(format), in.Values)
 	vars := func(words spec.Words) (list []envfile.Var) {
 		for _, pair := range job.Assignments(words) {
 			list = append(list, envfile.Var{Name: pair[0], Value: pair[1]})

@@ -62,6 +62,11 @@ type Input struct {
 // Layered returns vars with some values on top.
 func Layered(top cond.Vars, vars cond.Lookup) cond.Lookup { return layered{top, vars} }
 
+// WithFormat returns vars as they are for the packages of one format.
+func WithFormat(format string, vars cond.Lookup) cond.Lookup {
+	return Layered(cond.Vars{spec.FormatName: format}, vars)
+}
+
 type layered struct {
 	top  cond.Vars
 	base cond.Lookup
