@@ -142,6 +142,17 @@ func CheckedReader(r io.Reader, sum string) io.Reader {
 	return &checkedReader{r, sha256.New(), sum}
 }
 
+// CheckSum reads the file at path through a CheckedReader, so that other content gives a WrongSumError.
+func CheckSum(path, sum string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(io.Discard, CheckedReader(file, sum))
+	return err
+}
+
 type checkedReader struct {
 	in   io.Reader
 	hash hash.Hash

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 
@@ -60,12 +59,7 @@ func (b *imageBuild) modules(_ context.Context, _ *container.System, scratch str
 
 // extract puts the package's files in dir, once it has found the package to be the one that was built.
 func (pkg builtPackage) extract(dir string) error {
-	file, err := os.Open(pkg.file())
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(io.Discard, cache.CheckedReader(file, pkg.SHA256))
+	err := cache.CheckSum(pkg.file(), pkg.SHA256)
 	if wrong := new(cache.WrongSumError); errors.As(err, &wrong) {
 		return diag.WithFix(fmt.Errorf("%s is not the file that was built", pkg.file()), "remove it, and run gdrstack build")
 	} else if err != nil {

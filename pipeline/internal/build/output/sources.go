@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -44,7 +43,7 @@ func (d *Dir) sources(ctx context.Context, job *packaging.Job, offered map[strin
 	}
 	for _, file := range in.Source.Files {
 		name := file.SHA256[:16] + "-" + path.Base(file.FileName())
-		if offered[path.Join(sourcesDir, name)] || hasSum(filepath.Join(d.Path, sourcesDir, name), file.SHA256) {
+		if offered[path.Join(sourcesDir, name)] || cache.CheckSum(filepath.Join(d.Path, sourcesDir, name), file.SHA256) == nil {
 			offer(name, func(string) error { return nil })
 			continue
 		}
@@ -110,21 +109,11 @@ func (d *Dir) siteKeys() secret.Scope {
 
 func tarSource(dir, to string) error {
 	hash := sha256.New()
-	if err := archive.WriteTar(hash, dir, packaging.Time); err != nil || hasSum(to, hex.EncodeToString(hash.Sum(nil))) {
+	if err := archive.WriteTar(hash, dir, packaging.Time); err != nil || cache.CheckSum(to, hex.EncodeToString(hash.Sum(nil))) == nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
 		return err
 	}
 	return disk.Replace(to, filepath.Dir(to), func(file *os.File) error { return archive.WriteTar(file, dir, packaging.Time) })
-}
-
-func hasSum(name, sum string) bool {
-	file, err := os.Open(name)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	_, err = io.Copy(io.Discard, cache.CheckedReader(file, sum))
-	return err == nil
 }

@@ -22,12 +22,7 @@ const maxExplained = 10
 
 // compare fills in whether the package at first is the one that was built again at second.
 func compare(result *verify.Result, first, second string, rebuilt report.Package) error {
-	file, err := os.Open(first)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(io.Discard, cache.CheckedReader(file, rebuilt.SHA256))
+	err := cache.CheckSum(first, rebuilt.SHA256)
 	if wrong := new(cache.WrongSumError); !errors.As(err, &wrong) {
 		result.Passed = err == nil
 		return err
