@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"gdrstack/pipeline/internal/build/inspect"
-	"gdrstack/pipeline/internal/pkgfmt"
 )
 
 // Check applies the rules that hold for every user-space job to what
@@ -26,13 +25,6 @@ func Check(job Job, finishedDir string) ([]inspect.Finding, error) {
 		}
 	}
 	runPathDirs := slices.Concat([]string{job.Root}, elsewhere, libraryDirs, job.RunPath, systemDirs(job.Base.Arch))
-	for _, part := range job.Parts {
-		for _, extra := range part.Extra {
-			if extra.Kind != pkgfmt.Dir {
-				elsewhere = append(elsewhere, extra.Path)
-			}
-		}
-	}
 	var stubs []inspect.Finding
 	linked := map[string]SiblingLibrary{}
 	if job.DriverPart {

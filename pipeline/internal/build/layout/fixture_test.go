@@ -69,10 +69,11 @@ func spell(relations []pkgfmt.Relation) (spelled []string) {
 func stack(t *testing.T) (base, app Job) {
 	base = newJob(t, "base",
 		Part{Suffix: "cuda", Files: []string{"lib/plugins/*"}},
-		Part{Suffix: "verbs", Files: []string{"lib/verbs/*"}, Extra: []pkgfmt.File{{Path: "/opt/site/base/share/verbs-licence"}}},
+		Part{Suffix: "verbs", Files: []string{"lib/verbs/*"}},
 		Part{Suffix: "dev", Files: []string{"include/**", "lib/*.so"}, Needs: []string{"verbs"}},
-		Part{Files: []string{"lib/**", "etc/**"}, Config: []string{"etc/*"}, Extra: []pkgfmt.File{{Path: "/opt/site/modulefiles/base/1"}, {Path: "/usr/share/doc/base/copyright"}}},
+		Part{Files: []string{"lib/**", "etc/**"}, Config: []string{"etc/*"}},
 	)
+	base.Base.Files = []pkgfmt.File{{Path: "/opt/site/modulefiles/base/1"}, {Path: "/usr/share/doc/base/copyright"}}
 	stage(t, base, `mkdir -p lib/plugins include etc/empty
 cc 'int gpu(void) { return 0; }' -shared -o "$BUILD/libcuda.so" -Wl,-soname,libcuda.so.1
 cc 'int answer(void) { return 42; }' -g -shared -o lib/libbase.so.1.0 -Wl,-soname,libbase.so.1,-rpath,/usr/lib64

@@ -33,8 +33,7 @@ type Job struct {
 }
 
 // A Part is one package of a job. The first part with a matching glob takes a
-// file. A part whose globs match nothing is left out, and so are dependencies on
-// it. The runtime package, or a part with no globs, stays if it has Extra files.
+// file. A part whose globs match nothing is left out, and so are dependencies on it.
 type Part struct {
 	// Suffix follows the name and a dash. It is empty for the runtime package.
 	Suffix  string
@@ -47,7 +46,6 @@ type Part struct {
 	// Needs lists other parts of the job, by suffix.
 	Needs               []string
 	Depends, Recommends []pkgfmt.Relation
-	Extra               []pkgfmt.File
 }
 
 // DebugSuffix names the part that takes the debug symbols. A job need not list it.

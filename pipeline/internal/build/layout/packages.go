@@ -79,7 +79,7 @@ func (j Job) newPackage(part Part) pkgfmt.Package {
 	}
 	pkg.Name = j.PackageName(part.Suffix)
 	pkg.Summary = cmp.Or(part.Summary, pkg.Summary)
-	pkg.Files = slices.Concat(pkg.Files, part.Extra)
+	pkg.Files = slices.Clone(pkg.Files)
 	pkg.Depends = slices.Concat(pkg.Depends, part.Depends)
 	pkg.Recommends = slices.Concat(pkg.Recommends, part.Recommends)
 	pkg.Provides, pkg.Conflicts, pkg.Replaces = slices.Clone(pkg.Provides), slices.Clone(pkg.Conflicts), slices.Clone(pkg.Replaces)

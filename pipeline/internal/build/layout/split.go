@@ -56,11 +56,6 @@ const maxListed = 40
 // Of the directories, it lists only the empty ones.
 func (j Job) split(tree *inspect.Tree) (map[string][]inspect.Entry, error) {
 	entries := map[string][]inspect.Entry{}
-	for _, part := range j.Parts {
-		if len(part.Extra) > 0 && (part.Suffix == "" || len(part.Files) == 0 && part.Suffix != DebugSuffix) {
-			entries[part.Suffix] = nil
-		}
-	}
 	var unpackaged []string
 	hasChildren := map[string]bool{}
 	for _, entry := range tree.Entries {
