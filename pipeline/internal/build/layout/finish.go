@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 	"maps"
@@ -32,7 +31,7 @@ func isDebugFile(name string) bool { return path.Base(path.Dir(name)) == debugDi
 // with patchelf and binutils on PATH.
 func FinishScript(job Job, tree *inspect.Tree) string {
 	var script strings.Builder
-	fmt.Fprintf(&script, "set -eu\nout=%s\n%s", shell.Quote(cmp.Or(job.Out, "/out")), finishFunctions)
+	fmt.Fprintf(&script, "set -eu\nout=%s\n%s", shell.Quote(job.Out), finishFunctions)
 	if page := inspect.LargePages[job.Base.Arch]; page != 0 {
 		// Before 0.12, patchelf takes the page size of the machine that compiled it.
 		fmt.Fprintf(&script, "patchelf() { command patchelf --page-size %d \"$@\"; }\n", page)

@@ -28,7 +28,7 @@ type Job struct {
 	// DriverPart says that a node links the files into the system's directories.
 	// They need no run path of ours, and may be the driver's own libraries.
 	DriverPart bool
-	// Out is where FinishScript finds the staged tree, in "root". It defaults to /out.
+	// Out is where FinishScript finds the staged tree, in "root".
 	Out string
 }
 

@@ -99,7 +99,7 @@ func (p *packager) layoutJob() layout.Job {
 	job := layout.Job{
 		Base: p.job.Base(), Root: p.job.Stack.Root(), Prefix: p.job.Prefix,
 		RunPath: p.runPath, DriverLibraries: DriverLibraries, Prebuilt: p.job.Inputs.Prebuilt(), DriverPart: p.job.IsDriverPart(),
-		LinkedFromBeside: len(p.bundled) > 0,
+		LinkedFromBeside: len(p.bundled) > 0, Out: render.OutDir,
 	}
 	for _, part := range p.parts {
 		job.Parts = append(job.Parts, part.Part)
