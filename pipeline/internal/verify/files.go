@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"gdrstack/pipeline/internal/base/shell"
-	"gdrstack/pipeline/internal/build/userspace"
+	"gdrstack/pipeline/internal/build/inspect"
 	"gdrstack/pipeline/internal/plan/render"
 )
 
@@ -22,7 +22,7 @@ func librariesProbe(root string) jobProbe {
 while IFS= read -r file; do
   if [[ -f $file && ! -L $file && $file != *.debug && (-x $file || ${file##*/} = *.so*) ]]; then set -- "$@" "$file"; fi
 done <files
-ldd "$@" 2>&1 | grep -vF %s || true`, shell.Quote(root), patterns(userspace.DriverLibraries)),
+ldd "$@" 2>&1 | grep -vF %s || true`, shell.Quote(root), patterns(inspect.DriverLibraries)),
 	}}
 }
 

@@ -68,13 +68,21 @@ func (e Entry) isLoaded(arch string) bool {
 	return e.ELF.Loadable(arch) && len(e.ELF.PageSizes) > 0 && path.Ext(e.Path) != ".debug"
 }
 
-var driverLibraries = []string{"libcuda.so*", "libnvidia-ml.so*"}
+// DriverLibraries come with a node's driver, whatever installed it, so no package may require them.
+var DriverLibraries = []string{"libcuda.so.1", "libnvidia-ml.so.1"}
+
+// isDriverLibrary reports whether name is one of DriverLibraries, with any version or none.
+func isDriverLibrary(name string) bool {
+	return slices.ContainsFunc(DriverLibraries, func(soname string) bool {
+		stem, _, _ := strings.Cut(soname, ".so")
+		return MatchesName(name, stem+".so*")
+	})
+}
 
 // DriverStubs finds copies of the driver's libraries, by name or by soname.
 func DriverStubs(tree *Tree) (findings []Finding) {
 	for _, entry := range tree.Entries {
-		if MatchesName(path.Base(entry.Path), driverLibraries...) ||
-			entry.ELF != nil && MatchesName(entry.ELF.Soname, driverLibraries...) {
+		if isDriverLibrary(path.Base(entry.Path)) || entry.ELF != nil && isDriverLibrary(entry.ELF.Soname) {
 			findings = append(findings, Finding{"driver-stub", entry.Path,
 				"could be loaded in place of the node's own driver library; remove it after installing"})
 		}

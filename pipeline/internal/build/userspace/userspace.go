@@ -13,9 +13,6 @@ import (
 	"gdrstack/pipeline/internal/plan/render"
 )
 
-// DriverLibraries come with a node's driver, whatever installed it, so no package may require them.
-var DriverLibraries = []string{"libcuda.so.1", "libnvidia-ml.so.1"}
-
 type packager struct {
 	job         *packaging.Job
 	parts       []part
@@ -98,7 +95,7 @@ func (p *packager) CheckFile(string) error { return nil }
 func (p *packager) layoutJob() layout.Job {
 	job := layout.Job{
 		Base: p.job.Base(), Root: p.job.Stack.Root(), Prefix: p.job.Prefix,
-		RunPath: p.runPath, DriverLibraries: DriverLibraries, Prebuilt: p.job.Inputs.Prebuilt(), DriverPart: p.job.IsDriverPart(),
+		RunPath: p.runPath, DriverLibraries: inspect.DriverLibraries, Prebuilt: p.job.Inputs.Prebuilt(), DriverPart: p.job.IsDriverPart(),
 		LinkedFromBeside: len(p.bundled) > 0, Out: render.OutDir,
 	}
 	for _, part := range p.parts {
