@@ -21,7 +21,7 @@ func TestTheGuidesCommandsForTheBuildHost(t *testing.T) {
 		"nvidia-open: {}", `nvidia-open: {source: {path: "open-${driver}"}}`,
 		"nvidia-driver: {}", `nvidia-driver: {source: {path: "driver-${driver}"}}`)
 	s.write("stack.yaml", local.Replace(testenv.CodeBlocks(t, page, "", "format: 1"))+"providers: {root: bootstrap}\n")
-	for _, release := range []string{"550.144.03", "550.163.01"} {
+	for _, release := range []string{"580.126.09", "580.178.04"} {
 		s.standInModules("open-"+release, release)
 		s.standInDriver("driver-"+release, release)
 	}
@@ -46,8 +46,8 @@ func TestTheGuidesCommandsForTheBuildHost(t *testing.T) {
 			t.Fatalf("after %q, demo-node is offered with %q, want %q", heading, drivers, offered)
 		}
 	}
-	follow("A first node", "550.144.03")
-	follow("A kernel update", "550.144.03")
-	follow("A driver update", "550.144.03", "550.163.01")
-	follow("A rollback", "550.144.03")
+	follow("A first node", "580.126.09")
+	follow("A kernel update", "580.126.09")
+	follow("A driver update", "580.126.09", "580.178.04")
+	follow("A rollback", "580.126.09")
 }

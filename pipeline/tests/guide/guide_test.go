@@ -17,8 +17,9 @@ import (
 
 const page = "../../../docs/operating.md"
 
-// local points the guide's addresses at the node's own copy of the repository.
-var local = strings.NewReplacer("https://packages.example.org/demo/demo-", "file://"+upgradetest.RepoDir+"/"+upgradetest.RepoName+"-")
+// local points the guide's addresses at the node's own copy of the repository, and names the driver that the node has.
+var local = strings.NewReplacer("https://packages.example.org/demo/demo-", "file://"+upgradetest.RepoDir+"/"+upgradetest.RepoName+"-",
+	"580.126.09", upgradetest.OldDriver, "-nv580-", "-nv550-")
 
 func inShell(t *testing.T, n *upgradetest.Node, heading string) {
 	// The root has no curl.
