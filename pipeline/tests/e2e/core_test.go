@@ -182,8 +182,14 @@ func TestReleasesFromNVIDIAsRepositoryShareACore(t *testing.T) {
 
 func TestTheRealUCXHasTheFilesOfAWholeCompile(t *testing.T) {
 	s := realSite(t, "specs/stacks/quickstart.yaml")
-	s.edit("stack.yaml", "cuda: 12.2", "cuda: 13.1")
-	s.wantFilesOfAWholeCompile(s.build(), "ucx", func() {
+	s.edit("stack.yaml", "cuda: 12.2", "cuda: 12.8")
+	shared := s.build()
+	// A cached job's log has the lines of its compile too.
+	log := s.read("out/" + jobOf(t, shared, "ucx", "library").Log)
+	if !strings.Contains(log, " the core") || strings.Contains(log, "compiles all of this job") {
+		t.Fatalf("UCX was not built over a core:\n%s", log)
+	}
+	s.wantFilesOfAWholeCompile(shared, "ucx", func() {
 		s.write("specs/components/ucx.yaml", fmt.Sprintf("format: 1\nname: ucx\nlike: ucx\njobs: {kind: library, shared_core: not cuda, env: UNIQUE=%s}\n", s.dir))
 		s.write("stack.yaml", s.read("stack.yaml")+"specs: specs\n")
 	})
