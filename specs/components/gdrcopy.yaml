@@ -66,13 +66,14 @@ jobs:
       - {name: libgdrapi, when: format == deb, of: devel}
       - {name: gdrcopy, with: [{when: format == deb, then: [libgdrapi, gdrcopy-tests, gdrcopy-kmod], else: gdrcopy-tests}], units: gdrcopy=gdrdrv}
     checks:
-      - name: a program links, and finds no device
+      - name: a program links, and opens the device if there is one
         tools: c-compiler
         run: |
           printf '#include <stdio.h>\n#include <gdrapi.h>\nint main(void) { puts(gdr_open() ? "open" : "no device"); return 0; }\n' >open.c
           gcc open.c -I"$GDRCOPY_HOME/include" -L"$GDRCOPY_HOME/lib" -Wl,-rpath,"$GDRCOPY_HOME/lib" -lgdrapi
-          ./a.out
-        expect: ^no device$
+          # A booted node has loaded gdrdrv.
+          if [ -c /dev/gdrdrv ]; then ./a.out | grep -x open; else ./a.out | grep -x 'no device'; fi
+        expect: ^(open|no device)$
 
   - kind: tools
     when: cuda and opt_tools

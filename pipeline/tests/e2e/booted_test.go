@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"regexp"
 	"runtime"
 	"slices"
@@ -102,6 +103,16 @@ func TestANodeOfStandInsBoots(t *testing.T) {
 	s.wantStandInsBooted(s.verifies(0, "--node"))
 }
 
+func TestGdrcopysCheckPassesBesideItsLoadedModule(t *testing.T) {
+	testenv.NeedFull(t)
+	s := standInNode(t)
+	s.copyIn("standins/gdrcopy", "gdrcopy")
+	s.write("gdrcopy/release", "2.5.2\n")
+	s.write("stack.yaml", s.read("stack.yaml")+"  gdrcopy: {version: 2.5.2, source: {path: gdrcopy}, options: {dkms: false}}\n")
+	s.build()
+	s.verifies(0, "--node").has("ok at boot, gdrdrv: loaded", "ok a program links, and opens the device")
+}
+
 // wantStandInsBooted checks the results for the guest of a standInNode.
 func (s *site) wantStandInsBooted(v verified) {
 	t := s.t
@@ -172,6 +183,28 @@ func TestTheRealNodeBootsAndCrossesRDMA(t *testing.T) {
 	s.build()
 	s.verifies(0, "--node", "--cluster").has("ok at boot, nvidia: loaded", "ok at boot, nvidia_uvm: loaded", "ok at boot, nvidia_fs: loaded",
 		"ok "+handshake, "ok a Fortran program runs on 2 ranks", "ok perftest writes", "ok MPI .* mpirun: the adapters sent", "ok MPI .* srun .*: the adapters sent")
+}
+
+// These are the steps of the README's first screen. The recipes' checks must also pass beside a loaded driver.
+func TestTheStackFromInitBootsAsANode(t *testing.T) {
+	s := realSite(t, "specs/stacks/quickstart.yaml")
+	testenv.Must(t, os.Remove(s.path("stack.yaml")))
+	s.run("init")
+	stack := regexp.MustCompile(`# (kernel|driver|nvidia-open|nvidia-driver):`).ReplaceAllString(s.read("stack.yaml"), "$1:")
+	s.write("stack.yaml", regexp.MustCompile(`(?m)^  driver: \S+`).ReplaceAllString(stack, "  driver: 550.163.01"))
+	s.run("lock")
+	s.build("--locked")
+	s.verifies(0, "--node").has("ok at boot, nvidia: loaded", "ok with no GPU, every test starts")
+	s.run("repo", "publish", "./public")
+}
+
+// Each of these libraries starts CUDA, which fails in another way on a driver with no GPU than with no driver.
+func TestTheMPIStacksChecksPassOnABootedNode(t *testing.T) {
+	s := realSite(t, "testdata/stacks/mpi.yaml")
+	s.edit("stack.yaml", "cuda: 12.2", "kernel: latest, driver: 550.163.01, cuda: 12.2")
+	s.edit("stack.yaml", "components:\n", "components:\n  nvidia-open: {}\n  nvidia-driver: {}\n")
+	s.build()
+	s.verifies(0, "--node").has("ok at boot, nvidia: loaded", "ok it runs over our libfabric", "ok UCC runs the collectives", "ok with no GPU, every test starts")
 }
 
 func TestAUCXThatFallsBackToTCPFailsTheCluster(t *testing.T) {

@@ -78,7 +78,7 @@ func TestGdrcopyRecipeBuildsEachInterface(t *testing.T) {
 			t.Errorf("the tools require the driver:\n%s", control)
 		}
 	}
-	s.run("verify").says("a program links, and finds no device", "the tools load our library")
+	s.run("verify").says("a program links, and opens the device if there is one", "the tools load our library")
 
 	// What was right before 2.2 must fail after it, or the stand-in would prove nothing.
 	s.edit("stack.yaml", "version: [1.3, 2.1, 2.2, 2.5.2, 2.6]", "version: 2.2, configure: PREFIX=/usr")
