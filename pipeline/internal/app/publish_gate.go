@@ -59,8 +59,9 @@ func refuseFailed(out report.Output) *diag.Error {
 	if len(failed) > 0 {
 		detail = ":" + diag.Below(diag.Some(failed, 5))
 	}
+	command := strings.Join(append([]string{"gdrstack verify"}, out.Verify.MustRepeat()...), " --")
 	return diag.Usage("the last verify of the build in %s %s%s", out.Dir, out.Verify.Outcome(), detail).
-		WithFix("see %s, and have gdrstack verify pass"+orUnverified, filepath.Join(out.Dir, report.HTMLFile))
+		WithFix("see %s, and have %s pass"+orUnverified, filepath.Join(out.Dir, report.HTMLFile), command)
 }
 
 func checkRequired(out report.Output, required []spec.Text) *diag.Error {

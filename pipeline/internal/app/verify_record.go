@@ -25,7 +25,7 @@ func startRecord(outDir string, opt VerifyOptions) (*verifyRecord, error) {
 		return &verifyRecord{}, nil //nolint:nilerr // a fault in the stack is reported first
 	}
 	record := &verifyRecord{outDir: outDir, Verify: report.Verify{
-		Started: time.Now(), Build: r.Digest(), FailedEarlier: r.Verify.Failing(), Results: []report.Check{},
+		Started: time.Now(), Build: r.Digest(), FailedEarlier: r.Verify.Failing(), FailedWith: r.Verify.MustRepeat(), Results: []report.Check{},
 		Asked: report.Asked{
 			Boot: opt.Boot, DKMS: opt.DKMS, Node: opt.Node, Upgrade: opt.Upgrade || opt.UpgradeFrom != "", Cluster: opt.Cluster, Only: opt.Only,
 			NodeImage: opt.NodeImage,
@@ -56,7 +56,10 @@ func (record *verifyRecord) finish(results []Check, failure error) error {
 	}
 	user, _ := loadSettings() // a fault in them is the failure
 	record.Finished, record.Passed = time.Now(), failure == nil
-	record.FailedEarlier = record.FailedEarlier && record.Partial && record.Passed
+	if record.Passed && !record.Partial {
+		record.FailedWith = slices.DeleteFunc(record.FailedWith, func(name string) bool { return slices.Contains(record.Asked.Names(), name) })
+	}
+	record.FailedEarlier = record.FailedEarlier && record.Passed && (record.Partial || len(record.FailedWith) > 0)
 	if failure != nil {
 		record.Error = user.Redact(failure.Error())
 	}

@@ -18,10 +18,12 @@ type Verify struct {
 	// Partial says that --only left out some of the build's jobs.
 	Partial bool `json:"partial,omitempty"`
 	Passed  bool `json:"passed"`
-	// FailedEarlier says that a run before this partial one failed, and that no whole one has passed since.
-	FailedEarlier bool    `json:"failed_earlier,omitempty"`
-	Error         string  `json:"error,omitempty"`
-	Results       []Check `json:"results"`
+	// FailedEarlier says that an earlier run failed, and that no whole one with the flags of FailedWith has passed since.
+	FailedEarlier bool `json:"failed_earlier,omitempty"`
+	// FailedWith holds the [Asked.Names] of earlier runs in which a check failed, until a whole run passes with them.
+	FailedWith []string `json:"failed_with,omitempty"`
+	Error      string   `json:"error,omitempty"`
+	Results    []Check  `json:"results"`
 }
 
 // Asked holds the flags of a verify.
@@ -97,6 +99,19 @@ func (v *Verify) Count(state Status) (n int) {
 
 // Failing reports whether a failure stands against the build. A nil record has none.
 func (v *Verify) Failing() bool { return v != nil && (!v.Passed || v.FailedEarlier) }
+
+// MustRepeat returns the kinds of test that a run needs, to clear the failure that stands. A nil record has none.
+func (v *Verify) MustRepeat() []string {
+	if v == nil {
+		return nil
+	}
+	names := slices.Clone(v.FailedWith)
+	if v.Count(Failed) > 0 {
+		names = append(names, v.Asked.Names()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // Outcome says in a few words how it went.
 func (v *Verify) Outcome() string {
