@@ -80,9 +80,9 @@ func Host(n *node.Node, engines, tools []Tool) []Finding {
 		}
 	}
 	if !hasEngine {
-		// A compute node has no need to build, and its health check must not fail over that.
+		// A node has no need to build, and its health check must not fail over that.
 		status := Failed
-		if len(n.GPUs) > 0 || len(n.Adapters) > 0 {
+		if len(n.GPUs) > 0 || len(n.Adapters) > 0 || len(n.Glob(setFiles)) > 0 {
 			status = Warning
 		}
 		f.add("engine", status, "none is usable, so this machine cannot build").fix("%s", strings.Join(fixes, "; or "))

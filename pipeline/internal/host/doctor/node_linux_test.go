@@ -279,6 +279,9 @@ func TestOnlyABuildHostFailsWithoutAnEngine(t *testing.T) {
 	none := []Tool{{Name: "embedded", Detail: "needs runc", Fix: "install runc"}}
 	expect(t, Host(nodetest.Plain().Node(t), none, []Tool{{Name: "qemu", Fix: "install qemu"}}), "failed engine: install runc", "skipped qemu: install qemu")
 	expect(t, Host(nodetest.GPUNode().Node(t), none, nil), "warning engine: install runc")
+	login := rig{nodetest.Plain(), t}
+	login.driverPackage()
+	expect(t, Host(login.Node(t), none, nil), "warning engine: install runc")
 	expect(t, Host(nodetest.Plain().Node(t), append(none, Tool{Name: "docker", Usable: true}), nil), "ok engine: docker")
 }
 

@@ -13,8 +13,11 @@ type driverPackage struct {
 	name, pkg, release string
 }
 
+// setFiles matches the file that each stack's driver package installs.
+const setFiles = "/usr/share/*-driver/set"
+
 func (c *checker) findDriverPackages() {
-	for _, set := range c.Glob("/usr/share/*-driver/set") {
+	for _, set := range c.Glob(setFiles) {
 		values := map[string]string{}
 		for line := range strings.Lines(c.Text(set)) {
 			key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
