@@ -29,6 +29,8 @@ demo:
 	@scripts/setup.sh demo
 	@$(MAKE) --no-print-directory build
 	@bin/gdrstack build -f specs/stacks/$(STACK).yaml
+	@echo "For this demo, that is: bin/gdrstack verify -f specs/stacks/$(STACK).yaml"
+	@echo "The demo's rpms hold Debian's binaries, and only show the yum side. The README goes on with a stack of your own."
 
 # The end-to-end tests take longest and run one at a time, so they start first. Vetting is left to lint.
 test:

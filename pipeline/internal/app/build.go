@@ -132,7 +132,7 @@ func (env Env) warnOfLicenses(jobs []*plan.Job) {
 	}
 	slices.Sort(labels)
 	for _, label := range slices.Compact(labels) {
-		env.warnOfLicense(label)
+		env.warnOfLicense(label + " (in its package's share/licenses)")
 	}
 }
 

@@ -57,7 +57,7 @@ func (a *program) printBuild(w io.Writer, r *app.Built) {
 	if len(r.Setup) == 0 {
 		return
 	}
-	fmt.Fprintln(w)
+	fmt.Fprintln(w, "\nTo use them, run these lines on a node:")
 	for _, line := range r.Setup {
 		fmt.Fprintln(w, line)
 	}
@@ -65,4 +65,5 @@ func (a *program) printBuild(w io.Writer, r *app.Built) {
 		fmt.Fprintf(w, "\nThen install, for example, one of:\n  %s\n", strings.Join(r.Examples, "\n  "))
 	}
 	fmt.Fprintln(w, "\nNodes that cannot read that directory need gdrstack repo serve, or gdrstack repo publish.")
+	a.suggest("read %s, and test the packages with gdrstack verify", filepath.Join(a.outDir, report.HTMLFile))
 }

@@ -28,6 +28,7 @@ func (a *program) initCommand() *cobra.Command {
 			}
 			return show(a, result, func(w io.Writer) {
 				fmt.Fprintf(w, "Wrote %s. Read it, then run:\n  gdrstack plan%s\n  gdrstack build%[2]s\n", a.stackFile, next)
+				a.suggest("for packages that nodes will keep, run gdrstack keygen and gdrstack lock before the build")
 			})
 		},
 	}

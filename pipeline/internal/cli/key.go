@@ -34,6 +34,7 @@ func (a *program) keygenCommand() *cobra.Command {
 			return show(a, result, func(w io.Writer) {
 				fmt.Fprintf(w, "fingerprint  %s\nprivate key  %s (keep it secret, and keep a copy)\npublic key   %s\n",
 					result.Fingerprint, result.Private, result.Public)
+				a.suggest("to sign with it, put its text in $%s, or name its file in --key or in the stack's sign.key", app.KeyVariable)
 			})
 		},
 	}

@@ -28,6 +28,7 @@ func (a *program) lockCommand() *cobra.Command {
 				}
 				if result.Changed {
 					fmt.Fprintln(w, "wrote", result.Lock)
+					a.suggest("commit the lock, and run gdrstack build --locked")
 				} else {
 					fmt.Fprintln(w, result.Lock, "is up to date")
 				}

@@ -42,6 +42,13 @@ func showRows[T any](a *program, result T, rows func(w io.Writer)) error {
 // notice writes a line of progress or a warning.
 func (a *program) notice(line string) { fmt.Fprintln(a.stderr, line) }
 
+// suggest names the usual next step. It is for people, so it stays out of stdout and of runs with --json.
+func (a *program) suggest(format string, args ...any) {
+	if !a.json {
+		a.notice("next: " + fmt.Sprintf(format, args...))
+	}
+}
+
 // printTable aligns columns by their plain text, and then lets paint, if any, color them.
 func printTable(w io.Writer, rows [][]string, paint func(string) string) {
 	var widths []int

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"gdrstack/pipeline/internal/app"
 	"gdrstack/pipeline/internal/base/diag"
+	"gdrstack/pipeline/internal/base/shell"
 	"gdrstack/pipeline/internal/repo"
 )
 
@@ -104,6 +106,11 @@ func (r *repoCommands) publish(ctx context.Context, opt app.PublishOptions) erro
 	result, err := app.Publish(ctx, r.env(), opt)
 	if result == nil {
 		return err
+	}
+	for _, one := range result.Destinations {
+		if isDir := !strings.Contains(one.To, "://"); isDir && one.Written && one.Revision == 1 {
+			defer r.suggest("offer it to nodes with a web server, or with gdrstack repo serve --repo %s", shell.Quote(one.To))
+		}
 	}
 	if opt.To != "" {
 		return r.showChange(result.Destinations[0].Change)

@@ -35,7 +35,12 @@ func (a *program) verifyCommand() *cobra.Command {
 			if verified == nil {
 				return err
 			}
-			return errors.Join(err, show(a, verified, func(w io.Writer) { printResults(w, a.outDir, verified.Results) }))
+			return errors.Join(err, show(a, verified, func(w io.Writer) {
+				printResults(w, a.outDir, verified.Results)
+				if verified.Passed && !opt.Reproduce {
+					a.suggestAfterVerify(opt)
+				}
+			}))
 		},
 	}
 	command.Flags().StringSliceVar(&opt.Only, "only", nil, "verify only these components, and what they need")
@@ -57,19 +62,30 @@ func (a *program) verifyCommand() *cobra.Command {
 	return command
 }
 
+func (a *program) suggestAfterVerify(opt app.VerifyOptions) {
+	const publish = "publish the build with gdrstack repo publish"
+	if opt.Node {
+		a.suggest(publish)
+	} else {
+		a.suggest("if the stack has a driver, boot a node with gdrstack verify --node; then " + publish)
+	}
+}
+
 func printResults(w io.Writer, outDir string, results []app.Check) {
-	node := ""
+	const passed, failed, skipped = "ok  ", "FAIL", "skip"
+	node, counts := "", map[string]int{}
 	for _, result := range results {
 		if result.Node != node {
 			node = result.Node
 			fmt.Fprintln(w, node)
 		}
-		mark, text := "ok  ", result.Check
+		mark, text := passed, result.Check
 		if !result.Passed {
-			mark = "FAIL"
+			mark = failed
 		} else if result.Skipped {
-			mark = "skip"
+			mark = skipped
 		}
+		counts[mark]++
 		if result.Job != "" {
 			text = result.Job + ": " + text
 		}
@@ -84,4 +100,5 @@ func printResults(w io.Writer, outDir string, results []app.Check) {
 			fmt.Fprintf(w, "       the guest's console is in %s\n", filepath.Join(outDir, result.Console))
 		}
 	}
+	fmt.Fprintf(w, "\n%d passed, %d failed, %d skipped\n", counts[passed], counts[failed], counts[skipped])
 }

@@ -29,6 +29,8 @@ func TestSkipsAndConsolesArePrinted(t *testing.T) {
   FAIL it boots again: panic
          last line
        the guest's console is in out/logs/b.log
+
+1 passed, 1 failed, 1 skipped
 `
 	if got.String() != want {
 		t.Errorf("printed\n%s", got.String())

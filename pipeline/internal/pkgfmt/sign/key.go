@@ -32,7 +32,7 @@ const generatedBits = 3072
 
 // ErrNoKey says that neither a key file nor the environment gave a key.
 var ErrNoKey error = diag.Usage("no signing key was given").
-	WithFix("pass --key FILE or put the armored key in $%s; `gdrstack keygen --out DIR` makes one", KeyVariable)
+	WithFix("pass --key FILE or put the armored key in $%s; for a new repository, `gdrstack keygen --out DIR` makes one", KeyVariable)
 
 // A Key signs with an RSA primary key, the only kind that every rpm from 4.11
 // on can verify. It is safe for concurrent use.
