@@ -132,7 +132,10 @@ func (env Env) warnOfLicenses(jobs []*plan.Job) {
 	}
 	slices.Sort(labels)
 	for _, label := range slices.Compact(labels) {
-		env.warnOfLicense(label + " (in its package's share/licenses)")
+		env.warnOfLicense(label)
+	}
+	if len(labels) > 0 {
+		env.noticef("  each such package has its licence under its prefix, in share/licenses")
 	}
 }
 

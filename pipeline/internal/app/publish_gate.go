@@ -60,6 +60,8 @@ func refuseFailed(out report.Output) *diag.Error {
 		detail = ":" + diag.Below(diag.Some(failed, 5))
 	}
 	command := strings.Join(append([]string{"gdrstack verify"}, out.Verify.MustRepeat()...), " --")
+	// A stack that publishes nowhere cannot take the shorter flag.
+	command = strings.Replace(command, "--upgrade", "--upgrade-from REPOSITORY", 1)
 	return diag.Usage("the last verify of the build in %s %s%s", out.Dir, out.Verify.Outcome(), detail).
 		WithFix("see %s, and have %s pass"+orUnverified, filepath.Join(out.Dir, report.HTMLFile), command)
 }

@@ -43,6 +43,18 @@ type VerifyOptions struct {
 // ReproducedDir is where, in the output directory, the second build goes.
 const ReproducedDir = reproduce.Dir
 
+func (opt VerifyOptions) asked() report.Asked {
+	return report.Asked{
+		Boot: opt.Boot, DKMS: opt.DKMS, Node: opt.Node, Upgrade: opt.Upgrade || opt.UpgradeFrom != "", Cluster: opt.Cluster, Only: opt.Only,
+		NodeImage: opt.NodeImage,
+	}
+}
+
+// IsPlain reports whether the options ask for the checks in containers, all of them and no others.
+func (opt VerifyOptions) IsPlain() bool {
+	return !opt.Reproduce && len(opt.Only) == 0 && len(opt.asked().Names()) == 0
+}
+
 // A Check is the result of one check on one kind of node.
 type Check = verify.Result
 

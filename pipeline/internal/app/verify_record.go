@@ -26,10 +26,7 @@ func startRecord(outDir string, opt VerifyOptions) (*verifyRecord, error) {
 	}
 	record := &verifyRecord{outDir: outDir, Verify: report.Verify{
 		Started: time.Now(), Build: r.Digest(), FailedEarlier: r.Verify.Failing(), FailedWith: r.Verify.MustRepeat(), Results: []report.Check{},
-		Asked: report.Asked{
-			Boot: opt.Boot, DKMS: opt.DKMS, Node: opt.Node, Upgrade: opt.Upgrade || opt.UpgradeFrom != "", Cluster: opt.Cluster, Only: opt.Only,
-			NodeImage: opt.NodeImage,
-		},
+		Asked: opt.asked(),
 	}}
 	for _, job := range r.Jobs {
 		record.built = append(record.built, job.ID)

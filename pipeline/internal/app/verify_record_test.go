@@ -26,6 +26,8 @@ func TestOnlyARunWithItsFlagsClearsAFailedCheck(t *testing.T) {
 		{VerifyOptions{Node: true}, broken, "gdrstack verify --cluster --node"},
 		{VerifyOptions{Cluster: true}, passed, "gdrstack verify --node"},
 		{VerifyOptions{Node: true}, passed, ""},
+		{VerifyOptions{Upgrade: true}, failed, "gdrstack verify --upgrade-from REPOSITORY"},
+		{VerifyOptions{UpgradeFrom: "www"}, passed, ""},
 	} {
 		record, err := startRecord(out, run.opt)
 		testenv.Must(t, err)

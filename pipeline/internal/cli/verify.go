@@ -37,8 +37,8 @@ func (a *program) verifyCommand() *cobra.Command {
 			}
 			return errors.Join(err, show(a, verified, func(w io.Writer) {
 				printResults(w, a.outDir, verified.Results)
-				if verified.Passed && !opt.Reproduce {
-					a.suggestAfterVerify(opt)
+				if verified.Passed && opt.IsPlain() {
+					a.suggest("if the stack has a driver, boot a node with gdrstack verify --node; then publish the build with gdrstack repo publish")
 				}
 			}))
 		},
@@ -60,15 +60,6 @@ func (a *program) verifyCommand() *cobra.Command {
 	keyFlag(command, &opt.KeyFile)
 	engineFlags(command, &opt.Engines)
 	return command
-}
-
-func (a *program) suggestAfterVerify(opt app.VerifyOptions) {
-	const publish = "publish the build with gdrstack repo publish"
-	if opt.Node {
-		a.suggest(publish)
-	} else {
-		a.suggest("if the stack has a driver, boot a node with gdrstack verify --node; then " + publish)
-	}
 }
 
 func printResults(w io.Writer, outDir string, results []app.Check) {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"gdrstack/pipeline/internal/base/digest"
@@ -122,6 +123,8 @@ func (v *Verify) Outcome() string {
 		return "failed"
 	case !v.Passed:
 		return "ended in an error"
+	case v.FailedEarlier && !v.Partial:
+		return "passed, but without --" + strings.Join(v.FailedWith, " --") + ", which failed earlier"
 	case v.FailedEarlier:
 		return "passed only a part, after one that failed"
 	case v.Partial:

@@ -95,9 +95,10 @@ func TestEveryViewShowsChecksSkipsAndConsoles(t *testing.T) {
 
 func TestAVerifyWithNoFailedCheckCanStillFail(t *testing.T) {
 	for outcome, record := range map[string]Verify{
-		"did not finish":     {},
-		"ended in an error":  {Finished: sampleStart, Error: "no engine"},
-		"passed only a part": {Finished: sampleStart, Passed: true, Partial: true, FailedEarlier: true},
+		"did not finish":             {},
+		"ended in an error":          {Finished: sampleStart, Error: "no engine"},
+		"passed, but without --node": {Finished: sampleStart, Passed: true, FailedEarlier: true, FailedWith: []string{"node"}},
+		"passed only a part":         {Finished: sampleStart, Passed: true, Partial: true, FailedEarlier: true},
 	} {
 		r := verified()
 		r.Verify = &record
