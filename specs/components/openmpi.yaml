@@ -226,10 +226,13 @@ jobs:
           - file: sum.c
           - |
             readlink -e "$(env -u LD_LIBRARY_PATH ldd "$prefix/lib/openmpi/mca_mtl_ofi.so" | awk '/libfabric\.so/ { print $3 }')" | grep -F "$libfabric_prefix/"
+            # Open MPI asks for an endpoint that reaches other nodes, and libfabric's loopback is none.
+            [ "$(wc -l </proc/net/route)" -gt 1 ] || { echo "skipped: this node has no network but loopback"; exit 1; }
             mpicc sum.c
             mpirun --allow-run-as-root --oversubscribe -n 2 --mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include tcp ${ucc:+--mca coll_ucc_enable 0} ./a.out
         expect: ^sum 3$
         reject: *noise
+        skip: '^skipped:'
       - name: UCC runs the collectives
         when: ucc
         tools: [c-compiler, ssh-client]

@@ -204,7 +204,11 @@ func TestTheMPIStacksChecksPassOnABootedNode(t *testing.T) {
 	s.edit("stack.yaml", "cuda: 12.2", "kernel: latest, driver: 550.163.01, cuda: 12.2")
 	s.edit("stack.yaml", "components:\n", "components:\n  nvidia-open: {}\n  nvidia-driver: {}\n")
 	s.build()
-	s.verifies(0, "--node").has("ok at boot, nvidia: loaded", "ok it runs over our libfabric", "ok UCC runs the collectives", "ok with no GPU, every test starts")
+	v := s.verifies(0, "--node").has("ok at boot, nvidia: loaded", "skip it runs over our libfabric.*no network but loopback",
+		"ok UCC runs the collectives", "ok with no GPU, every test starts")
+	if !slices.ContainsFunc(v.Results, func(r verify.Result) bool { return strings.Contains(r.Check, "over our libfabric") && !r.Skipped }) {
+		t.Error("no container ran MPI over libfabric either")
+	}
 }
 
 func TestAUCXThatFallsBackToTCPFailsTheCluster(t *testing.T) {
