@@ -50,6 +50,20 @@ func wantCores(t *testing.T, logs string, made, taken int) {
 	}
 }
 
+// wantBuiltOverACore catches a job that fell back to a whole compile, which gives the same packages.
+// A cached job's log has the lines of its compile too.
+func (s *site) wantBuiltOverACore(component string) {
+	s.t.Helper()
+	log := s.read("out/" + jobOf(s.t, s.report(), component, "library").Log)
+	if _, rest, found := strings.Cut(log, "compiles all of this job"); found {
+		why, _, _ := strings.Cut(rest, "\n")
+		s.t.Fatalf("%s was compiled whole%s", component, why)
+	}
+	if !strings.Contains(log, "==> make the core") && !strings.Contains(log, "==> take the core") {
+		s.t.Fatalf("the log of %s shows no core:\n%s", component, log)
+	}
+}
+
 // unpacked returns a directory with the files of a component's debs.
 func (s *site) unpacked(r *report.Report, component string) string {
 	dir := s.t.TempDir()
@@ -184,11 +198,7 @@ func TestTheRealUCXHasTheFilesOfAWholeCompile(t *testing.T) {
 	s := realSite(t, "specs/stacks/quickstart.yaml")
 	s.edit("stack.yaml", "cuda: 12.2", "cuda: 12.8")
 	shared := s.build()
-	// A cached job's log has the lines of its compile too.
-	log := s.read("out/" + jobOf(t, shared, "ucx", "library").Log)
-	if !strings.Contains(log, " the core") || strings.Contains(log, "compiles all of this job") {
-		t.Fatalf("UCX was not built over a core:\n%s", log)
-	}
+	s.wantBuiltOverACore("ucx")
 	s.wantFilesOfAWholeCompile(shared, "ucx", func() {
 		s.write("specs/components/ucx.yaml", fmt.Sprintf("format: 1\nname: ucx\nlike: ucx\njobs: {kind: library, shared_core: not cuda, env: UNIQUE=%s}\n", s.dir))
 		s.write("stack.yaml", s.read("stack.yaml")+"specs: specs\n")

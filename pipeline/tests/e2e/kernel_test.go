@@ -87,7 +87,7 @@ func realP2PHeader(t testing.TB) string {
 	return string(header)
 }
 
-func jobOf(t *testing.T, r *report.Report, component, kind string) report.Job {
+func jobOf(t testing.TB, r *report.Report, component, kind string) report.Job {
 	t.Helper()
 	i := slices.IndexFunc(r.Jobs, func(job report.Job) bool { return job.Component == component && job.Kind == kind })
 	if i < 0 {

@@ -63,24 +63,12 @@ func (n freshNode) underSlurm(script string) string {
 	return n.shell("cd /tmp; timeout -s KILL 300 unshare --net --uts bash -e job.sh </dev/null")
 }
 
-// wantOpenMPIOverACore catches a job that fell back to a whole compile, which gives the same packages.
-func (s *site) wantOpenMPIOverACore(t *testing.T) {
-	t.Helper()
-	log := s.read("out/" + jobOf(t, s.report(), "openmpi", "library").Log)
-	if _, rest, found := strings.Cut(log, "gdrstack compiles all of this job, since "); found {
-		why, _, _ := strings.Cut(rest, "\n")
-		t.Errorf("Open MPI was compiled whole, since %s", why)
-	} else if !strings.Contains(log, "==> make the core") && !strings.Contains(log, "==> take the core") {
-		t.Error("Open MPI's log shows no core")
-	}
-}
-
 func TestSrunPrintsOnlyTheProgramsOutput(t *testing.T) {
 	for name, file := range map[string]string{"bundled PMIx": "specs/stacks/reference.yaml", "the stack's PMIx": "testdata/stacks/mpi.yaml"} {
 		t.Run(name, func(t *testing.T) {
 			s := realSite(t, file)
 			n := s.slurmNode(s.run("build").stdout)
-			s.wantOpenMPIOverACore(t)
+			s.wantBuiltOverACore("openmpi")
 			got := n.underSlurm(`mpicc sum.c -o sum
 				mpicc -DFREE_FIRST requests.c -o requests
 				srun --mpi=pmix -n2 ./sum
@@ -106,7 +94,7 @@ func TestSrunPrintsOnlyTheProgramsOutput(t *testing.T) {
 func TestOpenMPI4StartsByPMI2AndByPMIx(t *testing.T) {
 	s := realSite(t, "testdata/stacks/mpi4.yaml")
 	n := s.slurmNode(s.run("build").stdout)
-	s.wantOpenMPIOverACore(t)
+	s.wantBuiltOverACore("openmpi")
 	got := n.underSlurm(`mpicc sum.c -o sum
 		srun --mpi=pmi2 -n2 ./sum
 		srun --mpi=pmix -n2 ./sum`)
