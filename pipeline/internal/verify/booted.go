@@ -163,11 +163,17 @@ func (b bootedNode) start(ctx context.Context, disk boot.Disk, opt boot.SystemOp
 	if err != nil {
 		return g, nil, err
 	}
-	system, err := b.machine.BootSystem(ctx, disk, opt, console)
-	if err != nil {
-		return g, nil, errors.Join(err, console.Close())
+	g.bootedNode = b
+	g.System, stop, err = b.bootTo(ctx, disk, opt, console)
+	return g, stop, err
+}
+
+// bootTo boots a disk, and closes the console when the guest stops. It does not change the node, so two can run at once.
+func (b bootedNode) bootTo(ctx context.Context, disk boot.Disk, opt boot.SystemOptions, console *os.File) (system *boot.System, stop func(), err error) {
+	if system, err = b.machine.BootSystem(ctx, disk, opt, console); err != nil {
+		return nil, nil, errors.Join(err, console.Close())
 	}
-	return guest{bootedNode: b, System: system}, func() { system.Close(); console.Close() }, nil
+	return system, func() { system.Close(); console.Close() }, nil
 }
 
 // testNode boots the node once, and checks all of it.

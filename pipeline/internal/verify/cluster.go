@@ -114,20 +114,19 @@ func (b bootedNode) startPair(ctx context.Context, disk boot.Disk, opt boot.Syst
 	var booting sync.WaitGroup
 	for i, end := range ends {
 		defer end.Close()
-		// Each needs a node of its own, which names its console.
-		own, opt := *b.node, opt
+		var console *os.File
+		if console, errs[i] = b.openConsole(fmt.Sprintf("-node%d", i+1)); errs[i] != nil {
+			continue
+		}
+		opt := opt
 		opt.Cable, opt.Number = end, i+1
-		nodes[i].bootedNode = bootedNode{&own, b.offered, b.job}
-		booting.Go(func() {
-			var started guest
-			started, stops[i], errs[i] = nodes[i].start(ctx, disk, opt, fmt.Sprintf("-node%d", i+1))
-			nodes[i].System = started.System
-		})
+		nodes[i] = guest{bootedNode: b, ownConsole: b.console}
+		booting.Go(func() { nodes[i].System, stops[i], errs[i] = b.bootTo(ctx, disk, opt, console) })
 	}
 	booting.Wait()
-	b.console = nodes[0].console
+	b.console = nodes[0].ownConsole
 	if errs[0] == nil && errs[1] != nil {
-		b.console = nodes[1].console
+		b.console = nodes[1].ownConsole
 	}
 	return nodes, stop, cmp.Or(errs[:]...)
 }

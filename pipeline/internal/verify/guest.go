@@ -22,6 +22,8 @@ import (
 type guest struct {
 	bootedNode
 	*boot.System
+	// ownConsole, if set, is the console that its results name. A cluster has two guests for one node.
+	ownConsole string
 	// stage, if set, starts the name of each check.
 	stage string
 	// lateTools says that the checks' tools are set aside, so that their libraries cannot stand in for one that an image lacks.
@@ -36,7 +38,7 @@ func (g guest) named(check string) string {
 }
 
 func (g guest) record(result Result) {
-	result.Check = g.named(result.Check)
+	result.Check, result.Console = g.named(result.Check), g.ownConsole
 	g.node.record(result)
 }
 

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"gdrstack/pipeline/internal/base/diag"
 	"gdrstack/pipeline/internal/base/shell"
@@ -34,10 +36,12 @@ type node struct {
 	// console is that of the guest which the results are from, if any.
 	console string
 	results []Result
+	// Results that are recorded in a copy would be lost, so go vet must refuse one.
+	_ sync.Mutex
 }
 
 func (n *node) record(result Result) {
-	result.Node, result.Console = n.name, n.console
+	result.Node, result.Console = n.name, cmp.Or(result.Console, n.console)
 	n.results = append(n.results, result)
 }
 
