@@ -87,7 +87,8 @@ func TestLockReportsEveryFaultAtOnce(t *testing.T) {
 		built := s.in(t).exits(1, "build")
 		built.stdout = ""
 		built.stderr, _, _ = strings.Cut(built.stderr, "the jobs that need none of that go on")
-		built.neverSays(": script").says("cannot get driver 580.65.06", "cannot install kernel-uname-r", "HTTP 404")
+		// The kernel is the builds' fault if they were asked, and else the nodes' warning. What the cache has pinned decides that.
+		built.neverSays(": script").saysOnce("stack.yaml:5:11: ", "change matrix.kernel", "cannot get driver 580.65.06", "HTTP 404")
 		if done := append(withStatus(s.report(), report.Built), withStatus(s.report(), report.Cached)...); !slices.ContainsFunc(done, func(id string) bool { return strings.HasPrefix(id, "ucx") }) {
 			t.Errorf("it built only %q", done)
 		}
