@@ -34,7 +34,9 @@ func TestKernelAgrees(t *testing.T) {
 		{"sound and signed", "cp /in/signed-sha256.ko $modules/lower.ko", boot.Loaded, boot.Loaded},
 		{"no hardware", "echo options lower no_device=1 >/etc/modprobe.d/test.conf", boot.NoDevice, boot.NotLoaded},
 		{"no hardware and a wrong CRC", "echo options lower no_device=1 >/etc/modprobe.d/test.conf; cp /in/lower.ko $modules", boot.NoDevice, boot.Failed},
-		{"another kernel", "cp /in/upper-half.ko $modules", boot.Loaded, boot.Failed},
+		// The kernel ignores the release in a module that has CRCs, and two releases may share all that
+		// this one uses. It always compares the options that follow the release.
+		{"a kernel with other options", "sed 's/ mod_unload / unknown_op /' /in/upper-half.ko >$modules/upper-half.ko", boot.Loaded, boot.Failed},
 		{"no device node", "rm /usr/lib/modprobe.d/50-pair*", boot.Loaded, boot.Failed},
 	} {
 		t.Run(c.name, func(t *testing.T) {
