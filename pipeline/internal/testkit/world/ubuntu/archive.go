@@ -37,6 +37,8 @@ func MoveArchiveOn(w *world.World, moment time.Time) {
 		if when.Before(moment) {
 			dir = before
 		}
+		// Both states may have been written within one second, and apt would be told that nothing changed.
+		request.Header.Del("If-Modified-Since")
 		http.ServeFile(out, request, filepath.Join(dir, file))
 	}
 	below := func(request *http.Request) string {
@@ -68,6 +70,8 @@ func archiveBefore(t testing.TB) string {
 }
 
 func archiveAfter(t testing.TB) string {
+	// apt ignores a release that is dated before the one it has, so the earlier state is signed first.
+	archiveBefore(t)
 	return archive(t, slices.Concat(
 		kernel(t, Kernel, "89"), kernel(t, NewestKernel, "138"), kernelMetas(NewestKernel, "138"),
 		transitionalDriver("570.211.01", "580"), archiveDriver(t, "580.178.04"),
